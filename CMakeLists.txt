@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(gangway VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+include(GNUInstallDirs)
+
+add_subdirectory(src)
+
+option(GANGWAY_TESTS "Build the tests" ON)
+if(GANGWAY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,18 @@
+# One row per layer. A folder may use only folders in rows above its own.
+set(layers
+    "base"
+    "model"
+    "sched"
+    "cluster"
+    "os wire dialect/slurm"
+    "net store config client"
+    "controller agent keeper"
+    "cli/common"
+    "cli/native cli/slurm"
+    "apps")
+foreach(layer IN LISTS layers)
+  separate_arguments(layer)
+  foreach(folder IN LISTS layer)
+    add_subdirectory(${folder})
+  endforeach()
+endforeach()

@@ -1,0 +1,1 @@
+gangway_library(agent net config dialect_slurm spdlog::spdlog)

@@ -1,0 +1,7 @@
+#include "base/version.h"
+
+namespace gangway {
+
+std::string_view version() { return GANGWAY_VERSION; }
+
+}  // namespace gangway

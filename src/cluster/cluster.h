@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "model/commands.h"
+#include "model/node_orders.h"
+#include "model/outbox.h"
+
+namespace gangway {
+
+struct ClusterState;
+
+// The state machine. It does no I/O and reads no clock: the same calls at the same times give the same
+// result. After any call that is not const, the driver calls `tick` while `next_tick` has come, then
+// `take_outbox`.
+class Cluster {
+ public:
+  Cluster(Policy policy, Snapshot snapshot, Instant now);
+  ~Cluster();
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+
+  // The targets that the core no longer holds. A command with these dependencies must bring their fates.
+  [[nodiscard]] std::vector<JobId> forgotten_targets(const Dependencies& dependencies) const;
+
+  Result<Admitted> apply(const Caller& caller, SubmitJob command, const std::vector<Fate>& fates,
+                         Instant now);
+  Result<Controlled> apply(const Caller& caller, const ControlJobs& command, const std::vector<Fate>& fates,
+                           Instant now);
+  Result<StartedStep> apply(const Caller& caller, StartStep command, Instant now);
+  Result<Done> apply(const Caller& caller, const ReleaseAllocation& command, Instant now);
+  Result<Done> apply(const Caller& caller, const ControlNodes& command, Instant now);
+  void set_policy(Policy policy, Instant now);
+
+  // An agent has connected. The node joins the cluster if it is new.
+  Result<> node_reported(const NodeReport& report, Instant now);
+  // Its connection has closed, or its heartbeats have stopped. It gets no new jobs, and is lost after the
+  // timeout.
+  void node_disconnected(const std::string& node, Instant now);
+  void step_exited(const std::string& node, const StepExited& exit, Instant now);
+
+  // Fires due timers, wakes dependents and runs a scheduling pass, within a budget of work.
+  void tick(Instant now);
+  // Instant{} if there is work now; kNever if only a command or a report can bring any.
+  [[nodiscard]] Instant next_tick() const;
+  Outbox take_outbox();
+
+  // Whether the caller may act on this user's jobs and read their scripts and environments.
+  [[nodiscard]] Result<> authorise(const Caller& caller, const User& owner) const;
+  [[nodiscard]] bool is_operator(const Caller& caller) const;
+
+  [[nodiscard]] const Policy& policy() const;
+  [[nodiscard]] ClusterView describe() const;
+  // Whether this id was ever given out.
+  [[nodiscard]] bool has_issued(JobId id) const;
+  // Null once it has been forgotten. Valid until the next call that is not const.
+  [[nodiscard]] const Job* find(JobId id) const;
+  // The records that match, by rising id. Without states, those that have not ended.
+  [[nodiscard]] std::vector<JobId> select(const JobFilter& filter) const;
+  // Empty once it has been forgotten.
+  [[nodiscard]] std::optional<JobView> view(JobId id) const;
+  // Those that have not ended.
+  [[nodiscard]] std::vector<Step> steps_of(JobId id) const;
+  // Empty once every record that it names has been forgotten.
+  [[nodiscard]] std::optional<Progress> progress(const JobRef& ref) const;
+
+ private:
+  std::unique_ptr<ClusterState> state_;
+};
+
+}  // namespace gangway

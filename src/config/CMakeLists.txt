@@ -1,0 +1,1 @@
+gangway_library(config os model yaml-cpp)

@@ -1,0 +1,1 @@
+gangway_library(controller cluster net store config spdlog::spdlog)

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/index_set.h"
+#include "base/time.h"
+#include "model/life_cycle.h"
+#include "model/resources.h"
+
+namespace gangway {
+
+// Devices are numbered from 0 within their kind on each node.
+struct DeviceIds {
+  std::string kind;
+  IndexSet ids;
+};
+
+// What an attempt or a step holds on one node.
+struct Slot {
+  std::string node;
+  std::uint32_t group = 0;
+  std::uint32_t tasks = 0;
+  Resources resources;
+  IndexSet cpu_ids;
+  std::vector<DeviceIds> device_ids;
+  // The node has let go of it.
+  bool released = false;
+};
+
+Resources total_resources(const std::vector<Slot>& slots);
+std::uint32_t total_tasks(const std::vector<Slot>& slots);
+std::vector<std::string> node_names(const std::vector<Slot>& slots);
+
+// One run of a job.
+struct Attempt {
+  std::string partition;
+  Instant start;
+  // In the order of node lists. A batch script runs on the first.
+  std::vector<Slot> slots;
+  // Time spent suspended, which does not count against the limit. The present suspension is not yet in it.
+  Duration suspended_for{};
+  Instant suspended_since;
+};
+
+struct ExitStatus {
+  std::uint32_t code = 0;
+  // Not zero if a signal ended the process.
+  std::uint32_t signal = 0;
+
+  [[nodiscard]] bool ok() const { return code == 0 && signal == 0; }
+  // As a shell reports it.
+  [[nodiscard]] std::uint32_t shell_code() const { return signal != 0 ? 128 + signal : code; }
+  auto operator<=>(const ExitStatus&) const = default;
+};
+
+struct Usage {
+  Duration user_cpu{};
+  Duration system_cpu{};
+  // Of the largest single process.
+  Bytes peak_memory;
+  Bytes read;
+  Bytes written;
+
+  Usage& operator+=(const Usage& other);
+};
+
+// How an attempt or a step ended. It is set from the moment that it is Completing.
+struct Outcome {
+  State state = State::Completed;
+  Instant end;
+  ExitStatus exit;
+  // For an attempt, the worst exit of its steps other than the script.
+  ExitStatus worst_step_exit;
+  // For an attempt, the sum over its steps.
+  Usage usage;
+  std::optional<std::uint32_t> cancelled_by_uid;
+  bool could_not_start = false;
+  // Another attempt follows.
+  bool requeue = false;
+  // The cause in plain words, where the state and the exit status do not tell it.
+  std::string detail;
+};
+
+}  // namespace gangway

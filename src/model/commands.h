@@ -1,0 +1,165 @@
+#pragma once
+
+// What people ask of the core, whatever edge they come by. Each command names the type of its reply.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/result.h"
+#include "model/job.h"
+#include "model/job_filter.h"
+#include "model/node.h"
+#include "model/policy.h"
+#include "model/step.h"
+
+namespace gangway {
+
+struct Done {};
+
+struct Admitted {
+  // In a dry run, the number that it would have got.
+  JobId id{};
+  // The rest is for dry runs. `expected_start` is kNever behind a job with no limit.
+  Instant expected_start;
+  std::string partition;
+  std::vector<Slot> slots;
+};
+
+struct SubmitJob {
+  using Reply = Admitted;
+  JobSpec spec;
+  // Check and estimate, and make no job.
+  bool dry_run = false;
+};
+
+// Only what is set changes.
+struct JobChanges {
+  std::optional<std::string> name;
+  std::optional<std::string> comment;
+  std::optional<Duration> time_limit;
+  // Added to the present limit; may be negative.
+  std::optional<Duration> time_limit_change;
+  std::optional<bool> may_requeue;
+  std::optional<std::uint32_t> array_throttle;
+  // Entries to set.
+  DialectRecord record;
+
+  // The rest is for waiting jobs only.
+  std::optional<Duration> min_time;
+  std::optional<Instant> not_before;
+  std::optional<Instant> deadline;
+  std::optional<Dependencies> dependencies;
+  // Empty leaves them.
+  std::vector<std::string> partitions;
+  std::vector<Group> groups;
+  std::optional<std::string> account;
+  std::optional<std::string> priority_class;
+  std::optional<std::string> reservation;
+  std::optional<std::int32_t> nice;
+  // Zero holds the job.
+  std::optional<std::uint32_t> priority;
+  std::optional<std::string> work_dir;
+  std::optional<std::string> input;
+  std::optional<std::string> output;
+  std::optional<std::string> error;
+};
+
+namespace action {
+// Of the step alone, where the reference names one.
+struct Cancel {};
+struct Signal {
+  std::uint32_t signal = 0;
+  // Ignored where the reference names a step.
+  SignalTarget target = SignalTarget::Steps;
+};
+// An operator's hold on another's job is one that its owner cannot lift, unless `as_user` is set.
+struct Hold {
+  bool as_user = false;
+};
+struct Release {};
+struct Requeue {
+  bool hold = false;
+};
+struct Suspend {};
+struct Resume {};
+// Ahead of its owner's other waiting jobs.
+struct MoveToTop {};
+struct Update {
+  JobChanges changes;
+};
+}  // namespace action
+
+// The positions are sent: add at the end.
+using JobAction = std::variant<action::Cancel, action::Signal, action::Hold, action::Release, action::Requeue,
+                               action::Suspend, action::Resume, action::MoveToTop, action::Update>;
+
+struct JobFailure {
+  // As the filter named it, or the job's label where the filter named none.
+  std::string job;
+  Error error;
+};
+
+struct Controlled {
+  // Job records acted on; a range counts once.
+  std::uint64_t count = 0;
+  // A job that the filter names by id and that is unknown, another's or in the wrong state is a failure.
+  // Jobs matched only by attributes fail only when they are another's and the filter names users.
+  std::vector<JobFailure> failures;
+};
+
+struct ControlJobs {
+  using Reply = Controlled;
+  JobFilter filter;
+  JobAction action;
+};
+
+struct StartedStep {
+  Job job;
+  Step step;
+  // NodeSpec::stream_address of each of the step's slots.
+  std::vector<std::string> stream_addresses;
+};
+
+// Fails with Fault::Busy while other steps hold what it needs, or the job is suspended.
+struct StartStep {
+  using Reply = StartedStep;
+  JobId job{};
+  StepSpec spec;
+};
+
+// Ends a job that is not a batch job, as Completed or Failed.
+struct ReleaseAllocation {
+  using Reply = Done;
+  JobId job{};
+  ExitStatus exit;
+};
+
+enum class NodeAction : std::uint8_t { None, Drain, Undrain, Down, Resume, Remove };
+
+struct ControlNodes {
+  using Reply = Done;
+  // Single names.
+  std::vector<std::string> nodes;
+  NodeAction action = NodeAction::None;
+  std::optional<std::string> reason;
+  std::optional<std::string> comment;
+};
+
+struct ClusterView {
+  Policy policy;
+  // In the order of node lists.
+  std::vector<NodeView> nodes;
+  JobId next_job{};
+};
+
+// Where a job, an array or some of its tasks stand as a whole.
+struct Progress {
+  // Counts of tasks.
+  std::uint64_t unfinished = 0;
+  std::uint64_t failed = 0;
+};
+
+}  // namespace gangway

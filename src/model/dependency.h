@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/ids.h"
+#include "base/index_set.h"
+#include "base/time.h"
+
+namespace gangway {
+
+enum class DependencyKind : std::uint8_t {
+  // The target has started or was cancelled, and the delay has passed.
+  Started,
+  Ended,
+  Succeeded,
+  Failed,
+  // The task with the same index in the target array has succeeded.
+  SameIndexSucceeded,
+  // No earlier job of this user and name is left. It has no target.
+  Singleton,
+};
+
+enum class DependencyStatus : std::uint8_t { Unfulfilled, Met, Failed };
+
+struct Dependency {
+  DependencyKind kind = DependencyKind::Ended;
+  // An array's number stands for all its tasks, unless `index` names one.
+  JobId target{};
+  std::optional<IndexSet::Index> index;
+  Duration delay{};
+  // Set by the core.
+  DependencyStatus status = DependencyStatus::Unfulfilled;
+  bool target_is_array = false;
+};
+
+struct Dependencies {
+  std::vector<Dependency> terms;
+  bool any_is_enough = false;
+
+  [[nodiscard]] DependencyStatus status() const;
+};
+
+// How a job or an array that the core no longer holds has ended, looked up in the store by the driver.
+struct Fate {
+  JobId id{};
+  // Of every task, for an array.
+  bool succeeded = false;
+  // Of the last task, for an array; the end, for a job that never ran.
+  Instant started;
+  // For an array: all its indices, and those that have ended other than by completing.
+  IndexSet indices;
+  IndexSet failed;
+};
+
+}  // namespace gangway

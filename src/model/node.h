@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "model/resources.h"
+
+namespace gangway {
+
+// What a node's agent says of it.
+struct NodeSpec {
+  std::string name;
+  // Devices of one kind are numbered in this order.
+  Resources capacity;
+  std::uint32_t sockets = 1;
+  std::uint32_t threads_per_core = 1;
+  std::string host_name;
+  std::string architecture;
+  std::string operating_system;
+  std::string agent_version;
+  Instant booted;
+  Instant agent_started;
+  // Where a step's client reaches the input and output of its tasks on this node.
+  std::string stream_address;
+};
+
+struct Node {
+  NodeSpec spec;
+  // Names the agent's record of what it has started. Under a new one, nothing that ran before is known.
+  std::string spool_id;
+  // Its jobs go on, and it gets no new ones.
+  bool drained = false;
+  // By an operator, until resumed.
+  bool down = false;
+  // Silent past its timeout, until its agent is back.
+  bool lost = false;
+  std::string reason;
+  std::string reason_user;
+  Instant reason_time;
+  std::string comment;
+};
+
+// A node and what it is doing now. Only `node` is stored.
+struct NodeView {
+  Node node;
+  bool connected = false;
+  std::vector<std::string> labels;
+  std::vector<std::string> partitions;
+  Resources allocated;
+  std::uint32_t jobs = 0;
+  bool has_completing_job = false;
+  Instant last_busy;
+  // From its latest heartbeat; the driver fills these in.
+  std::uint32_t load_hundredths = 0;
+  Bytes free_memory;
+};
+
+}  // namespace gangway

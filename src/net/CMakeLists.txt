@@ -1,0 +1,1 @@
+gangway_library(net os wire Boost::headers Threads::Threads)

@@ -1,0 +1,1 @@
+gangway_library(store os wire SQLite::SQLite3 OpenSSL::Crypto)

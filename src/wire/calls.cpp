@@ -1,0 +1,85 @@
+#include "wire/calls.h"
+
+#include "wire/record_schemas.h"
+
+namespace gangway::wire {
+
+template <>
+struct Schema<JobSpec> : Fields<&JobSpec::kind, &JobSpec::name, &JobSpec::request, &JobSpec::program,
+                                &JobSpec::rules, &JobSpec::dependencies, &JobSpec::held, &JobSpec::not_before,
+                                &JobSpec::array_indices, &JobSpec::array_throttle> {};
+
+template <>
+struct Schema<JobRef> : Fields<&JobRef::id, &JobRef::indices, &JobRef::step> {};
+template <>
+struct Schema<JobFilter> : Fields<&JobFilter::jobs, &JobFilter::users, &JobFilter::groups, &JobFilter::names,
+                                  &JobFilter::partitions, &JobFilter::accounts, &JobFilter::priority_classes,
+                                  &JobFilter::reservations, &JobFilter::nodes, &JobFilter::states> {};
+
+template <>
+struct Schema<SubmitJob> : Fields<&SubmitJob::spec, &SubmitJob::dry_run> {};
+template <>
+struct Schema<JobChanges>
+    : Fields<&JobChanges::name, &JobChanges::comment, &JobChanges::time_limit, &JobChanges::time_limit_change,
+             &JobChanges::may_requeue, &JobChanges::array_throttle, &JobChanges::record,
+             &JobChanges::min_time, &JobChanges::not_before, &JobChanges::deadline, &JobChanges::dependencies,
+             &JobChanges::partitions, &JobChanges::groups, &JobChanges::account, &JobChanges::priority_class,
+             &JobChanges::reservation, &JobChanges::nice, &JobChanges::priority, &JobChanges::work_dir,
+             &JobChanges::input, &JobChanges::output, &JobChanges::error> {};
+template <>
+struct Schema<action::Cancel> : Fields<> {};
+template <>
+struct Schema<action::Signal> : Fields<&action::Signal::signal, &action::Signal::target> {};
+template <>
+struct Schema<action::Hold> : Fields<&action::Hold::as_user> {};
+template <>
+struct Schema<action::Release> : Fields<> {};
+template <>
+struct Schema<action::Requeue> : Fields<&action::Requeue::hold> {};
+template <>
+struct Schema<action::Suspend> : Fields<> {};
+template <>
+struct Schema<action::Resume> : Fields<> {};
+template <>
+struct Schema<action::MoveToTop> : Fields<> {};
+template <>
+struct Schema<action::Update> : Fields<&action::Update::changes> {};
+template <>
+struct Schema<ControlJobs> : Fields<&ControlJobs::filter, &ControlJobs::action> {};
+template <>
+struct Schema<StartStep> : Fields<&StartStep::job, &StartStep::spec> {};
+template <>
+struct Schema<ReleaseAllocation> : Fields<&ReleaseAllocation::job, &ReleaseAllocation::exit> {};
+template <>
+struct Schema<ControlNodes>
+    : Fields<&ControlNodes::nodes, &ControlNodes::action, &ControlNodes::reason, &ControlNodes::comment> {};
+
+template <>
+struct Schema<CallKey> : Fields<&CallKey::value, &CallKey::resent> {};
+template <>
+struct Schema<Submit> : Fields<&Submit::command, &Submit::script, &Submit::environment> {};
+template <>
+struct Schema<RunStep> : Fields<&RunStep::command, &RunStep::environment, &RunStep::wait> {};
+template <>
+struct Schema<ListJobs> : Fields<&ListJobs::filter, &ListJobs::with_steps> {};
+template <>
+struct Schema<ListHistory> : Fields<&ListHistory::filter, &ListHistory::with_steps,
+                                    &ListHistory::all_attempts, &ListHistory::since, &ListHistory::until> {};
+template <>
+struct Schema<AwaitJob> : Fields<&AwaitJob::job> {};
+template <>
+struct Schema<WatchJob> : Fields<&WatchJob::job, &WatchJob::attach> {};
+template <>
+struct Schema<FetchTexts> : Fields<&FetchTexts::job> {};
+template <>
+struct Schema<DescribeCluster> : Fields<&DescribeCluster::with_nodes> {};
+template <>
+struct Schema<FindUsers> : Fields<&FindUsers::users> {};
+template <>
+struct Schema<Reload> : Fields<> {};
+template <>
+struct Schema<ClientMessage> : Fields<&ClientMessage::version, &ClientMessage::key, &ClientMessage::call> {};
+
+GANGWAY_CODEC(ClientMessage);
+
+}  // namespace gangway::wire

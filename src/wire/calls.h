@@ -1,0 +1,156 @@
+#pragma once
+
+// What a command asks the controller. The client sends a frame with a ClientMessage; the controller answers
+// with frames of Answer<Call::Reply>, all but the last marked `more`. A connection carries one call at a
+// time.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/commands.h"
+
+namespace gangway::wire {
+
+inline constexpr std::uint32_t kProtocolVersion = 1;
+
+// Lets a client send a call again after a lost reply without its being carried out twice.
+struct CallKey {
+  // The client's clock, then random bytes: keys that rise with time keep the store's index cheap.
+  std::string value;
+  // An earlier send may have arrived.
+  bool resent = false;
+};
+
+// Environments are NAME=VALUE entries, each ended by a zero byte.
+struct Submit {
+  using Reply = Admitted;
+  SubmitJob command;
+  std::string script;
+  std::string environment;
+};
+
+struct RunStep {
+  using Reply = StartedStep;
+  StartStep command;
+  std::string environment;
+  // Answer when the step has started, instead of failing with Fault::Busy.
+  bool wait = false;
+};
+
+struct JobPage {
+  // The controller's clock.
+  Instant now;
+  std::vector<JobView> jobs;
+  // With `with_steps`: the steps of this page's jobs, each job's together, the batch step first.
+  std::vector<Step> steps;
+  // On the last page: ids that the filter names and that were never given out.
+  std::vector<JobId> unknown;
+};
+
+// The queue, by rising id. Without states in the filter: the jobs that have not ended. Only running steps.
+struct ListJobs {
+  using Reply = JobPage;
+  JobFilter filter;
+  bool with_steps = false;
+};
+
+// The store: every job ever acknowledged, by rising id and attempt, with every step. Only JobView::job is
+// set.
+struct ListHistory {
+  using Reply = JobPage;
+  JobFilter filter;
+  bool with_steps = false;
+  // Otherwise only the latest.
+  bool all_attempts = false;
+  // Jobs submitted by `until` that had not ended before `since`.
+  Instant since;
+  Instant until = kNever;
+};
+
+struct Ending {
+  // Counts of tasks.
+  std::uint64_t total = 0;
+  std::uint64_t failed = 0;
+  // The task with the worst exit among those that failed; any task if none did.
+  Job worst;
+};
+
+// Answers when the job, the whole array or the named tasks have ended, at once if that was long ago.
+struct AwaitJob {
+  using Reply = Ending;
+  JobRef job;
+};
+
+// Answers with the job at once and again at each change of state, until it has ended.
+struct WatchJob {
+  using Reply = JobView;
+  JobId job{};
+  // The caller is the allocation's client: when this connection closes, the job is cancelled.
+  bool attach = false;
+};
+
+struct JobTexts {
+  std::string script;
+  std::string environment;
+};
+
+struct FetchTexts {
+  using Reply = JobTexts;
+  JobId job{};
+};
+
+struct ClusterInfo {
+  ClusterView cluster;
+  Instant now;
+  Instant controller_started;
+  std::string controller_host;
+  std::string controller_version;
+  std::string config_path;
+  User controller_user;
+  // Whom the controller takes the caller for.
+  User caller;
+  bool caller_is_operator = false;
+};
+
+struct DescribeCluster {
+  using Reply = ClusterInfo;
+  bool with_nodes = true;
+};
+
+struct FoundUsers {
+  // One for each that was asked for; without a uid if the system does not know it.
+  std::vector<User> users;
+};
+
+// By name or uid. Commands are static programs, which cannot ask the system's name services themselves.
+struct FindUsers {
+  using Reply = FoundUsers;
+  std::vector<std::string> users;
+};
+
+// Reads `gangway.yaml` again. A bad file is the error, and leaves the old policy in force.
+struct Reload {
+  using Reply = Done;
+};
+
+// The positions are sent: add at the end.
+using Call = std::variant<Submit, ControlJobs, RunStep, ReleaseAllocation, ControlNodes, ListJobs,
+                          ListHistory, AwaitJob, WatchJob, FetchTexts, DescribeCluster, FindUsers, Reload>;
+
+struct ClientMessage {
+  std::uint32_t version = kProtocolVersion;
+  CallKey key;
+  Call call;
+};
+
+template <class Reply>
+struct Answer {
+  std::optional<Error> error;
+  bool more = false;
+  Reply reply;
+};
+
+}  // namespace gangway::wire

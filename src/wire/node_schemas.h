@@ -1,0 +1,26 @@
+#pragma once
+
+#include "model/node_orders.h"
+#include "wire/record_schemas.h"
+
+namespace gangway::wire {
+
+template <>
+struct Schema<LaunchStep> : Fields<&LaunchStep::job, &LaunchStep::step, &LaunchStep::time_left,
+                                   &LaunchStep::kill_grace, &LaunchStep::cluster_name> {};
+template <>
+struct Schema<StopStep> : Fields<&StopStep::key, &StopStep::cause> {};
+template <>
+struct Schema<SignalStep> : Fields<&SignalStep::key, &SignalStep::signal, &SignalStep::whole_tree> {};
+template <>
+struct Schema<AdjustStep> : Fields<&AdjustStep::key, &AdjustStep::time_left, &AdjustStep::suspended> {};
+template <>
+struct Schema<ForgetStep> : Fields<&ForgetStep::key> {};
+template <>
+struct Schema<StepExited> : Fields<&StepExited::key, &StepExited::exit, &StepExited::end, &StepExited::usage,
+                                   &StepExited::stopped_for, &StepExited::lost, &StepExited::start_error> {};
+template <>
+struct Schema<NodeReport>
+    : Fields<&NodeReport::spec, &NodeReport::spool_id, &NodeReport::running, &NodeReport::exited> {};
+
+}  // namespace gangway::wire

@@ -1,0 +1,9 @@
+#include "wire/record_schemas.h"
+
+namespace gangway::wire {
+
+GANGWAY_CODEC(Job);
+GANGWAY_CODEC(Step);
+GANGWAY_CODEC(Node);
+
+}  // namespace gangway::wire
