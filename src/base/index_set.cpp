@@ -160,9 +160,17 @@ std::vector<Index> IndexSet::to_vector() const {
 void IndexSet::insert(Index index) {
   if (empty() || index > back()) {
     append({index, index});
-  } else if (!contains(index)) {
-    *this = *this | range(index, index);
+    return;
   }
+  if (contains(index)) return;
+  // Only the runs next to the index can change, so a long set is not rebuilt.
+  const std::size_t at = first_run_reaching(index);
+  const auto begin = runs_.begin() + static_cast<std::ptrdiff_t>(at == 0 ? 0 : at - 1);
+  const auto end = runs_.begin() + static_cast<std::ptrdiff_t>(at + 1);
+  IndexSet near;
+  near.runs_.assign(begin, end);
+  near = near | range(index, index);
+  runs_.insert(runs_.erase(begin, end), near.runs_.begin(), near.runs_.end());
 }
 
 void IndexSet::erase(Index index) {

@@ -27,7 +27,7 @@ struct Slot {
   Resources resources;
   IndexSet cpu_ids;
   std::vector<DeviceIds> device_ids;
-  // The node has let go of it.
+  // For a step: the node has reported its exit.
   bool released = false;
 };
 

@@ -33,6 +33,8 @@ struct Dependency {
   // Set by the core.
   DependencyStatus status = DependencyStatus::Unfulfilled;
   bool target_is_array = false;
+  // When the delay is over; set once the target has started.
+  Instant due;
 };
 
 struct Dependencies {

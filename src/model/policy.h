@@ -35,6 +35,8 @@ struct Partition {
   std::uint32_t max_nodes = 0;
 };
 
+inline std::vector<Partition> default_partitions() { return {{.name = "batch", .is_default = true}}; }
+
 // What the site says of some nodes, beside what their agents find.
 struct NodeSettings {
   std::vector<std::string> names;
@@ -45,7 +47,7 @@ struct NodeSettings {
 struct Policy {
   std::string cluster_name = "gangway";
   // Never empty; exactly one is the default.
-  std::vector<Partition> partitions{Partition{.name = "batch", .is_default = true}};
+  std::vector<Partition> partitions = default_partitions();
   std::vector<NodeSettings> nodes;
   // User names.
   std::vector<std::string> operators;
@@ -58,6 +60,8 @@ struct Policy {
   std::uint32_t max_array_tasks = kMaxArrayTasks;
   bool requeue_by_default = true;
   bool backfill = true;
+  // The pause before a job that someone requeued may start again. After a node's failure there is none.
+  Duration requeue_delay = std::chrono::seconds{10};
 };
 
 }  // namespace gangway

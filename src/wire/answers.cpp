@@ -23,9 +23,10 @@ struct Schema<Partition> : Fields<&Partition::name, &Partition::nodes, &Partitio
 template <>
 struct Schema<NodeSettings> : Fields<&NodeSettings::names, &NodeSettings::labels> {};
 template <>
-struct Schema<Policy> : Fields<&Policy::cluster_name, &Policy::partitions, &Policy::nodes, &Policy::operators,
-                               &Policy::kill_grace, &Policy::node_timeout, &Policy::keep_ended,
-                               &Policy::max_array_tasks, &Policy::requeue_by_default, &Policy::backfill> {};
+struct Schema<Policy>
+    : Fields<&Policy::cluster_name, &Policy::partitions, &Policy::nodes, &Policy::operators,
+             &Policy::kill_grace, &Policy::node_timeout, &Policy::keep_ended, &Policy::max_array_tasks,
+             &Policy::requeue_by_default, &Policy::backfill, &Policy::requeue_delay> {};
 
 template <>
 struct Schema<Done> : Fields<> {};

@@ -50,8 +50,9 @@ template <>
 struct Schema<User> : Fields<&User::name, &User::uid, &User::group, &User::gid> {};
 
 template <>
-struct Schema<Dependency> : Fields<&Dependency::kind, &Dependency::target, &Dependency::index,
-                                   &Dependency::delay, &Dependency::status, &Dependency::target_is_array> {};
+struct Schema<Dependency>
+    : Fields<&Dependency::kind, &Dependency::target, &Dependency::index, &Dependency::delay,
+             &Dependency::status, &Dependency::target_is_array, &Dependency::due> {};
 template <>
 struct Schema<Dependencies> : Fields<&Dependencies::terms, &Dependencies::any_is_enough> {};
 
