@@ -34,6 +34,7 @@ class Client {
   Result<> each_page(wire::Call listing, const std::function<void(wire::JobPage&)>& visit);
 
   // The two halves of `call`, for callers that poll `descriptor` between them or that expect several answers.
+  // A call that is still unanswered is given up, by closing its connection.
   Result<> send(wire::Call request);
   template <class Reply>
   Result<Reply> receive() {
@@ -41,6 +42,7 @@ class Client {
     if (!bytes) return fail(bytes.error());
     Result<wire::Answer<Reply>> answer = wire::decode<wire::Answer<Reply>>(*bytes);
     if (!answer) return fail(answer.error());
+    if (!answer->more) end_call();
     if (answer->error) return fail(std::move(*answer->error));
     return std::move(answer->reply);
   }
@@ -52,12 +54,14 @@ class Client {
   // then.
   [[nodiscard]] int descriptor() const;
 
-  // How long to wait for a controller that is away before failing with Fault::Unreachable.
+  // How long to wait for a controller that is away before failing with Fault::Unreachable. It starts as
+  // $GANGWAY_CONNECT_TIMEOUT seconds, else a minute. Where there is no socket, no cluster is up: no wait.
   void set_patience(Duration patience);
   [[nodiscard]] const std::string& socket_path() const;
 
  private:
   Result<std::string_view> next_frame();
+  void end_call();
 
   struct Connection;
   std::unique_ptr<Connection> connection_;

@@ -69,6 +69,8 @@ class Channel {
     std::function<void(const Error& why)> on_closed;
     // All that had to wait in `send` has been written. May be empty.
     std::function<void()> on_drained;
+    // So many bytes of a message have come, and the rest has not. May be empty.
+    std::function<void(std::size_t bytes)> on_partial;
   };
 
   Channel(Loop& loop, os::Descriptor socket, Handlers handlers);
@@ -78,7 +80,7 @@ class Channel {
   void send(std::string_view frames);
   // Bytes queued.
   [[nodiscard]] std::size_t backlog() const;
-  // While paused it delivers no messages.
+  // While paused it delivers no messages, and does not notice that the peer has gone.
   void pause_reading(bool paused);
 
  private:

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "os/cluster_directory.h"
+
+namespace gangway::controller {
+
+// Serves in the foreground until SIGTERM, and returns the exit status. It leaves its command socket behind,
+// so that commands wait for its successor.
+int run(const os::ClusterDirectory& directory);
+
+}  // namespace gangway::controller

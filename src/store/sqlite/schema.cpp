@@ -1,0 +1,97 @@
+#include "store/sqlite/schema.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace gangway::store::sqlite {
+namespace {
+
+// "Gway", in the file's header.
+constexpr std::int64_t kApplicationId = 0x47776179;
+
+// A store's version is how many of these it has had. Add at the end, and never edit one that was released.
+//
+// Every tree that a commit touches costs it a page, so a plain submission touches three: jobs, jobs_by_end
+// and calls. Times are milliseconds since 1970, and records are encoded as in wire/record_schemas.h.
+constexpr std::array kMigrations{R"(
+CREATE TABLE jobs (  -- The latest attempt of each.
+  id INTEGER PRIMARY KEY,
+  attempt INTEGER NOT NULL,
+  array_id INTEGER,
+  task INTEGER,  -- NULL for a range.
+  user TEXT NOT NULL,
+  uid INTEGER,
+  submitted INTEGER NOT NULL,  -- Of its first attempt.
+  started INTEGER NOT NULL,
+  ended INTEGER NOT NULL,  -- The largest integer until it has.
+  state INTEGER NOT NULL,
+  exit_code INTEGER NOT NULL,
+  record BLOB NOT NULL);
+CREATE INDEX jobs_by_end ON jobs (ended, user, uid, submitted);
+CREATE INDEX jobs_by_array ON jobs (array_id, task) WHERE array_id IS NOT NULL;
+
+CREATE TABLE earlier_attempts (
+  id INTEGER NOT NULL,
+  attempt INTEGER NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (id, attempt));
+
+CREATE TABLE steps (
+  job INTEGER NOT NULL,
+  attempt INTEGER NOT NULL,
+  step INTEGER NOT NULL,  -- The batch step is -1.
+  has_ended INTEGER NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (job, attempt, step)) WITHOUT ROWID;
+
+CREATE TABLE nodes (name TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE texts (digest TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
+
+CREATE TABLE calls (  -- The audit log. Keys begin with the time, so it grows at its end.
+  key BLOB NOT NULL,
+  uid INTEGER NOT NULL,
+  at INTEGER NOT NULL,
+  user TEXT NOT NULL,
+  action TEXT NOT NULL,
+  answer BLOB NOT NULL,
+  PRIMARY KEY (key, uid)) WITHOUT ROWID;
+
+CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+-- Written only when it is ahead of what the highest id in jobs implies.
+INSERT INTO counters VALUES ('next_job', 1);
+)"};
+
+void migrate_from(Database& database, std::size_t version) {
+  for (; version < kMigrations.size(); ++version) {
+    database.in_transaction([&] {
+      database.run_script(kMigrations.at(version));
+      database.run_script(fmt::format("PRAGMA user_version = {}", version + 1));
+    });
+  }
+}
+
+}  // namespace
+
+void create_schema(Database& database) {
+  database.run_script(fmt::format("PRAGMA application_id = {}", kApplicationId));
+  migrate_from(database, 0);
+  database.run_script("PRAGMA journal_mode = WAL");
+}
+
+void upgrade_schema(Database& database) {
+  if (database.integer("PRAGMA application_id") != kApplicationId) {
+    throw database.damage("it is empty, or another program's");
+  }
+  const auto version = static_cast<std::size_t>(database.integer("PRAGMA user_version"));
+  if (version > kMigrations.size()) {
+    throw Failure{{.place = database.path(),
+                   .problem = fmt::format("the store has format {}, and this Gangway reads up to format {}",
+                                          version, kMigrations.size()),
+                   .fix = "run the newer Gangway that wrote it"}};
+  }
+  migrate_from(database, version);
+}
+
+}  // namespace gangway::store::sqlite

@@ -1,0 +1,35 @@
+#include "store/store.h"
+
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <cassert>
+
+namespace gangway::store {
+
+std::string digest_of(std::string_view text) {
+  if (text.empty()) return {};
+  // Fetched once: looking the algorithm up costs as much as hashing an environment.
+  static const EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
+  [[maybe_unused]] const int hashed =
+      EVP_Digest(text.data(), text.size(), hash.data(), nullptr, kSha256, nullptr);
+  assert(hashed == 1);
+
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string digest;
+  digest.reserve(2 * hash.size());
+  for (const unsigned byte : hash) digest.append({kDigits[byte >> 4U], kDigits[byte & 15U]});
+  return digest;
+}
+
+Summary summary_of(const Job& job) {
+  return {.id = job.id,
+          .task = job.array->is_task ? std::optional{job.array->indices.front()} : std::nullopt,
+          .state = job.state,
+          .started = job.run.is_set() ? job.run->start : job.outcome->end,
+          .exit_code = job.outcome->exit.shell_code()};
+}
+
+}  // namespace gangway::store
