@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/units.h"
+#include "os/cluster_directory.h"
+
+namespace gangway::agent {
+
+struct Options {
+  os::ClusterDirectory directory;
+  std::string name;
+  // What is not given is found out. What is given is believed.
+  std::optional<std::uint32_t> cpus;
+  std::optional<Bytes> memory;
+  std::optional<std::uint32_t> gpus;
+};
+
+// Serves one node until SIGTERM, which leaves its jobs running. Returns the exit status.
+int run(Options options);
+
+}  // namespace gangway::agent

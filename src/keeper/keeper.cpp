@@ -1,0 +1,385 @@
+#include "keeper/keeper.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <memory>
+
+#include "base/overloaded.h"
+#include "keeper/running_step.h"
+#include "keeper/start_log.h"
+#include "keeper/stream_lobby.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/pid_file.h"
+#include "os/unix_socket.h"
+
+namespace gangway::keeper {
+namespace {
+
+constexpr Duration kGraceWhenLeaving = std::chrono::seconds{2};
+constexpr Duration kLongestLeaving = std::chrono::seconds{5};
+// An exit needs no sync of its own: the controller usually has it first, or a start brings one.
+constexpr Duration kLongestUnsyncedExit = std::chrono::seconds{1};
+constexpr Duration kTimeToKillLeftovers = std::chrono::seconds{5};
+
+void log_line(const std::string& text) { os::write_all(STDERR_FILENO, "gangway-keeper: " + text + '\n'); }
+
+struct Parts {
+  StartLog log;
+  Pipe failures;
+  rlimit descriptor_limit{};
+  os::Descriptor signals;
+  os::Descriptor agent_listener;
+  os::Descriptor stream_listener;
+};
+
+class Keeper {
+ public:
+  explicit Keeper(Parts parts)
+      : shop_{.spawner = Spawner{std::move(parts.failures), parts.descriptor_limit}},
+        log_{std::move(parts.log)},
+        signals_{shop_.loop, std::move(parts.signals), [this] { on_signal(); }},
+        failures_{shop_.loop,
+                  os::Descriptor{::fcntl(shop_.spawner.failures_descriptor(), F_DUPFD_CLOEXEC, 0)},
+                  [this] { read_failures(); }},
+        acceptor_{shop_.loop, std::move(parts.agent_listener),
+                  [this](os::Descriptor socket) { adopt_agent(std::move(socket)); }},
+        lobby_{shop_.loop, std::move(parts.stream_listener),
+               [this](const StepKey& key) { return find_streams(key); }},
+        sync_{shop_.loop},
+        leave_{shop_.loop} {
+    signals_.want(EPOLLIN);
+    failures_.want(EPOLLIN);
+  }
+
+  void run() {
+    end_leftovers();
+    while (!is_leaving_ || (!steps_.empty() && leave_.is_set())) {
+      shop_.loop.turn();
+      end_turn();
+    }
+    sync_log();
+    for (auto& [key, streams] : streams_) streams->finish();
+  }
+
+ private:
+  struct Admitted {
+    wire::KeeperLaunch launch;
+    Mark mark{};
+  };
+
+  // What an earlier keeper started has no parent to tell how it ends.
+  void end_leftovers() {
+    const std::map<StepKey, Mark> leftovers = log_.running();
+    if (leftovers.empty()) return;
+    const Duration deadline = os::monotonic_now() + kTimeToKillLeftovers;
+    for (bool any = true; any && os::monotonic_now() < deadline;) {
+      any = false;
+      for (const auto& [key, mark] : leftovers)
+        any = signal_survivors(shop_.processes.marked(mark), SIGKILL) || any;
+      shop_.processes.look_again();
+      if (any) ::usleep(5'000);
+    }
+    for (const auto& [key, mark] : leftovers) log_.add_exit({.key = key, .end = os::now(), .lost = true});
+    log_line(fmt::format("{} steps were lost with the last keeper", leftovers.size()));
+    sync_log();
+  }
+
+  void sync_log() {
+    sync_.cancel();
+    if (const Result<> synced = log_.sync(); !synced) log_line(synced.error().text());
+  }
+
+  void end_turn() {
+    shop_.processes.look_again();
+    // Exits leave first, so that the controller is choosing the next jobs while these are forked.
+    collect_ended();
+    start_admitted();
+    collect_ended();
+    std::erase_if(streams_, [](const auto& entry) { return entry.second->is_done(); });
+    shop_.processes.look_again();
+  }
+
+  void on_signal() {
+    signalfd_siginfo info{};
+    if (::read(signals_.fd(), &info, sizeof info) != sizeof info) return;
+    if (info.ssi_signo == SIGCHLD) {
+      reap();
+    } else if (!is_leaving_) {
+      start_admitted();
+      is_leaving_ = true;
+      leave_.after(kLongestLeaving, [] {});
+      for (auto& [key, step] : steps_) step->stop(StopCause::NodeFailure, kGraceWhenLeaving);
+    }
+  }
+
+  void read_failures() {
+    while (std::optional<Spawner::Failure> failure = shop_.spawner.next_failure()) {
+      const auto child = shop_.children.find(failure->pid);
+      if (child != shop_.children.end()) child->second->child_failed(std::move(failure->cause));
+    }
+  }
+
+  void reap() {
+    int status = 0;
+    rusage usage{};
+    bool any_orphan = false;
+    for (pid_t pid = 0; (pid = ::wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+      if (status != 0) read_failures();
+      if (const auto child = shop_.children.extract(pid)) {
+        child.mapped()->child_ended(pid, status, usage);
+      } else {
+        any_orphan = true;
+      }
+    }
+    if (!any_orphan) return;
+    for (const auto& [key, step] : steps_) {
+      if (!step->has_tasks()) shop_.maybe_over.insert(key);
+    }
+    kill_unclaimed();
+  }
+
+  // With no step running, any child is one that shed its mark.
+  void kill_unclaimed() {
+    if (steps_.empty()) signal_survivors(shop_.processes.children(), SIGKILL);
+  }
+
+  void collect_ended() {
+    for (const StepKey& key : std::exchange(shop_.maybe_over, {})) {
+      const auto step = steps_.find(key);
+      if (step == steps_.end() || !step->second->is_over()) continue;
+      record_exit(step->second->exit());
+      steps_.erase(step);
+      if (StepStreams* streams = find_streams(key)) streams->step_ended();
+      kill_unclaimed();
+    }
+    if (to_agent_.empty()) return;
+    // A failure is tried again, and told of, at the next sync.
+    static_cast<void>(log_.write());
+    flush_agent();
+  }
+
+  void record_exit(StepExited exit) {
+    if (agent_) wire::append_frame(to_agent_, wire::FromKeeper{exit});
+    log_.add_exit(std::move(exit));
+    if (!agent_) static_cast<void>(log_.write());
+    if (!sync_.is_set()) sync_.after(kLongestUnsyncedExit, [this] { sync_log(); });
+  }
+
+  void admit(wire::KeeperLaunch launch) {
+    // While leaving, a launch is left unseen, and so is sent again to the next keeper.
+    if (is_leaving_ || log_.knows(launch.key) || steps_.contains(launch.key) || streams_.contains(launch.key))
+      return;
+    const Mark mark = new_mark();
+    const Result<> logged = log_.add_start(launch.key, mark);
+    if (!logged) launch.refusal = logged.error().text();
+    admitted_.push_back({std::move(launch), mark});
+    if (!logged) start_admitted();
+  }
+
+  // One sync covers all that came in this turn.
+  void start_admitted() {
+    if (admitted_.empty()) return;
+    sync_.cancel();
+    const Result<> synced = log_.sync();
+    for (auto& [launch, mark] : std::exchange(admitted_, {})) {
+      if (!synced) launch.refusal = synced.error().text();
+      const StepKey key = launch.key;
+      StepStreams* streams = launch.has_client ? &open_streams(launch) : nullptr;
+      steps_.emplace(key, std::make_unique<RunningStep>(shop_, std::move(launch), mark, streams));
+      if (streams == nullptr) continue;
+      streams->flush();
+      lobby_.settle(key);
+    }
+  }
+
+  StepStreams& open_streams(const wire::KeeperLaunch& launch) {
+    const StepKey key = launch.key;
+    StepStreams::Control control{.signal =
+                                     [this, key](int number) {
+                                       if (RunningStep* step = find_step(key)) step->signal(number, false);
+                                     },
+                                 .stop =
+                                     [this, key](bool without_grace) {
+                                       if (RunningStep* step = find_step(key))
+                                         step->stop(StopCause::ClientGone,
+                                                    without_grace ? Duration{} : kUnlimited);
+                                     }};
+    return *(streams_[key] = std::make_unique<StepStreams>(shop_.loop, launch.user.uid, std::move(control)));
+  }
+
+  RunningStep* find_step(const StepKey& key) {
+    if (!steps_.contains(key) && log_.running().contains(key)) start_admitted();
+    const auto step = steps_.find(key);
+    return step == steps_.end() ? nullptr : step->second.get();
+  }
+
+  StepStreams* find_streams(const StepKey& key) {
+    const auto streams = streams_.find(key);
+    return streams == streams_.end() ? nullptr : streams->second.get();
+  }
+
+  void stop(const StopStep& order) {
+    if (RunningStep* step = find_step(order.key)) {
+      step->stop(order.cause);
+    } else if (!log_.knows(order.key)) {
+      // Its launch never came. The exit frees what it holds, and bars the launch.
+      record_exit(
+          {.key = order.key, .exit = {.signal = SIGTERM}, .end = os::now(), .stopped_for = order.cause});
+      lobby_.settle(order.key);
+    }
+  }
+
+  void forget(const StepKey& key) {
+    if (!log_.exited().contains(key)) return;
+    log_.forget(key);
+    if (StepStreams* streams = find_streams(key)) streams->finish();
+  }
+
+  void obey(wire::ToKeeper& order) {
+    std::visit(Overloaded{
+                   [&](wire::KeeperLaunch& launch) { admit(std::move(launch)); },
+                   [&](const StopStep& stop_step) { stop(stop_step); },
+                   [&](const SignalStep& signal) {
+                     if (RunningStep* step = find_step(signal.key))
+                       step->signal(static_cast<int>(signal.signal), signal.whole_tree);
+                   },
+                   [&](const AdjustStep& adjust) {
+                     if (RunningStep* step = find_step(adjust.key))
+                       step->adjust(adjust.time_left, adjust.suspended);
+                   },
+                   [&](const ForgetStep& forget_step) { forget(forget_step.key); },
+               },
+               order);
+  }
+
+  // False when there is no more to read.
+  bool read_agent() {
+    if (!agent_) return false;
+    const Received received = receive(agent_->fd(), from_agent_);
+    auto bytes = from_agent_.next();
+    for (; bytes && *bytes; bytes = from_agent_.next()) {
+      if (Result<wire::ToKeeper> order = wire::decode<wire::ToKeeper>(**bytes)) {
+        obey(*order);
+      } else {
+        log_line(order.error().text());
+      }
+    }
+    if (received == Received::End || !bytes) drop_agent();
+    return received == Received::Something;
+  }
+
+  void drop_agent() {
+    agent_.reset();
+    from_agent_ = {};
+    to_agent_.clear();
+    static_cast<void>(log_.write());
+  }
+
+  void flush_agent() {
+    if (!agent_) return;
+    to_agent_.erase(0, send_some(agent_->fd(), to_agent_));
+    agent_->want(to_agent_.empty() ? EPOLLIN : EPOLLIN | EPOLLOUT);
+  }
+
+  void adopt_agent(os::Descriptor socket) {
+    const Result<os::PeerCredentials> peer = os::peer_credentials(socket.get());
+    if (!peer || peer->uid != ::geteuid()) return;
+    // The inventory must cover all that the last agent sent before it died.
+    while (read_agent()) {
+    }
+    drop_agent();
+    start_admitted();
+
+    wire::Inventory inventory{.spool_id = log_.spool_id()};
+    for (const auto& [key, step] : steps_) inventory.running.push_back({key, step->spooled_script()});
+    for (const auto& [key, exit] : log_.exited()) inventory.exited.push_back(exit);
+    wire::append_frame(to_agent_, wire::FromKeeper{std::move(inventory)});
+    agent_.emplace(shop_.loop, std::move(socket), [this] { read_agent(); });
+  }
+
+  Workshop shop_;
+  StartLog log_;
+  Watch signals_;
+  Watch failures_;
+  Acceptor acceptor_;
+  StreamLobby lobby_;
+  Alarm sync_;
+  Alarm leave_;
+  bool is_leaving_ = false;
+
+  std::optional<Watch> agent_;
+  wire::FrameReader from_agent_;
+  std::string to_agent_;
+
+  // Logged, and waiting for the sync.
+  std::vector<Admitted> admitted_;
+  std::map<StepKey, std::unique_ptr<StepStreams>> streams_;
+  std::map<StepKey, std::unique_ptr<RunningStep>> steps_;
+};
+
+// Signals are blocked and never ignored, so a child has only to unblock them to start clean.
+os::Descriptor take_signals() {
+  sigset_t taken;
+  ::sigemptyset(&taken);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT}) ::sigaddset(&taken, number);
+  sigset_t blocked = taken;
+  for (const int number : {SIGHUP, SIGPIPE, SIGXFSZ}) ::sigaddset(&blocked, number);
+  ::pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
+  for (int number = 1; number < NSIG; ++number) static_cast<void>(std::signal(number, SIG_DFL));
+  return os::Descriptor{::signalfd(-1, &taken, SFD_CLOEXEC)};
+}
+
+// Returns the limit as it was.
+rlimit raise_descriptor_limit() {
+  rlimit given{};
+  ::getrlimit(RLIMIT_NOFILE, &given);
+  const rlimit raised{.rlim_cur = given.rlim_max, .rlim_max = given.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &raised);
+  return given;
+}
+
+Result<> serve(const os::KeeperPaths& paths) {
+  ::close_range(STDERR_FILENO + 1, ~0U, 0);
+  ::umask(022);
+  os::Descriptor signals = take_signals();
+  const Result<os::Descriptor> pid_file = os::claim_pid_file(paths.pid_file);
+  if (!pid_file) return fail(pid_file.error());
+  if (::chdir("/") != 0 || ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+    return os::system_failure("cannot set up");
+  Result<Pipe> failures = Pipe::make();
+  if (!failures) return fail(failures.error());
+  Result<StartLog> log =
+      os::make_directories(paths.spool, 0755).and_then([&] { return StartLog::open(paths.spool); });
+  if (!log) return fail(log.error());
+  Result<os::Descriptor> streams = os::listen_unix(paths.stream_socket, 0666);
+  if (!streams) return fail(streams.error());
+  Result<os::Descriptor> agents = os::listen_unix(paths.agent_socket, 0600);
+  if (!agents) return fail(agents.error());
+
+  Keeper{{.log = std::move(*log),
+          .failures = std::move(*failures),
+          .descriptor_limit = raise_descriptor_limit(),
+          .signals = std::move(signals),
+          .agent_listener = std::move(*agents),
+          .stream_listener = std::move(*streams)}}
+      .run();
+  return {};
+}
+
+}  // namespace
+
+int run(const os::KeeperPaths& paths) {
+  const Result<> served = serve(paths);
+  if (!served) log_line(served.error().text());
+  return served ? 0 : 1;
+}
+
+}  // namespace gangway::keeper

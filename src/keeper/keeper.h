@@ -1,0 +1,11 @@
+#pragma once
+
+#include "os/keeper_paths.h"
+
+namespace gangway::keeper {
+
+// The parent of every task on a node. It serves one agent at a time and outlives it. On SIGTERM it ends its
+// steps, records their exits and returns. The result is the exit status.
+int run(const os::KeeperPaths& paths);
+
+}  // namespace gangway::keeper

@@ -1,0 +1,219 @@
+#include "keeper/running_step.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <ctime>
+
+#include "os/clock.h"
+
+namespace gangway::keeper {
+namespace {
+
+using Kind = wire::TaskStream::Kind;
+
+// The notice should come before what the job prints as it dies, but its file system may hang.
+constexpr Duration kTimeForNotice{250};
+constexpr Duration kBetweenLooksAtSurvivors{250};
+constexpr std::uint64_t kBlockBytes = 512;
+
+ExitStatus status_from(int status) {
+  if (WIFSIGNALED(status)) return {.signal = static_cast<std::uint32_t>(WTERMSIG(status))};
+  return {.code = static_cast<std::uint32_t>(WEXITSTATUS(status))};
+}
+
+Duration duration_of(const timeval& time) {
+  return std::chrono::round<Duration>(std::chrono::seconds{time.tv_sec} +
+                                      std::chrono::microseconds{time.tv_usec});
+}
+
+Usage usage_from(const rusage& usage) {
+  return {.user_cpu = duration_of(usage.ru_utime),
+          .system_cpu = duration_of(usage.ru_stime),
+          .peak_memory = {static_cast<std::uint64_t>(usage.ru_maxrss) << 10U},
+          .read = {static_cast<std::uint64_t>(usage.ru_inblock) * kBlockBytes},
+          .written = {static_cast<std::uint64_t>(usage.ru_oublock) * kBlockBytes}};
+}
+
+std::string local_time() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%T", ::localtime_r(&now, &parts))};
+}
+
+bool writes_files(const wire::TaskLaunch& task) {
+  return task.output.kind == Kind::File || task.error.kind == Kind::File;
+}
+
+}  // namespace
+
+RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, StepStreams* streams)
+    : shop_{shop},
+      launch_{std::move(launch)},
+      mark_{mark},
+      streams_{streams},
+      exit_{.key = launch_.key},
+      started_{os::monotonic_now()},
+      clock_{
+          shop.loop, launch_.limits,
+          [this] { signal(static_cast<int>(launch_.limits.warning_signal), launch_.limits.warn_whole_tree); },
+          [this](StopCause cause) { stop(cause); }},
+      terminate_{shop.loop},
+      kill_{shop.loop},
+      look_again_{shop.loop} {
+  start_tasks();
+  // The larger the keeper, the slower each fork.
+  std::string{}.swap(launch_.environment);
+  launch_.command.clear();
+  launch_.tasks.resize(1);
+  if (tasks_.empty()) shop_.maybe_over.insert(launch_.key);
+}
+
+void RunningStep::start_tasks() {
+  // Tasks may share a file, and none may write to it before the last has emptied it.
+  std::optional<Pipe> gate;
+  if (std::ranges::count_if(launch_.tasks, writes_files) > 1 && !launch_.append) {
+    if (Result<Pipe> made = Pipe::make()) gate = std::move(*made);
+  }
+  std::string refusal = launch_.refusal;
+  for (const wire::TaskLaunch& task : launch_.tasks) {
+    if (refusal.empty()) {
+      const Result<pid_t> pid = start_task(task, gate ? &*gate : nullptr);
+      if (pid) continue;
+      refusal = pid.error().text();
+    }
+    if (exit_.start_error.empty() && streams_ != nullptr)
+      streams_->say(task.rank, launch_.error_prefix + refusal + '\n');
+    exit_.start_error = refusal;
+    task_ended(task.rank, {.code = 1});
+  }
+  shop_.processes.look_again();
+  // Part of a step could only wait for the rest.
+  if (!refusal.empty() && !tasks_.empty()) kill();
+}
+
+Result<pid_t> RunningStep::start_task(const wire::TaskLaunch& task, const Pipe* gate) {
+  const Result<TaskEnds> ends = streams_ != nullptr ? streams_->open_task(launch_, task) : TaskEnds{};
+  if (!ends) return fail(ends.error());
+  Result<pid_t> pid = shop_.spawner.start_task(launch_, task, mark_, *ends, gate);
+  if (!pid) return pid;
+  if (first_pid_ == 0) first_pid_ = *pid;
+  tasks_.emplace(*pid, task.rank);
+  shop_.children.emplace(*pid, this);
+  return pid;
+}
+
+void RunningStep::signal(int number, bool whole_tree) {
+  // A group gets a signal all at once, so a shell cannot see its child die and start the next.
+  for (const auto& [pid, rank] : tasks_) {
+    if (!whole_tree || ::kill(-pid, number) != 0) ::kill(pid, number);
+  }
+  if (!whole_tree) return;
+  for (const pid_t pid : shop_.processes.marked(mark_)) {
+    if (!tasks_.contains(pid) && !tasks_.contains(::getpgid(pid))) ::kill(pid, number);
+  }
+}
+
+void RunningStep::adjust(Duration job_time_left, bool suspended) {
+  if (grace_ends_) return;
+  clock_.adjust(job_time_left, suspended);
+  if (suspended != is_suspended_) signal(suspended ? SIGSTOP : SIGCONT, true);
+  is_suspended_ = suspended;
+}
+
+void RunningStep::stop(StopCause cause, Duration longest_grace) {
+  const bool is_first = !grace_ends_;
+  if (is_first && tasks_.empty()) return;
+  const Duration grace = std::min(longest_grace, launch_.limits.kill_grace);
+  const Duration now = os::monotonic_now();
+  const Duration ends = grace >= kUnlimited - now ? kUnlimited : now + grace;
+  if (grace_ends_ && *grace_ends_ <= ends) return;
+  grace_ends_ = ends;
+  if (is_first) {
+    exit_.stopped_for = cause;
+    clock_.stop();
+    write_notice(cause);
+    if (streams_ != nullptr) streams_->stopping(cause);
+  }
+  if (is_first && notice_writer_) {
+    terminate_.after(kTimeForNotice, [this] { terminate(); });
+  } else {
+    terminate();
+  }
+}
+
+void RunningStep::write_notice(StopCause cause) {
+  const wire::StopNotice& notice = launch_.notice;
+  if (notice.opening.empty() || number(cause) >= notice.closings.size()) return;
+  const std::string text = notice.opening + local_time() + notice.closings[number(cause)];
+  const wire::TaskLaunch& first = launch_.tasks.front();
+  if (first.error.kind == Kind::File) {
+    notice_writer_ = Spawner::append_as(launch_.user, mark_, first.error.path, text);
+    if (notice_writer_) shop_.children.emplace(*notice_writer_, this);
+  } else if (first.error.kind != Kind::Null && streams_ != nullptr) {
+    streams_->say(first.rank, text);
+  }
+}
+
+void RunningStep::terminate() {
+  terminate_.cancel();
+  const Duration grace = grace_ends_.value_or(Duration{}) - os::monotonic_now();
+  if (grace <= Duration{}) {
+    kill();
+    return;
+  }
+  if (!std::exchange(was_terminated_, true)) {
+    signal(SIGCONT, true);
+    signal(SIGTERM, true);
+  }
+  kill_.after(grace, [this] { kill(); });
+}
+
+void RunningStep::kill() {
+  grace_ends_ = Duration{};
+  signal(SIGKILL, true);
+  shop_.maybe_over.insert(launch_.key);
+}
+
+void RunningStep::child_failed(std::string cause) {
+  if (exit_.start_error.empty()) exit_.start_error = std::move(cause);
+}
+
+void RunningStep::child_ended(pid_t pid, int status, const rusage& usage) {
+  if (const auto task = tasks_.extract(pid)) {
+    exit_.usage += usage_from(usage);
+    task_ended(task.mapped(), status_from(status));
+    // This reaches a process that has shed its mark, while the group's number cannot yet be another's.
+    if (tasks_.empty() && !grace_ends_) ::kill(-pid, SIGKILL);
+  } else {
+    notice_writer_.reset();
+    if (terminate_.is_set()) terminate();
+  }
+  if (tasks_.empty()) shop_.maybe_over.insert(launch_.key);
+}
+
+void RunningStep::task_ended(std::uint32_t rank, ExitStatus status) {
+  if (status.shell_code() > exit_.exit.shell_code()) exit_.exit = status;
+  exit_.end = os::now();
+  if (streams_ != nullptr) streams_->task_ended(rank, status);
+}
+
+bool RunningStep::is_over() {
+  if (!tasks_.empty()) return false;
+  if (first_pid_ == 0) return true;
+  clock_.stop();
+  // A shell dies of SIGTERM at once, while the program under it may be using the grace period to save its
+  // work.
+  const bool is_in_grace = grace_ends_ && os::monotonic_now() < *grace_ends_;
+  const bool any_left =
+      signal_survivors(shop_.processes.marked(mark_, first_pid_, started_), is_in_grace ? 0 : SIGKILL);
+  if (!any_left && !notice_writer_) return true;
+  look_again_.after(kBetweenLooksAtSurvivors, [this] { shop_.maybe_over.insert(launch_.key); });
+  return false;
+}
+
+}  // namespace gangway::keeper

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "keeper/event_loop.h"
+#include "keeper/processes.h"
+#include "keeper/spawner.h"
+#include "keeper/step_clock.h"
+#include "keeper/step_streams.h"
+
+namespace gangway::keeper {
+
+class RunningStep;
+
+// What a keeper's steps share.
+struct Workshop {
+  EventLoop loop;
+  Processes processes;
+  Spawner spawner;
+  // Whose each forked process is, until it is reaped.
+  std::unordered_map<pid_t, RunningStep*> children;
+  // Steps to ask `is_over` at the end of this turn.
+  std::set<StepKey> maybe_over;
+};
+
+// A step's processes on this node, from the fork until the last is gone.
+class RunningStep {
+ public:
+  // Starts the tasks. `streams` is null for a step with no client, and otherwise outlives this.
+  RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, StepStreams* streams);
+
+  void signal(int number, bool whole_tree);
+  void adjust(Duration job_time_left, bool suspended);
+  // The first cause stands. A later call can only bring the SIGKILL nearer.
+  void stop(StopCause cause, Duration longest_grace = kUnlimited);
+
+  void child_failed(std::string cause);
+  void child_ended(pid_t pid, int status, const rusage& usage);
+  [[nodiscard]] bool has_tasks() const { return !tasks_.empty(); }
+  // Once the tasks have ended, this also kills what they left behind.
+  bool is_over();
+
+  [[nodiscard]] const StepExited& exit() const { return exit_; }
+  [[nodiscard]] const std::string& spooled_script() const { return launch_.spooled_script; }
+
+ private:
+  void start_tasks();
+  Result<pid_t> start_task(const wire::TaskLaunch& task, const Pipe* gate);
+  void task_ended(std::uint32_t rank, ExitStatus status);
+  void write_notice(StopCause cause);
+  void terminate();
+  void kill();
+
+  Workshop& shop_;
+  wire::KeeperLaunch launch_;
+  Mark mark_;
+  StepStreams* streams_;
+  StepExited exit_;
+  // The rank of each task that has not been reaped.
+  std::map<pid_t, std::uint32_t> tasks_;
+  pid_t first_pid_ = 0;
+  Duration started_;
+  std::optional<pid_t> notice_writer_;
+  bool is_suspended_ = false;
+  bool was_terminated_ = false;
+  // Until this monotonic time a stopped step's processes may end by themselves.
+  std::optional<Duration> grace_ends_;
+  StepClock clock_;
+  Alarm terminate_;
+  Alarm kill_;
+  Alarm look_again_;
+};
+
+}  // namespace gangway::keeper

@@ -1,0 +1,37 @@
+#include "wire/keeper_messages.h"
+
+#include "wire/node_schemas.h"
+
+namespace gangway::wire {
+
+template <>
+struct Schema<Credentials> : Fields<&Credentials::uid, &Credentials::gid, &Credentials::groups> {};
+template <>
+struct Schema<TaskStream> : Fields<&TaskStream::kind, &TaskStream::path> {};
+template <>
+struct Schema<TaskLaunch> : Fields<&TaskLaunch::rank, &TaskLaunch::command, &TaskLaunch::environment,
+                                   &TaskLaunch::input, &TaskLaunch::output, &TaskLaunch::error> {};
+template <>
+struct Schema<StopNotice> : Fields<&StopNotice::opening, &StopNotice::closings> {};
+template <>
+struct Schema<Limits>
+    : Fields<&Limits::job_time_left, &Limits::step_time, &Limits::kill_grace, &Limits::warning_signal,
+             &Limits::warning_lead, &Limits::warn_whole_tree, &Limits::warned> {};
+template <>
+struct Schema<KeeperLaunch>
+    : Fields<&KeeperLaunch::key, &KeeperLaunch::user, &KeeperLaunch::command, &KeeperLaunch::environment,
+             &KeeperLaunch::pid_variable, &KeeperLaunch::work_dir, &KeeperLaunch::umask,
+             &KeeperLaunch::append, &KeeperLaunch::tasks, &KeeperLaunch::has_client,
+             &KeeperLaunch::terminal_rows, &KeeperLaunch::terminal_columns, &KeeperLaunch::limits,
+             &KeeperLaunch::error_prefix, &KeeperLaunch::notice, &KeeperLaunch::spooled_script,
+             &KeeperLaunch::refusal> {};
+template <>
+struct Schema<KeptStep> : Fields<&KeptStep::key, &KeptStep::spooled_script> {};
+template <>
+struct Schema<Inventory>
+    : Fields<&Inventory::version, &Inventory::spool_id, &Inventory::running, &Inventory::exited> {};
+
+GANGWAY_CODEC(ToKeeper);
+GANGWAY_CODEC(FromKeeper);
+
+}  // namespace gangway::wire

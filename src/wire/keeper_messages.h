@@ -1,0 +1,113 @@
+#pragma once
+
+// Between an agent and its node's keeper, one message a frame. The keeper speaks first, with an Inventory.
+// A keeper outlives upgrades of its agent, so fields and alternatives are only ever added, at the end.
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/node_orders.h"
+
+namespace gangway::wire {
+
+inline constexpr std::uint32_t kKeeperProtocolVersion = 1;
+
+struct Credentials {
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  std::vector<std::uint32_t> groups;
+};
+
+struct TaskStream {
+  enum class Kind : std::uint8_t {
+    Null,
+    // The task opens `path`, as its user.
+    File,
+    // The rest lead to the step's client.
+    Pipe,
+    // For output: a terminal that changes no byte, so that programs flush each line.
+    BareTerminal,
+    // For all three streams at once: the task's controlling terminal.
+    Terminal,
+  };
+  Kind kind = Kind::Null;
+  std::string path;
+};
+
+struct TaskLaunch {
+  std::uint32_t rank = 0;
+  // Empty takes the step's.
+  std::vector<std::string> command;
+  // Added to the step's.
+  std::string environment;
+  TaskStream input;
+  TaskStream output;
+  TaskStream error;
+};
+
+// What a step's standard error is told when it is stopped: the opening, the local time, then the closing.
+struct StopNotice {
+  // Empty tells it nothing.
+  std::string opening;
+  // By StopCause.
+  std::vector<std::string> closings;
+};
+
+struct Limits {
+  Duration job_time_left = kUnlimited;
+  Duration step_time = kUnlimited;
+  Duration kill_grace{};
+  // Zero is no warning.
+  std::uint32_t warning_signal = 0;
+  Duration warning_lead{};
+  bool warn_whole_tree = false;
+  // The moment for it came before this step began.
+  bool warned = false;
+};
+
+struct KeeperLaunch {
+  StepKey key;
+  Credentials user;
+  // The program, which is looked up on the environment's PATH unless it has a slash, and its arguments.
+  std::vector<std::string> command;
+  std::string environment;
+  // The name under which each task is told its process id.
+  std::string pid_variable;
+  std::string work_dir;
+  std::uint32_t umask = 022;
+  bool append = false;
+  std::vector<TaskLaunch> tasks;
+  // A client will attach (wire/stream_messages.h), and the step is stopped without one.
+  bool has_client = false;
+  std::uint16_t terminal_rows = 0;
+  std::uint16_t terminal_columns = 0;
+  Limits limits;
+  // Begins each line in which a task's standard error is told why it could not start.
+  std::string error_prefix;
+  StopNotice notice;
+  // The keeper only hands it back, in the inventory.
+  std::string spooled_script;
+  // If not empty, nothing is run and this is the step's start error.
+  std::string refusal;
+};
+
+using ToKeeper = std::variant<KeeperLaunch, StopStep, SignalStep, AdjustStep, ForgetStep>;
+
+struct KeptStep {
+  StepKey key;
+  std::string spooled_script;
+};
+
+// It covers every order that any earlier connection carried.
+struct Inventory {
+  std::uint32_t version = kKeeperProtocolVersion;
+  std::string spool_id;
+  std::vector<KeptStep> running;
+  std::vector<StepExited> exited;
+};
+
+using FromKeeper = std::variant<Inventory, StepExited>;
+
+}  // namespace gangway::wire

@@ -1,0 +1,91 @@
+#pragma once
+
+// Between a step's client and the keeper of one of its nodes, one message a frame. The client speaks first,
+// with an Attach. Fields and alternatives are only ever added, at the end.
+//
+// The keeper's frames form one sequence for the life of the step, and an offset counts their bytes, headers
+// included. Each side keeps what the other has not taken and sends no more than a window ahead, so memory is
+// bounded and a new connection carries on where the last one broke.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "base/result.h"
+#include "model/node_orders.h"
+
+namespace gangway::wire::stream {
+
+inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::size_t kWindowBytes = std::size_t{256} << 10U;
+
+// It may come before the launch does.
+struct Attach {
+  std::uint32_t version = kVersion;
+  StepKey key;
+  std::uint64_t offset = 0;
+};
+
+struct OutputTaken {
+  std::uint64_t offset = 0;
+};
+
+// For every task whose input comes from the client. This offset counts the bytes of input alone.
+struct Input {
+  std::uint64_t offset = 0;
+  std::string bytes;
+  bool is_last = false;
+};
+
+struct Signal {
+  std::uint32_t signal = 0;
+};
+
+struct Stop {
+  bool without_grace = false;
+};
+
+struct Resize {
+  std::uint16_t rows = 0;
+  std::uint16_t columns = 0;
+};
+
+using FromClient = std::variant<Attach, OutputTaken, Input, Signal, Stop, Resize>;
+
+// Outside the sequence. The connection closes after it.
+struct Refused {
+  Error error;
+};
+
+// Always the first.
+struct Begun {};
+
+struct Output {
+  std::uint32_t rank = 0;
+  bool is_error = false;
+  std::string bytes;
+};
+
+struct InputTaken {
+  std::uint64_t offset = 0;
+  // No task reads any more.
+  bool is_closed = false;
+};
+
+// It follows all that the task wrote.
+struct TaskEnded {
+  std::uint32_t rank = 0;
+  ExitStatus exit;
+};
+
+struct Stopping {
+  StopCause cause = StopCause::None;
+};
+
+// Always the last.
+struct Finished {};
+
+using ToClient = std::variant<Refused, Begun, Output, InputTaken, TaskEnded, Stopping, Finished>;
+
+}  // namespace gangway::wire::stream
