@@ -13,3 +13,6 @@ if(GANGWAY_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS)

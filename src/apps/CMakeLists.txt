@@ -1,1 +1,35 @@
 # One small main per program.
+
+# Static, because loading shared libraries would take longer than most commands do.
+add_executable(gangway gangway_main.cpp)
+target_link_libraries(gangway PRIVATE cli_native cli_slurm)
+target_link_options(gangway PRIVATE -static)
+
+add_executable(gangwayd gangwayd_main.cpp)
+target_link_libraries(gangwayd PRIVATE cli_native controller agent)
+target_link_options(gangwayd PRIVATE -Wl,--warn-unresolved-symbols)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/keeper_main.cpp)
+  add_executable(gangway-keeper keeper_main.cpp)
+  target_link_libraries(gangway-keeper PRIVATE keeper)
+endif()
+
+# The programs find one another by being in one directory, which `gangway up` puts first on PATH. Installed,
+# it is a directory of their own, so that another scheduler's sbatch in bin/ is left alone.
+set(home ${CMAKE_INSTALL_LIBEXECDIR}/gangway)
+install(TARGETS gangway gangwayd DESTINATION ${home})
+if(TARGET gangway-keeper)
+  install(TARGETS gangway-keeper DESTINATION ${home})
+endif()
+
+file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/links)
+foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr)
+  file(CREATE_LINK gangway ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} SYMBOLIC)
+  install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} DESTINATION ${home})
+endforeach()
+
+file(RELATIVE_PATH bin_to_home ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/gangway)
+foreach(name gangway gangwayd)
+  file(CREATE_LINK ${bin_to_home}/${name} ${CMAKE_CURRENT_BINARY_DIR}/links/${name} SYMBOLIC)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/links/${name} TYPE BIN)
+endforeach()

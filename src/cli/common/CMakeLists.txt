@@ -1,1 +1,1 @@
-gangway_library(cli_common client)
+gangway_library(cli_common client ${BOOST_JSON_LIBRARY})

@@ -1,0 +1,14 @@
+#include <string_view>
+
+#include "cli/native/commands.h"
+#include "cli/slurm/commands.h"
+
+int main(int argc, char** argv) {
+  namespace cli = gangway::cli;
+  std::string_view name = argc > 0 ? argv[0] : "";
+  name.remove_prefix(name.rfind('/') + 1);
+  if (const cli::Command* command = cli::find_command(cli::slurm_commands(), name)) {
+    return command->main(argc, argv);
+  }
+  return cli::gangway_main(argc, argv, cli::slurm_commands());
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cli/common/command.h"
+
+namespace gangway::cli {
+
+// The subcommands of `gangway`, in the order of its help.
+std::span<const Command> native_commands();
+
+// `gangway` itself: runs the subcommand, or the command of another dialect, that argv[1] names.
+int gangway_main(int argc, char** argv, std::span<const Command> dialect_commands);
+
+int up_main(int argc, char** argv);
+int down_main(int argc, char** argv);
+int config_main(int argc, char** argv);
+int submit_main(int argc, char** argv);
+int jobs_main(int argc, char** argv);
+int nodes_main(int argc, char** argv);
+int cancel_main(int argc, char** argv);
+int wait_main(int argc, char** argv);
+int logs_main(int argc, char** argv);
+
+}  // namespace gangway::cli

@@ -1,0 +1,109 @@
+#include "cli/native/up_shape.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+#include "base/text.h"
+#include "os/files.h"
+
+namespace gangway::cli {
+namespace {
+
+struct Number {
+  std::string_view option;
+  std::optional<std::uint32_t> Shape::* member;
+  std::uint32_t least;
+  std::uint32_t most;
+  std::string_view unit;
+};
+
+constexpr std::array kNumbers{
+    Number{"nodes", &Shape::nodes, 1, 1000, "nodes"},
+    Number{"cpus", &Shape::cpus, 1, 65536, "CPUs"},
+    Number{"mem", &Shape::memory_mib, 1, 1U << 30U, "megabytes"},
+    Number{"gpus", &Shape::gpus, 0, 1024, "GPUs"},
+};
+
+// Lines of OPTION=VALUE.
+std::string path_in(const os::ClusterDirectory& directory) { return directory.state() + "/up-options"; }
+
+std::string short_host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return std::string{split(name.data(), '.').front()};
+}
+
+}  // namespace
+
+Result<Shape> Shape::load(const os::ClusterDirectory& directory) {
+  const std::string path = path_in(directory);
+  Shape shape;
+  if (::access(path.c_str(), F_OK) != 0) return shape;
+  const Result<std::string> text = os::read_file(path);
+  if (!text) return fail(text.error());
+  for (const std::string& line : split_list(*text, '\n')) {
+    const std::vector<std::string_view> parts = split(line, '=');
+    if (parts.front() == "host") {
+      shape.host = parts.back();
+    } else if (auto read = shape.set(parts.front(), parts.back()); !read) {
+      return fail({.place = path,
+                   .problem = read.error().problem,
+                   .fix = "remove the file and give the options again"});
+    }
+  }
+  return shape;
+}
+
+Result<> Shape::save(const os::ClusterDirectory& directory) const {
+  std::string text = fmt::format("host={}\n", host);
+  for (const Number& number : kNumbers) {
+    if (const auto& value = this->*number.member) text += fmt::format("{}={}\n", number.option, *value);
+  }
+  return os::replace_file(path_in(directory), text, 0600);
+}
+
+Result<> Shape::set(std::string_view option, std::string_view value) {
+  for (const Number& number : kNumbers) {
+    if (number.option != option) continue;
+    const auto count = parse_number<std::uint32_t>(value);
+    if (!count || *count < number.least || *count > number.most) {
+      return fail({.place = fmt::format("--{}", option),
+                   .problem = fmt::format("'{}' is not a number of {}", value, number.unit),
+                   .fix = fmt::format("use a whole number from {} to {}", number.least, number.most)});
+    }
+    this->*number.member = count;
+    return {};
+  }
+  return fail(Fault::Invalid, fmt::format("'{}' is not an option", option));
+}
+
+Shape Shape::updated(const Shape& given) const {
+  Shape shape = *this;
+  for (const Number& number : kNumbers) {
+    if (given.*number.member) shape.*number.member = given.*number.member;
+  }
+  if (shape.host.empty()) shape.host = short_host_name();
+  return shape;
+}
+
+std::vector<std::string> Shape::node_names() const {
+  if (!nodes) return host.empty() ? std::vector<std::string>{} : std::vector{host};
+  std::vector<std::string> names;
+  for (std::uint32_t n = 1; n <= *nodes; ++n) names.push_back(fmt::format("n{}", n));
+  return names;
+}
+
+std::vector<std::string> Shape::agent_options() const {
+  std::vector<std::string> options;
+  for (const Number& number : kNumbers) {
+    const auto& value = this->*number.member;
+    if (value && number.member != &Shape::nodes)
+      options.push_back(fmt::format("--{}={}", number.option, *value));
+  }
+  return options;
+}
+
+}  // namespace gangway::cli

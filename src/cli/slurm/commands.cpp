@@ -1,0 +1,24 @@
+#include "cli/slurm/commands.h"
+
+#include <initializer_list>
+
+namespace gangway::cli {
+
+std::span<const Command> slurm_commands() {
+  static const std::initializer_list<Command> kCommands{
+      // {"sbatch", sbatch_main, "submit a batch script"},
+      // {"srun", srun_main, "run tasks and stay attached to them"},
+      // {"salloc", salloc_main, "get an allocation and run a command in it"},
+
+      // {"squeue", squeue_main, "list waiting and running jobs"},
+      // {"sinfo", sinfo_main, "list partitions and nodes"},
+      // {"sacct", sacct_main, "list past and present jobs and their steps"},
+
+      // {"scontrol", scontrol_main, "show and change jobs and nodes"},
+      // {"scancel", scancel_main, "cancel or signal jobs"},
+      // {"sacctmgr", sacctmgr_main, "list users and accounts"},
+  };
+  return kCommands;
+}
+
+}  // namespace gangway::cli

@@ -1,0 +1,91 @@
+#pragma once
+
+// What squeue, sinfo and sacct share as commands.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "client/client.h"
+#include "dialect/slurm/file_pattern.h"
+
+namespace gangway::cli {
+
+// An option's value as typed; the last one given stands.
+using Typed = std::optional<std::string>;
+
+// For rows of option tables.
+template <auto kMember, class Settings>
+Result<> keep_value(Settings& settings, std::string_view value) {
+  settings.*kMember = std::string{value};
+  return {};
+}
+template <auto kMember, class Settings>
+Result<> switch_on(Settings& settings, std::string_view /*value*/) {
+  settings.*kMember = true;
+  return {};
+}
+// For an option that asks for what is always so here, such as --local.
+template <class Settings>
+Result<> always_so(Settings& /*settings*/, std::string_view /*value*/) {
+  return {};
+}
+
+// Takes the variable's value where the command line gave none.
+void default_from(Typed& value, const char* variable);
+
+// A failure that reads "COMMAND: error: text". `advice` follows on a terminal.
+tl::unexpected<Error> listing_error(std::string text, std::string advice = {});
+// The same with "fatal".
+tl::unexpected<Error> listing_fatal(std::string text, std::string advice = {});
+// A failure that reads just `text`.
+tl::unexpected<Error> listing_refusal(std::string text, std::string advice = {});
+// A failed call, as "lead: Slurm's words".
+tl::unexpected<Error> call_failure(std::string_view lead, const Error& error);
+// Prints the failure, if there is one, and returns the exit status.
+int finish_listing(std::string_view command, const Result<>& result);
+
+// Asks the controller at first need, on a connection of its own, since the need may arise between two pages.
+class ClusterFacts {
+ public:
+  const Result<wire::ClusterInfo>& info();
+  const Result<wire::ClusterInfo>& info_with_nodes();
+  // These are empty or zero if the controller does not answer.
+  std::string name();
+  std::uint32_t most_node_cpus();
+  std::optional<std::uint32_t> uid_of(const std::string& user);
+
+ private:
+  Client client_;
+  std::optional<Result<wire::ClusterInfo>> info_;
+  bool has_nodes_ = false;
+  std::optional<std::uint32_t> most_node_cpus_;
+  std::vector<User> users_;
+};
+
+// Whether the list of -M has this cluster, or "all".
+bool names_cluster(std::string_view clusters, std::string_view name);
+// Fails unless it does, as squeue and sinfo do.
+Result<> check_clusters(std::string_view command, std::string_view clusters, ClusterFacts& cluster);
+
+// At commas, but not those inside the brackets of "12_[1,3]".
+std::vector<std::string> split_job_list(std::string_view list);
+// Makes Slurm's default quality of service match the jobs that name none.
+std::vector<std::string> priority_classes_named(std::string_view list);
+
+// Absolute. Slurm shows a pattern that was given as it was typed, unless asked to expand it.
+std::string stream_path(const Job& job, slurm::Stream stream, bool expand);
+
+// A waiting array's record, made to stand for one of its tasks.
+Job as_task(Job range, IndexSet::Index index);
+
+// "Fri Dec 25 21:48:37 2026", and a line end.
+std::string date_line();
+
+// Calls `list` once or, with an interval, until it or the output fails.
+Result<> repeat_listing(std::optional<std::uint32_t> interval_seconds, const std::function<Result<>()>& list);
+
+}  // namespace gangway::cli

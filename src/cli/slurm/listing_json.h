@@ -1,0 +1,23 @@
+#pragma once
+
+// --json of squeue, sinfo and sacct, in the shape that Slurm 22.05 gives it (its API's v0.0.38).
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "model/job.h"
+#include "model/node.h"
+#include "model/step.h"
+
+namespace gangway::cli {
+
+std::string queued_job_json(const JobView& view, std::string_view cluster);
+std::string accounted_job_json(const Job& job, std::span<const Step* const> steps, std::string_view cluster,
+                               Instant now);
+std::string node_json(const NodeView& node);
+
+// The whole document, with `elements` as the array under `key`.
+void print_json_listing(std::string_view key, std::span<const std::string_view> elements);
+
+}  // namespace gangway::cli

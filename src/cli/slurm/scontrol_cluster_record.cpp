@@ -1,0 +1,172 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/host_list.h"
+#include "base/text.h"
+#include "cli/slurm/scontrol_records.h"
+#include "dialect/slurm/display.h"
+#include "dialect/slurm/node_values.h"
+
+namespace gangway::cli::scontrol {
+namespace {
+
+using slurm::or_null;
+using slurm::timestamp_text;
+
+constexpr std::string_view kSlurmRelease = "22.05.8";
+
+std::string reason_line(const NodeView& view) {
+  const Node& node = view.node;
+  std::string line = "Reason=" + slurm::node_reason_text(view);
+  if (node.reason_time == Instant{}) return line;
+  return fmt::format("{} [{}@{}]", line, node.reason_user.empty() ? "gangway" : node.reason_user,
+                     timestamp_text(node.reason_time));
+}
+
+std::string seconds_text(Duration length) {
+  return fmt::format("{} sec", std::chrono::ceil<std::chrono::seconds>(length).count());
+}
+
+std::string device_kinds_text(const std::vector<NodeView>& nodes, std::string_view prefix) {
+  std::vector<std::string> kinds;
+  for (const NodeView& view : nodes) {
+    for (const DeviceCount& device : view.node.spec.capacity.devices) {
+      std::string kind = std::string{prefix} + device.kind;
+      if (!contains(kinds, kind)) kinds.push_back(std::move(kind));
+    }
+  }
+  return join(kinds, ",");
+}
+
+}  // namespace
+
+Record node_record(const NodeView& view, bool details) {
+  const NodeSpec& spec = view.node.spec;
+  const std::string features = or_null(join(view.labels, ","));
+  Record record{
+      fmt::format("NodeName={} Arch={} CoresPerSocket={} ", spec.name, spec.architecture,
+                  slurm::cores_per_socket(view)),
+      fmt::format("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2}", slurm::allocated_cpus(view),
+                  slurm::node_cpus(view), view.connected ? slurm::load_text(view.load_hundredths) : "N/A"),
+      "AvailableFeatures=" + features,
+      "ActiveFeatures=" + features,
+      "Gres=" + or_null(slurm::gres_text(view)),
+  };
+  if (details) record.insert(record.end(), {"GresDrain=N/A", "GresUsed=" + slurm::gres_used_text(view)});
+  record.insert(
+      record.end(),
+      {
+          fmt::format("NodeAddr={0} NodeHostName={0} Version={1}", spec.host_name, kSlurmRelease),
+          fmt::format("OS={} ", spec.operating_system),
+          fmt::format("RealMemory={} AllocMem={} FreeMem={} Sockets={} Boards=1", spec.capacity.memory.mib(),
+                      view.allocated.memory.mib(),
+                      view.connected ? std::to_string(view.free_memory.mib()) : "N/A", spec.sockets),
+          fmt::format("State={} ThreadsPerCore={} TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A",
+                      slurm::node_state_with_flags(slurm::node_state(view)), spec.threads_per_core),
+      });
+  if (!view.partitions.empty()) record.push_back(fmt::format("Partitions={} ", join(view.partitions, ",")));
+  record.insert(record.end(),
+                {
+                    fmt::format("BootTime={} SlurmdStartTime={}", timestamp_text(spec.booted, "None"),
+                                timestamp_text(spec.agent_started, "None")),
+                    "LastBusyTime=" + timestamp_text(std::max(view.last_busy, spec.agent_started)),
+                    "CfgTRES=" + slurm::tres_text({.resources = spec.capacity}),
+                    "AllocTRES=" + slurm::tres_text({.resources = view.allocated, .billing = false}),
+                    "CapWatts=n/a",
+                    "CurrentWatts=0 AveWatts=0",
+                    "ExtSensorsJoules=n/s ExtSensorsWatts=0 ExtSensorsTemp=n/s",
+                });
+  if (!slurm::node_reason_text(view).empty()) record.push_back(reason_line(view));
+  if (!view.node.comment.empty()) record.push_back("Comment=" + view.node.comment);
+  return record;
+}
+
+Record partition_record(const Partition& partition, const std::vector<NodeView>& nodes) {
+  std::vector<std::string> names;
+  slurm::Tres tres;
+  for (const NodeView& view : nodes) {
+    if (!contains(view.partitions, partition.name)) continue;
+    names.push_back(view.node.spec.name);
+    tres.resources += view.node.spec.capacity;
+    ++tres.nodes;
+  }
+  const std::uint64_t memory_per_cpu = partition.default_memory_per_cpu.mib();
+  return {
+      "PartitionName=" + partition.name,
+      "AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL",
+      fmt::format("AllocNodes=ALL Default={} QoS=N/A", partition.is_default ? "YES" : "NO"),
+      fmt::format("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden=NO",
+                  partition.default_time ? slurm::duration_text(*partition.default_time) : "NONE"),
+      fmt::format("MaxNodes={} MaxTime={} MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED",
+                  partition.max_nodes > 0 ? std::to_string(partition.max_nodes) : "UNLIMITED",
+                  slurm::duration_text(partition.max_time)),
+      "Nodes=" + or_null(fold_host_list(names)),
+      "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO",
+      "OverTimeLimit=NONE PreemptMode=OFF",
+      fmt::format("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
+                  slurm::partition_state_text(partition.state), tres.resources.cpus.whole(), names.size()),
+      "JobDefaults=(null)",
+      (memory_per_cpu > 0 ? fmt::format("DefMemPerCPU={}", memory_per_cpu) : "DefMemPerNode=UNLIMITED") +
+          " MaxMemPerNode=UNLIMITED",
+      "TRES=" + or_null(slurm::tres_text(tres)),
+  };
+}
+
+// Only the keys that mean something here, each with the value that would make Slurm act as Gangway does.
+std::vector<std::string> config_lines(const wire::ClusterInfo& info) {
+  const Policy& policy = info.cluster.policy;
+  const std::string devices = device_kinds_text(info.cluster.nodes, "gres/");
+  const std::vector<std::pair<std::string_view, std::string>> settings{
+      {"AccountingStorageEnforce", "none"},
+      {"AccountingStorageTRES", "cpu,mem,node,billing" + (devices.empty() ? "" : ',' + devices)},
+      {"AccountingStorageType", "accounting_storage/slurmdbd"},
+      {"AccountingStoreFlags", "job_comment,job_env,job_script"},
+      {"BOOT_TIME", timestamp_text(info.controller_started)},
+      {"ClusterName", policy.cluster_name},
+      {"DefMemPerNode", "UNLIMITED"},
+      {"DependencyParameters", "(null)"},
+      {"DisableRootJobs", "No"},
+      {"EnforcePartLimits", "ANY"},
+      {"Epilog", "(null)"},
+      {"FirstJobId", "1"},
+      {"GANGWAY_VERSION", info.controller_version},
+      {"GresTypes", or_null(device_kinds_text(info.cluster.nodes, ""))},
+      {"JobFileAppend", "0"},
+      {"JobRequeue", policy.requeue_by_default ? "1" : "0"},
+      {"KillOnBadExit", "0"},
+      {"KillWait", seconds_text(policy.kill_grace)},
+      {"Licenses", "(null)"},
+      // Slurm's limit is one past the largest index; tools read it as the most tasks too.
+      {"MaxArraySize", std::to_string(policy.max_array_tasks)},
+      {"MaxMemPerNode", "UNLIMITED"},
+      {"MinJobAge", seconds_text(policy.keep_ended)},
+      {"MpiDefault", "none"},
+      {"NEXT_JOB_ID", std::to_string(number(info.cluster.next_job))},
+      {"OverTimeLimit", "0 min"},
+      {"PreemptMode", "OFF"},
+      {"PreemptType", "preempt/none"},
+      {"PriorityType", "priority/basic"},
+      {"PrivateData", "none"},
+      {"Prolog", "(null)"},
+      {"ReturnToService", "1"},
+      {"SchedulerParameters", "(null)"},
+      {"SchedulerType", policy.backfill ? "sched/backfill" : "sched/builtin"},
+      {"SelectType", "select/cons_tres"},
+      {"SelectTypeParameters", "CR_CPU_MEMORY"},
+      {"SlurmUser", fmt::format("{}({})", info.controller_user.name, info.controller_user.uid.value_or(0))},
+      {"SlurmctldHost[0]", info.controller_host},
+      {"SlurmdTimeout", seconds_text(policy.node_timeout)},
+      {"SLURM_CONF", info.config_path},
+      {"SLURM_VERSION", std::string{kSlurmRelease}},
+      {"TopologyPlugin", "topology/none"},
+      {"WaitTime", "0 sec"},
+  };
+  std::vector<std::string> lines{"Configuration data as of " + timestamp_text(info.now)};
+  for (const auto& [key, value] : settings) lines.push_back(fmt::format("{:<23} = {}", key, value));
+  lines.emplace_back();
+  lines.push_back(fmt::format("Slurmctld(primary) at {} is UP", info.controller_host));
+  return lines;
+}
+
+}  // namespace gangway::cli::scontrol

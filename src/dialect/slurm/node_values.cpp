@@ -1,0 +1,93 @@
+#include "dialect/slurm/node_values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace gangway::slurm {
+namespace {
+
+struct StateName {
+  std::string_view name;
+  std::string_view code;
+};
+
+// In the order of NodeState::Base.
+constexpr auto kBaseNames =
+    std::to_array<StateName>({{"down", "down"}, {"idle", "idle"}, {"allocated", "alloc"}, {"mixed", "mix"}});
+
+StateName names_of(NodeState state) {
+  if (state.draining()) return {"draining", "drng"};
+  if (state.drained()) return {"drained", "drain"};
+  if (state.completing && state.base == NodeState::Base::Allocated) return {"allocated+", "alloc+"};
+  if (state.completing && state.base != NodeState::Base::Down) return {"completing", "comp"};
+  return kBaseNames.at(number(state.base));
+}
+
+std::string with_suffix(std::string_view name, NodeState state) {
+  return std::string{name} + (state.not_responding ? "*" : "");
+}
+
+}  // namespace
+
+NodeState node_state(const NodeView& node) {
+  using enum NodeState::Base;
+  NodeState state{
+      .drain = node.node.drained, .completing = node.has_completing_job, .not_responding = !node.connected};
+  if (allocated_cpus(node) > 0) state.base = allocated_cpus(node) >= node_cpus(node) ? Allocated : Mixed;
+  if (node.node.down || node.node.lost) state.base = Down;
+  return state;
+}
+
+std::vector<std::string> node_state_words(NodeState state) {
+  std::vector<std::string> words{upper_case(kBaseNames.at(number(state.base)).name)};
+  if (state.completing) words.emplace_back("COMPLETING");
+  if (state.drain) words.emplace_back("DRAIN");
+  if (state.not_responding) words.emplace_back("NOT_RESPONDING");
+  return words;
+}
+
+std::string node_state_with_flags(NodeState state) { return join(node_state_words(state), "+"); }
+
+std::string node_state_text(NodeState state) { return with_suffix(names_of(state).name, state); }
+
+std::string node_state_code(NodeState state) { return with_suffix(names_of(state).code, state); }
+
+std::uint32_t node_cpus(const NodeView& node) {
+  return static_cast<std::uint32_t>(node.node.spec.capacity.cpus.whole());
+}
+
+std::uint32_t allocated_cpus(const NodeView& node) {
+  return static_cast<std::uint32_t>(node.allocated.cpus.whole());
+}
+
+std::uint32_t cores_per_socket(const NodeView& node) {
+  const NodeSpec& spec = node.node.spec;
+  return std::max(node_cpus(node) / std::max(spec.sockets * spec.threads_per_core, 1U), 1U);
+}
+
+std::string load_text(std::uint32_t hundredths) {
+  return fmt::format("{}.{:02}", hundredths / 100, hundredths % 100);
+}
+
+std::string gres_text(const NodeView& node) { return devices_text(node.node.spec.capacity.devices); }
+
+std::string gres_used_text(const NodeView& node) {
+  std::vector<DeviceCount> used = node.node.spec.capacity.devices;
+  for (DeviceCount& device : used) {
+    device.count = {};
+    for (const DeviceCount& taken : node.allocated.devices) {
+      if (taken.kind == device.kind && taken.model == device.model) device.count = taken.count;
+    }
+  }
+  return devices_text(used);
+}
+
+std::string node_reason_text(const NodeView& node) {
+  return node.node.reason.empty() && node.node.lost ? "Not responding" : node.node.reason;
+}
+
+}  // namespace gangway::slurm
