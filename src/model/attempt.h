@@ -35,17 +35,6 @@ Resources total_resources(const std::vector<Slot>& slots);
 std::uint32_t total_tasks(const std::vector<Slot>& slots);
 std::vector<std::string> node_names(const std::vector<Slot>& slots);
 
-// One run of a job.
-struct Attempt {
-  std::string partition;
-  Instant start;
-  // In the order of node lists. A batch script runs on the first.
-  std::vector<Slot> slots;
-  // Time spent suspended, which does not count against the limit. The present suspension is not yet in it.
-  Duration suspended_for{};
-  Instant suspended_since;
-};
-
 struct ExitStatus {
   std::uint32_t code = 0;
   // Not zero if a signal ended the process.
@@ -66,6 +55,20 @@ struct Usage {
   Bytes written;
 
   Usage& operator+=(const Usage& other);
+};
+
+// One run of a job.
+struct Attempt {
+  std::string partition;
+  Instant start;
+  // In the order of node lists. A batch script runs on the first.
+  std::vector<Slot> slots;
+  // Time spent suspended, which does not count against the limit. The present suspension is not yet in it.
+  Duration suspended_for{};
+  Instant suspended_since;
+  // Of the steps that have ended so far; the outcome takes them over.
+  ExitStatus worst_step_exit;
+  Usage usage;
 };
 
 // How an attempt or a step ended. It is set from the moment that it is Completing.

@@ -62,13 +62,14 @@ template <>
 struct Schema<Slot> : Fields<&Slot::node, &Slot::group, &Slot::tasks, &Slot::resources, &Slot::cpu_ids,
                              &Slot::device_ids, &Slot::released> {};
 template <>
-struct Schema<Attempt> : Fields<&Attempt::partition, &Attempt::start, &Attempt::slots,
-                                &Attempt::suspended_for, &Attempt::suspended_since> {};
-template <>
 struct Schema<ExitStatus> : Fields<&ExitStatus::code, &ExitStatus::signal> {};
 template <>
 struct Schema<Usage>
     : Fields<&Usage::user_cpu, &Usage::system_cpu, &Usage::peak_memory, &Usage::read, &Usage::written> {};
+template <>
+struct Schema<Attempt>
+    : Fields<&Attempt::partition, &Attempt::start, &Attempt::slots, &Attempt::suspended_for,
+             &Attempt::suspended_since, &Attempt::worst_step_exit, &Attempt::usage> {};
 template <>
 struct Schema<Outcome>
     : Fields<&Outcome::state, &Outcome::end, &Outcome::exit, &Outcome::worst_step_exit, &Outcome::usage,
