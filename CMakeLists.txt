@@ -8,7 +8,8 @@ include(GNUInstallDirs)
 
 add_subdirectory(src)
 
-option(GANGWAY_TESTS "Build the tests" ON)
+find_package(GTest QUIET)
+option(GANGWAY_TESTS "Build the tests, which need GoogleTest" ${GTest_FOUND})
 if(GANGWAY_TESTS)
   enable_testing()
   add_subdirectory(tests)

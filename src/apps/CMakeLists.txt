@@ -33,3 +33,6 @@ foreach(name gangway gangwayd)
   file(CREATE_LINK ${bin_to_home}/${name} ${CMAKE_CURRENT_BINARY_DIR}/links/${name} SYMBOLIC)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/links/${name} TYPE BIN)
 endforeach()
+
+# What scripts/build makes: everything but the tests.
+add_custom_target(programs DEPENDS gangway gangwayd gangway-keeper)

@@ -1,0 +1,108 @@
+# shellcheck shell=bash disable=SC2034  # the scripts that source this use its variables
+# What the scripts share. Sourcing it moves to the repository's root.
+set -euo pipefail
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+cd "$root"
+build=$(realpath -m "${GANGWAY_BUILD_DIR:-build}")
+cache=${XDG_CACHE_HOME:-${HOME:-$build}/.cache}/gangway
+
+# Paths are then hashed from the root, so a second clone reuses the first one's objects.
+export CCACHE_BASEDIR=$root
+# A caller's own settings would change what the commands print and where jobs go.
+while read -r name; do unset "$name"; done < <(
+  compgen -e | grep -E '^(SLURMD?|SBATCH|SRUN|SALLOC|SQUEUE|SINFO|SACCT|SCANCEL|SCONTROL)_'
+)
+
+say() { printf '\n== %s\n' "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 1
+}
+
+# Prints the comment that opens the script.
+usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$root/scripts/${0##*/}"; }
+
+# no_arguments "$@"
+no_arguments() {
+  (($#)) || return 0
+  [[ $1 == -h || $1 == --help ]] || die "'$1' is not an option; see --help"
+  usage
+  exit 0
+}
+
+# need PACKAGE...: installs those of Debian's packages that are missing.
+need() {
+  command -v dpkg-query >/dev/null ||
+    die "this script installs Debian's packages; on other systems see docs/development.md"
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    as_root=(sudo -n)
+    sudo -n true 2>/dev/null || die "packages are missing; run this, or ask an administrator to, and try again:
+  sudo apt-get update && sudo apt-get install -y --no-install-recommends ${missing[*]}"
+  fi
+  say "Installing ${missing[*]}"
+  local output apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+  # One unreachable source need not be the one that has our packages.
+  "${apt[@]}" update </dev/null >&2 || true
+  output=$("${apt[@]}" install -y --no-install-recommends "${missing[@]}" </dev/null 2>&1) ||
+    die "apt-get could not install them:"$'\n'"$(tail -n 20 <<<"$output")"
+}
+
+build_packages=(g++ cmake ninja-build ccache mold libboost1.81-dev libboost-json1.81-dev libprotozero-dev
+  libsqlite3-dev libfmt-dev libspdlog-dev libexpected-dev libyaml-cpp-dev libssl-dev)
+test_packages=(libgtest-dev libgmock-dev python3-pytest sqlite3 procps)
+
+# configure [CMAKE-OPTION...]
+configure() {
+  need "${build_packages[@]}"
+  cmake -S . -B "$build" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE="${GANGWAY_BUILD_TYPE:-Release}" \
+    "$@" >/dev/null
+}
+
+# compile TARGET...: one compiler for each core, since more only compete for memory.
+compile() {
+  say "Building in ${build#"$root"/}"
+  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
+}
+
+# A folder that other users may enter, since as root jobs run as whoever submits them.
+make_scratch() {
+  local folder
+  folder=$(mktemp -d --tmpdir "gangway-${0##*/}.XXXXXX")
+  chmod 755 "$folder"
+  realpath "$folder"
+}
+
+# with_cluster UP-OPTION... -- COMMAND...: runs the command against a new cluster, and removes the cluster.
+with_cluster() (
+  local options=() exports
+  while [[ $1 != -- ]]; do options+=("$1") && shift; done
+  scratch=$(make_scratch) || exit
+  trap '[[ ! -d $scratch/cluster/run ]] || "$build/bin/gangway" down "$scratch/cluster"; rm -rf "$scratch"' EXIT
+  exports=$("$build/bin/gangway" up "$scratch/cluster" "${options[@]}") || exit
+  eval "$exports"
+  "${@:2}" || {
+    tail -n 20 "$scratch"/cluster/log/*.log >&2
+    exit 1
+  }
+)
+
+# check NAME COMMAND...: a failure is kept for `conclude`, so that one run shows them all.
+failed=()
+check() {
+  say "$1"
+  local started=$SECONDS
+  "${@:2}" || failed+=("$1")
+  echo "($1: $((SECONDS - started)) s)" >&2
+}
+
+conclude() {
+  ((${#failed[@]} == 0)) || die "failed: $(printf '%s; ' "${failed[@]}" | sed 's/; $//')"
+  say "${0##*/}: all passed"
+}
