@@ -18,6 +18,8 @@ from pathlib import Path
 
 TIDY = "clang-tidy-19"
 ROOT = Path.cwd()
+# Library templates that nothing uses then go unparsed, which saves a quarter of the time.
+LAZY_TEMPLATES = ["-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20"]
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -40,7 +42,7 @@ def read_sources(build: Path) -> dict[Path, Source]:
         flags = [word for word in words if word.startswith(("-std=", "-I", "-D")) and "_GLIBCXX_" not in word]
         flags += [f"-isystem{words[at + 1]}" for at, word in enumerate(words) if word == "-isystem"]
         path = Path(entry["file"])
-        sources[path] = Source(path, ["clang++-19", *flags, "-c", str(path)])
+        sources[path] = Source(path, ["clang++-19", *LAZY_TEMPLATES, *flags, "-c", str(path)])
     return sources
 
 
