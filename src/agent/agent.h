@@ -19,6 +19,6 @@ struct Options {
 };
 
 // Serves one node until SIGTERM, which leaves its jobs running. Returns the exit status.
-int run(Options options);
+int run(const Options& options);
 
 }  // namespace gangway::agent

@@ -70,7 +70,7 @@ int agent_main(int argc, char** argv) {
   agent::Options options{
       .directory = *directory, .name = settings.name, .cpus = shape.cpus, .gpus = shape.gpus};
   if (shape.memory_mib) options.memory = Bytes::from_mib(*shape.memory_mib);
-  return agent::run(std::move(options));
+  return agent::run(options);
 }
 
 Result<> check_config(const std::string& path) {

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <system_error>
@@ -14,6 +15,7 @@
 
 #include "base/environment_block.h"
 #include "base/text.h"
+#include "keeper/login_environment.h"
 #include "keeper/start_log.h"
 #include "os/files.h"
 
@@ -79,13 +81,7 @@ class Child {
       arguments_.push_back(word.c_str());
     }
     arguments_.push_back(nullptr);
-    for (const std::string* block : {&launch.environment, &task.environment}) {
-      // Each entry is followed by its zero byte.
-      for_each_variable(
-          *block, [&](std::string_view, std::string_view entry) { variables_.push_back(entry.data()); });
-    }
-    if (!launch.pid_variable.empty()) variables_.push_back(pid_entry_.c_str());
-    variables_.push_back(nullptr);
+    list_variables(launch.environment);
   }
 
   [[noreturn]] void run(const TaskEnds& ends, int failures, const Pipe* gate,
@@ -95,16 +91,47 @@ class Child {
     can_tell_user_ = static_cast<bool>(ends[STDERR_FILENO]);
     if (task_.input.kind == Kind::Terminal) ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     if (!become(launch_.user)) give_up(fmt::format("cannot become user {}", launch_.user.uid), errno, 1);
-    ::setrlimit(RLIMIT_NOFILE, &descriptor_limit);
     ::umask(launch_.umask);
     unblock_signals();
     open_files();
     if (gate != nullptr) pass_gate();
+    if (!launch_.login.shell.empty()) log_in();
     enter_work_dir();
+    set_limits(descriptor_limit);
     execute();
   }
 
  private:
+  void list_variables(const std::string& environment) {
+    environment_ = environment;
+    variables_.clear();
+    for (const std::string* block : {&environment, &task_.environment}) {
+      // Each entry is followed by its zero byte.
+      for_each_variable(
+          *block, [&](std::string_view, std::string_view entry) { variables_.push_back(entry.data()); });
+    }
+    if (!launch_.pid_variable.empty()) variables_.push_back(pid_entry_.c_str());
+    variables_.push_back(nullptr);
+  }
+
+  void log_in() {
+    Result<std::string> environment = over_login_environment(launch_.login, launch_.environment);
+    if (!environment) give_up(environment.error().text(), 1);
+    login_environment_ = std::move(*environment);
+    list_variables(login_environment_);
+  }
+
+  void set_limits(const rlimit& descriptor_limit) const {
+    ::setrlimit(RLIMIT_NOFILE, &descriptor_limit);
+    for (const auto& [resource, value] : launch_.soft_limits) {
+      rlimit limit{};
+      const auto which = static_cast<decltype(RLIMIT_AS)>(resource);
+      if (::getrlimit(which, &limit) != 0 || limit.rlim_cur == value) continue;
+      limit.rlim_cur = std::min<rlim_t>(value, limit.rlim_max);
+      ::setrlimit(which, &limit);
+    }
+  }
+
   // The keeper's descriptors would all close on exec, but a child that hangs before it must not hold them.
   static void keep_only(const TaskEnds& ends, int failures, const Pipe* gate) {
     for (int stream = 0; stream < 3; ++stream) {
@@ -132,7 +159,10 @@ class Child {
   }
 
   [[noreturn]] void give_up(const std::string& what, int error, int status) const {
-    const std::string cause = what + ": " + words_for(error);
+    give_up(what + ": " + words_for(error), status);
+  }
+
+  [[noreturn]] void give_up(const std::string& cause, int status) const {
     FailureReport report{.pid = ::getpid()};
     shortened(cause, report.cause.size() - 1).copy(report.cause.data(), report.cause.size() - 1);
     os::write_all(kFailuresFd, {reinterpret_cast<const char*>(&report), sizeof report});
@@ -209,7 +239,7 @@ class Child {
       give_up_on(os::absolute_path(program, launch_.work_dir), error);
     }
     std::vector<std::string_view> folders =
-        split(find_variable(launch_.environment, "PATH").value_or(kPathIfUnset), ':');
+        split(find_variable(environment_, "PATH").value_or(kPathIfUnset), ':');
     folders.emplace_back(".");
     std::string blamed{program};
     int blamed_for = ENOENT;
@@ -226,6 +256,8 @@ class Child {
 
   const wire::KeeperLaunch& launch_;
   const wire::TaskLaunch& task_;
+  std::string login_environment_;
+  std::string_view environment_;
   std::string pid_entry_;
   std::vector<const char*> arguments_;
   std::vector<const char*> variables_;

@@ -37,19 +37,23 @@ void StepClock::catch_up() {
   const Duration passed = is_suspended_ ? Duration{} : now - as_of_;
   left_.job_time_left = less(left_.job_time_left, passed);
   left_.step_time = less(left_.step_time, passed);
+  left_.warning_hold -= passed;
   as_of_ = now;
 }
 
+Duration StepClock::until_warning() const {
+  if (left_.warning_signal == 0 || left_.warned) return kUnlimited;
+  return std::max(left_.warning_hold, less(left_.job_time_left, left_.warning_lead));
+}
+
 void StepClock::set_alarm() {
-  Duration next = std::min(left_.job_time_left, left_.step_time);
-  if (left_.warning_signal != 0 && !left_.warned)
-    next = std::min(next, less(left_.job_time_left, left_.warning_lead));
+  const Duration next = std::min({left_.job_time_left, left_.step_time, until_warning()});
   alarm_.after(is_suspended_ ? kUnlimited : next, [this] { ring(); });
 }
 
 void StepClock::ring() {
   catch_up();
-  if (left_.warning_signal != 0 && !left_.warned && left_.job_time_left <= left_.warning_lead) {
+  if (until_warning() <= Duration{}) {
     left_.warned = true;
     on_warning_();
   }

@@ -19,6 +19,7 @@ class StepClock {
 
  private:
   void catch_up();
+  [[nodiscard]] Duration until_warning() const;
   void set_alarm();
   void ring();
 

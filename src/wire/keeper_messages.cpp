@@ -16,7 +16,11 @@ struct Schema<StopNotice> : Fields<&StopNotice::opening, &StopNotice::closings> 
 template <>
 struct Schema<Limits>
     : Fields<&Limits::job_time_left, &Limits::step_time, &Limits::kill_grace, &Limits::warning_signal,
-             &Limits::warning_lead, &Limits::warn_whole_tree, &Limits::warned> {};
+             &Limits::warning_lead, &Limits::warn_whole_tree, &Limits::warned, &Limits::warning_hold> {};
+template <>
+struct Schema<Login> : Fields<&Login::shell, &Login::home, &Login::environment> {};
+template <>
+struct Schema<SoftLimit> : Fields<&SoftLimit::resource, &SoftLimit::value> {};
 template <>
 struct Schema<KeeperLaunch>
     : Fields<&KeeperLaunch::key, &KeeperLaunch::user, &KeeperLaunch::command, &KeeperLaunch::environment,
@@ -24,7 +28,7 @@ struct Schema<KeeperLaunch>
              &KeeperLaunch::append, &KeeperLaunch::tasks, &KeeperLaunch::has_client,
              &KeeperLaunch::terminal_rows, &KeeperLaunch::terminal_columns, &KeeperLaunch::limits,
              &KeeperLaunch::error_prefix, &KeeperLaunch::notice, &KeeperLaunch::spooled_script,
-             &KeeperLaunch::refusal> {};
+             &KeeperLaunch::refusal, &KeeperLaunch::login, &KeeperLaunch::soft_limits> {};
 template <>
 struct Schema<KeptStep> : Fields<&KeptStep::key, &KeptStep::spooled_script> {};
 template <>

@@ -65,6 +65,23 @@ struct Limits {
   bool warn_whole_tree = false;
   // The moment for it came before this step began.
   bool warned = false;
+  // It is not sent sooner than this after the launch.
+  Duration warning_hold{};
+};
+
+// How to learn the variables that the user would have after logging in.
+struct Login {
+  // Empty asks for none.
+  std::string shell;
+  std::string home;
+  // What the shell starts with.
+  std::string environment;
+};
+
+// As for setrlimit. It is cut down to the node's hard limit.
+struct SoftLimit {
+  std::uint32_t resource = 0;
+  std::uint64_t value = 0;
 };
 
 struct KeeperLaunch {
@@ -91,6 +108,9 @@ struct KeeperLaunch {
   std::string spooled_script;
   // If not empty, nothing is run and this is the step's start error.
   std::string refusal;
+  // Its variables lie under `environment`.
+  Login login;
+  std::vector<SoftLimit> soft_limits;
 };
 
 using ToKeeper = std::variant<KeeperLaunch, StopStep, SignalStep, AdjustStep, ForgetStep>;

@@ -210,7 +210,7 @@ void describe_allocation(Variables& out, const Job& job) {
     set_unless_zero(out, "SLURM_MEM_PER_CPU", job.terms->default_memory_per_cpu.mib());
 }
 
-void describe_node(Variables& out, std::string_view inherited, const Job& job, const Slot& slot) {
+void describe_node(Variables& out, const Job& job, const Slot& slot) {
   out.set("SLURMD_NODENAME", slot.node);
   out.set("SLURM_TOPOLOGY_ADDR", slot.node);
   out.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
@@ -220,6 +220,9 @@ void describe_node(Variables& out, std::string_view inherited, const Job& job, c
   if (job.user->gid) out.set("SLURM_JOB_GID", *job.user->gid);
   out.set("SLURM_PRIO_PROCESS", "0");
   out.set("SLURM_OOM_KILL_STEP", "0");
+}
+
+void ensure_scratch_directory(Variables& out, std::string_view inherited) {
   if (!find_variable(inherited, "TMPDIR")) out.set("TMPDIR", "/tmp");
 }
 
@@ -273,7 +276,9 @@ std::string batch_environment(std::string_view inherited, const Job& job, const 
   Variables out;
   describe_job(out, job, host.cluster);
   describe_allocation(out, job);
-  describe_node(out, inherited, job, slot);
+  describe_node(out, job, slot);
+  // A login environment brings its own.
+  if (!program.login_environment) ensure_scratch_directory(out, inherited);
   for (const char* name : {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"})
     out.set(name, "0");
   out.set("ENVIRONMENT", "BATCH");
@@ -309,7 +314,8 @@ std::string step_environment(std::string_view inherited, const Job& job, const S
     describe_options(out, asked, *job.program);
   }
   describe_options(out, shape, step.spec->program);
-  describe_node(out, inherited, job, step.slots[slot]);
+  describe_node(out, job, step.slots[slot]);
+  ensure_scratch_directory(out, inherited);
   describe_step(out, step, slot);
   describe_gpus(out, "SLURM_STEP_GPUS", step_gpus(job, step, slot));
 

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "agent/keeper_link.h"
+#include "agent/launch_plan.h"
+#include "agent/script_spool.h"
+#include "agent/user_directory.h"
+#include "wire/agent_messages.h"
+
+namespace gangway::agent {
+
+// The node's steps, from the order to launch until the order to forget. The keeper's log is the truth, and
+// this is rebuilt from its inventory; so an agent that is killed loses only launches that never began, which
+// the controller sends again.
+class StepBook {
+ public:
+  StepBook(net::Loop& loop, KeeperLink& keeper, LaunchSite site, const std::string& spool);
+
+  void start_from(wire::Inventory inventory);
+  // For when the keeper has gone: a launch that is sent now could pass the next inventory on its way.
+  void drop_waiting() { waiting_.clear(); }
+  void obey(wire::Order order);
+  void record(const StepExited& exit);
+  [[nodiscard]] NodeReport report(const NodeSpec& spec) const;
+
+ private:
+  // A launch that waits to learn its user's groups.
+  struct Waiting {
+    wire::Order order;
+    // On the monotonic clock.
+    Duration since{};
+    std::vector<wire::ToKeeper> later_orders;
+  };
+
+  void admit(wire::Order order);
+  void launch(const wire::Order& order, const LocalUser& user);
+  void launch_waiting();
+  void pass_on(const StepKey& key, wire::ToKeeper order);
+  void release_script(const std::string& path);
+
+  KeeperLink& keeper_;
+  LaunchSite site_;
+  ScriptSpool scripts_;
+  net::Timer sweep_;
+  bool sweep_is_set_ = false;
+  UserDirectory users_;
+
+  std::string spool_id_;
+  std::map<StepKey, Waiting> waiting_;
+  // The path of each one's script, if it has one.
+  std::map<StepKey, std::string> running_;
+  std::map<StepKey, StepExited> exited_;
+};
+
+}  // namespace gangway::agent
