@@ -82,9 +82,10 @@ class Agent {
       connect_later();
       return;
     }
-    controller_.emplace(loop_, std::move(*socket),
-                        net::Channel::Handlers{.on_message = [this](std::string_view bytes) { receive(bytes); },
-                                               .on_closed = [this](const Error& why) { lose_controller(why); }});
+    controller_.emplace(
+        loop_, std::move(*socket),
+        net::Channel::Handlers{.on_message = [this](std::string_view bytes) { receive(bytes); },
+                               .on_closed = [this](const Error& why) { lose_controller(why); }});
     unsent_.clear();
     controller_->send(wire::frame(wire::FromAgent{wire::Greeting{.report = steps_.report(spec_)}}));
   }
@@ -168,7 +169,8 @@ class Agent {
 
 int run(const Options& options) {
   spdlog::set_default_logger(spdlog::stderr_logger_st("agent"));
-  const Result<os::Descriptor> pid_file = os::claim_pid_file(options.directory.pid_file("agent-" + options.name));
+  const Result<os::Descriptor> pid_file =
+      os::claim_pid_file(options.directory.pid_file("agent-" + options.name));
   if (!pid_file) {
     spdlog::error("{}", pid_file.error().text());
     return 1;

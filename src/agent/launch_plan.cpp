@@ -100,7 +100,8 @@ wire::TaskStream task_stream(const Job& job, const Program& program, Stream stre
 }
 
 void plan_terminal(wire::KeeperLaunch& launch, const Program& program) {
-  const std::vector<std::string_view> size = split(program.record.find(slurm::kTerminalKey).value_or(""), ',');
+  const std::vector<std::string_view> size =
+      split(program.record.find(slurm::kTerminalKey).value_or(""), ',');
   launch.terminal_rows = parse_number<std::uint16_t>(size.front()).value_or(0);
   launch.terminal_columns = parse_number<std::uint16_t>(size.back()).value_or(0);
 }

@@ -71,17 +71,18 @@ NodeSpec describe_machine(const Options& options) {
   utsname names{};
   ::uname(&names);
   const Instant now = os::now();
-  NodeSpec spec{.name = options.name,
-                .capacity = {.cpus = Quantity::of(processors.cpus), .memory = options.memory.value_or(memory)},
-                .sockets = processors.sockets,
-                .threads_per_core = processors.threads_per_core,
-                .host_name = names.nodename,
-                .architecture = names.machine,
-                .operating_system = fmt::format("{} {} {}", names.sysname, names.release, names.version),
-                .agent_version = std::string{version()},
-                .booted = now - std::chrono::seconds{figures.uptime},
-                .agent_started = now,
-                .stream_address = os::KeeperPaths{options.directory, options.name}.stream_socket};
+  NodeSpec spec{
+      .name = options.name,
+      .capacity = {.cpus = Quantity::of(processors.cpus), .memory = options.memory.value_or(memory)},
+      .sockets = processors.sockets,
+      .threads_per_core = processors.threads_per_core,
+      .host_name = names.nodename,
+      .architecture = names.machine,
+      .operating_system = fmt::format("{} {} {}", names.sysname, names.release, names.version),
+      .agent_version = std::string{version()},
+      .booted = now - std::chrono::seconds{figures.uptime},
+      .agent_started = now,
+      .stream_address = os::KeeperPaths{options.directory, options.name}.stream_socket};
   if (const std::uint32_t gpus = options.gpus ? *options.gpus : count_nvidia_gpus(); gpus != 0)
     spec.capacity.devices.push_back({.kind = std::string{kGpu}, .count = Quantity::of(gpus)});
   return spec;

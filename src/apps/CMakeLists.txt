@@ -12,6 +12,8 @@ target_link_options(gangwayd PRIVATE -Wl,--warn-unresolved-symbols)
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/keeper_main.cpp)
   add_executable(gangway-keeper keeper_main.cpp)
   target_link_libraries(gangway-keeper PRIVATE keeper)
+  # Static, because each mapping of a shared library makes every fork slower.
+  target_link_options(gangway-keeper PRIVATE -static)
 endif()
 
 # The programs find one another by being in one directory, which `gangway up` puts first on PATH. Installed,

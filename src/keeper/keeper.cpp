@@ -61,6 +61,7 @@ class Keeper {
 
   void run() {
     end_leftovers();
+    for (const auto& [key, exit] : log_.exited()) lobby_.settle(key);
     while (!is_leaving_ || (!steps_.empty() && leave_.is_set())) {
       shop_.loop.turn();
       end_turn();
@@ -194,8 +195,7 @@ class Keeper {
       const StepKey key = launch.key;
       StepStreams* streams = launch.has_client ? &open_streams(launch) : nullptr;
       steps_.emplace(key, std::make_unique<RunningStep>(shop_, std::move(launch), mark, streams));
-      if (streams == nullptr) continue;
-      streams->flush();
+      if (streams != nullptr) streams->flush();
       lobby_.settle(key);
     }
   }
@@ -204,7 +204,7 @@ class Keeper {
     const StepKey key = launch.key;
     StepStreams::Control control{.signal =
                                      [this, key](int number) {
-                                       if (RunningStep* step = find_step(key)) step->signal(number, false);
+                                       if (RunningStep* step = find_step(key)) step->signal(number, true);
                                      },
                                  .stop =
                                      [this, key](bool without_grace) {

@@ -57,7 +57,8 @@ std::string with_system_variables(std::string_view start) {
   ::dup2(nothing, STDERR_FILENO);
   const std::string start = with_system_variables(login.environment);
   std::vector<const char*> variables;
-  for_each_variable(start, [&](std::string_view, std::string_view entry) { variables.push_back(entry.data()); });
+  for_each_variable(start,
+                    [&](std::string_view, std::string_view entry) { variables.push_back(entry.data()); });
   variables.push_back(nullptr);
   // The dash makes it a login shell.
   const std::string name = '-' + login.shell.substr(login.shell.rfind('/') + 1);

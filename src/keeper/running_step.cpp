@@ -136,8 +136,8 @@ void RunningStep::stop(StopCause cause, Duration longest_grace) {
   if (is_first) {
     exit_.stopped_for = cause;
     clock_.stop();
+    if (streams_ != nullptr) streams_->stopping(cause, grace);
     write_notice(cause);
-    if (streams_ != nullptr) streams_->stopping(cause);
   }
   if (is_first && notice_writer_) {
     terminate_.after(kTimeForNotice, [this] { terminate(); });

@@ -163,8 +163,8 @@ void StepStreams::say(std::uint32_t rank, std::string text) {
   flush();
 }
 
-void StepStreams::stopping(StopCause cause) {
-  add(stream::Stopping{cause});
+void StepStreams::stopping(StopCause cause, Duration grace) {
+  add(stream::Stopping{cause, grace});
   // An interactive shell ignores SIGTERM, and would sit out the grace period.
   if (terminal_ != nullptr && terminal_->watch) {
     if (const pid_t session = ::tcgetsid(terminal_->watch->fd()); session > 0) ::kill(session, SIGHUP);

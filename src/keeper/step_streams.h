@@ -28,7 +28,7 @@ class StepStreams {
   Result<TaskEnds> open_task(const wire::KeeperLaunch& launch, const wire::TaskLaunch& task);
   // As if the task had written it to standard error.
   void say(std::uint32_t rank, std::string text);
-  void stopping(StopCause cause);
+  void stopping(StopCause cause, Duration grace);
   void task_ended(std::uint32_t rank, ExitStatus exit);
   // Every process is gone. The client is told at `finish`, or a little later without it.
   void step_ended();

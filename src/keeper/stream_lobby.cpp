@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "os/unix_socket.h"
 
 namespace gangway::keeper {
@@ -16,6 +17,7 @@ constexpr Duration kTimeForLaunch = std::chrono::minutes{5};
 // again.
 constexpr std::ptrdiff_t kMostGuestsPerUser = 128;
 constexpr std::size_t kMostEarlyBytes = 4096;
+constexpr std::size_t kMostStreamless = 1024;
 
 }  // namespace
 
@@ -48,7 +50,7 @@ void StreamLobby::listen_to(Place guest) {
   const auto* attach = message ? std::get_if<stream::Attach>(&*message) : nullptr;
   if (attach == nullptr || attach->version != stream::kVersion) {
     refuse(guest, Fault::Invalid, "this command and the node come from different versions of Gangway");
-  } else if (find_(attach->key) != nullptr || attach->offset != 0) {
+  } else if (find_(attach->key) != nullptr || attach->offset != 0 || contains(streamless_, attach->key)) {
     hand_over(guest, *attach);
   } else {
     guest->attach = *attach;
@@ -59,6 +61,9 @@ void StreamLobby::listen_to(Place guest) {
 }
 
 void StreamLobby::settle(const StepKey& key) {
+  if (key.step == kBatchStep) return;
+  if (find_(key) == nullptr) streamless_.push_back(key);
+  if (streamless_.size() > kMostStreamless) streamless_.pop_front();
   for (auto next = guests_.begin(); next != guests_.end();) {
     const auto guest = next++;
     if (guest->attach && guest->attach->key == key) hand_over(guest, *guest->attach);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <list>
 #include <optional>
@@ -37,6 +38,8 @@ class StreamLobby {
   EventLoop& loop_;
   std::function<StepStreams*(const StepKey&)> find_;
   std::list<Guest> guests_;
+  // The latest steps that will never have streams, for clients that come after the news.
+  std::deque<StepKey> streamless_;
   Acceptor acceptor_;
 };
 

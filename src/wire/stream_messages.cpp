@@ -31,7 +31,7 @@ struct Schema<stream::InputTaken> : Fields<&stream::InputTaken::offset, &stream:
 template <>
 struct Schema<stream::TaskEnded> : Fields<&stream::TaskEnded::rank, &stream::TaskEnded::exit> {};
 template <>
-struct Schema<stream::Stopping> : Fields<&stream::Stopping::cause> {};
+struct Schema<stream::Stopping> : Fields<&stream::Stopping::cause, &stream::Stopping::grace> {};
 template <>
 struct Schema<stream::Finished> : Fields<> {};
 

@@ -81,6 +81,8 @@ struct TaskEnded {
 
 struct Stopping {
   StopCause cause = StopCause::None;
+  // Until SIGKILL.
+  Duration grace{};
 };
 
 // Always the last.

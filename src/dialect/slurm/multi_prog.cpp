@@ -38,7 +38,8 @@ Result<Command> words_for(std::string_view text, std::uint32_t rank, std::uint32
     }
   }
   if (is_quoted) return fail(Fault::Invalid, "a quote is not closed", "add the closing '");
-  if (words.empty()) return fail(Fault::Invalid, "no program follows the ranks", "write RANKS PROGRAM [ARGUMENT...]");
+  if (words.empty())
+    return fail(Fault::Invalid, "no program follows the ranks", "write RANKS PROGRAM [ARGUMENT...]");
   return words;
 }
 

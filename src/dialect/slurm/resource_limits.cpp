@@ -19,11 +19,11 @@ struct Limit {
   int resource = 0;
 };
 // Stored by position: add at the end.
-constexpr std::array kLimits{Limit{"AS", RLIMIT_AS},           Limit{"CORE", RLIMIT_CORE},
-                             Limit{"CPU", RLIMIT_CPU},         Limit{"DATA", RLIMIT_DATA},
-                             Limit{"FSIZE", RLIMIT_FSIZE},     Limit{"MEMLOCK", RLIMIT_MEMLOCK},
-                             Limit{"NOFILE", RLIMIT_NOFILE},   Limit{"NPROC", RLIMIT_NPROC},
-                             Limit{"RSS", RLIMIT_RSS},         Limit{"STACK", RLIMIT_STACK}};
+constexpr std::array kLimits{Limit{"AS", RLIMIT_AS},         Limit{"CORE", RLIMIT_CORE},
+                             Limit{"CPU", RLIMIT_CPU},       Limit{"DATA", RLIMIT_DATA},
+                             Limit{"FSIZE", RLIMIT_FSIZE},   Limit{"MEMLOCK", RLIMIT_MEMLOCK},
+                             Limit{"NOFILE", RLIMIT_NOFILE}, Limit{"NPROC", RLIMIT_NPROC},
+                             Limit{"RSS", RLIMIT_RSS},       Limit{"STACK", RLIMIT_STACK}};
 
 }  // namespace
 
@@ -32,8 +32,9 @@ Result<> record_limits(DialectRecord& record, const std::function<std::uint64_t(
   for (std::string& name : names) {
     if (name.starts_with("RLIMIT_")) name.erase(0, name.find('_') + 1);
     if (name != "ALL" && name != "NONE" && std::ranges::find(kLimits, name, &Limit::name) == kLimits.end()) {
-      return fail(Fault::Invalid, fmt::format("--propagate: '{}' is not a limit", name),
-                  "name ALL, NONE, or some of AS, CORE, CPU, DATA, FSIZE, MEMLOCK, NOFILE, NPROC, RSS and STACK");
+      return fail(
+          Fault::Invalid, fmt::format("--propagate: '{}' is not a limit", name),
+          "name ALL, NONE, or some of AS, CORE, CPU, DATA, FSIZE, MEMLOCK, NOFILE, NPROC, RSS and STACK");
     }
   }
   std::vector<std::string> fields(kLimits.size());
