@@ -10,6 +10,7 @@
 #include "base/result.h"
 #include "wire/calls.h"
 #include "wire/codec.h"
+#include "wire/repeated_parts.h"
 
 namespace gangway {
 
@@ -44,6 +45,7 @@ class Client {
     if (!answer) return fail(answer.error());
     if (!answer->more) end_call();
     if (answer->error) return fail(std::move(*answer->error));
+    if constexpr (std::is_same_v<Reply, wire::JobPage>) wire::restore_repeated_parts(answer->reply);
     return std::move(answer->reply);
   }
 

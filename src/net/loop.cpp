@@ -1,5 +1,6 @@
 #include "net/loop.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -234,6 +235,11 @@ void Channel::send(std::string_view frames) {
 }
 
 std::size_t Channel::backlog() const { return inner_->output.size() - inner_->written; }
+
+bool Channel::peer_has_gone() const {
+  pollfd watched{.fd = inner_->socket.native_handle(), .events = POLLRDHUP};
+  return !inner_->socket.is_open() || ::poll(&watched, 1, 0) > 0;
+}
 
 void Channel::pause_reading(bool paused) {
   inner_->paused = paused;

@@ -80,6 +80,8 @@ class Channel {
   void send(std::string_view frames);
   // Bytes queued.
   [[nodiscard]] std::size_t backlog() const;
+  // Asks the kernel, so it knows before `on_closed` is called.
+  [[nodiscard]] bool peer_has_gone() const;
   // While paused it delivers no messages, and does not notice that the peer has gone.
   void pause_reading(bool paused);
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 
 #include "os/files.h"
 
@@ -48,9 +49,11 @@ Result<Descriptor> connect_unix(const std::string& path) {
 
 Result<Descriptor> listen_unix(const std::string& path, mode_t mode) {
   Descriptor socket = new_socket();
-  ::unlink(path.c_str());
-  if (!socket || !at_address(::bind, socket.get(), path) || ::chmod(path.c_str(), mode) != 0 ||
-      ::listen(socket.get(), kBacklog) != 0) {
+  // Renamed into place: a client that found no socket for a moment would take the cluster to be down.
+  const std::string draft = path + "~";
+  ::unlink(draft.c_str());
+  if (!socket || !at_address(::bind, socket.get(), draft) || ::chmod(draft.c_str(), mode) != 0 ||
+      ::listen(socket.get(), kBacklog) != 0 || std::rename(draft.c_str(), path.c_str()) != 0) {
     return system_failure(fmt::format("cannot listen on {}", path));
   }
   return socket;

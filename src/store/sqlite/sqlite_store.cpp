@@ -90,10 +90,12 @@ class SqliteStore final : public Store {
   }
 
   Result<> commit(const Batch& batch) override {
-    while (true) {
+    for (bool first = true;; first = false) {
       Result<> committed = guarded([&] { write(batch); });
-      if (committed || committed.error().fault != Fault::StoreFull || !ballast_.release_some())
-        return committed;
+      if (committed || committed.error().fault != Fault::StoreFull) return committed;
+      if (!first && !ballast_.release_some()) return committed;
+      // A log that has been folded into the file is written again from its start, which takes no new room.
+      std::ignore = guarded([&] { database_.run("PRAGMA wal_checkpoint(PASSIVE)"); });
     }
   }
 
