@@ -156,8 +156,24 @@ class Builder final : public YAML::EventHandler {
   std::map<YAML::anchor_t, Finished> anchors_;
 };
 
-// yaml-cpp takes other indentation than spaces for a part of the key, or blames another line. It also refuses
-// tabs on a line that says nothing, so those are dropped.
+// yaml-cpp knows neither a lone carriage return as a line end, so that one comment would hide the whole file,
+// nor the no-break spaces of text pasted from a web page.
+std::string with_plain_blanks(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  std::string plain;
+  while (!text.empty()) {
+    const bool no_break = text.starts_with(kNoBreakSpace);
+    const char first = no_break ? ' ' : text.front();
+    text.remove_prefix(no_break ? kNoBreakSpace.size() : 1);
+    // UTF-16 has a zero byte between the two halves of a line end.
+    const std::size_t next = first == '\r' ? text.find_first_not_of('\0') : 0;
+    plain += first == '\r' && (next == std::string_view::npos || text[next] != '\n') ? '\n' : first;
+  }
+  return plain;
+}
+
+// yaml-cpp blames another line for a tab in the indentation. It also refuses tabs on a line that says
+// nothing, so those are dropped.
 Result<std::string> check_indentation(const std::vector<std::string_view>& lines) {
   std::string text;
   int number = 0;
@@ -170,9 +186,7 @@ Result<std::string> check_indentation(const std::vector<std::string_view>& lines
     text += line;
     line.remove_prefix(line.find_first_not_of(' '));
     if (line.starts_with('\t')) return fail_at(number, "this line is indented with a tab", "use spaces");
-    if (line.starts_with("\u00A0")) {
-      return fail_at(number, "this line is indented with a no-break space", "use plain spaces");
-    }
+    if (line.starts_with("```")) return fail_at(number, "this is a Markdown code fence", "remove it");
   }
   return text;
 }
@@ -204,7 +218,8 @@ tl::unexpected<Error> fail_at(int line, std::string problem, std::string fix) {
 }
 
 Result<std::shared_ptr<const Value>> parse_document(std::string_view text) {
-  const std::vector<std::string_view> lines = split(text, '\n');
+  const std::string plain = with_plain_blanks(text);
+  const std::vector<std::string_view> lines = split(plain, '\n');
   const Result<std::string> checked = check_indentation(lines);
   if (!checked) return fail(checked.error());
   std::istringstream stream{*checked};

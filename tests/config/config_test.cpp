@@ -102,12 +102,18 @@ TEST(Config, TheFirstPartitionIsTheDefaultUnlessOneSaysSo) {
 TEST(Config, FilesAsEditorsSaveThemReadTheSame) {
   for (const char* text :
        {"\xEF\xBB\xBFkill_grace: 5s\r\nbackfill: off\r\n", "---\nkill_grace: '5s'\nbackfill: NO\n...\n",
-        "kill_grace:\t5s  \n\t\n\t# note\nbackfill: false\n---\n",
-        R"({"kill_grace": "5s", "backfill": false})"}) {
+        "kill_grace:\t5s  \n\t\n\t# note\nbackfill: false\n---\n", "# note\rkill_grace: 5s\rbackfill: off\r",
+        "\u00A0kill_grace:\u00A05s\u00A0\n backfill: off\n", R"({"kill_grace": "5s", "backfill": false})"}) {
     const Policy policy = read(text);
     EXPECT_EQ(policy.kill_grace, 5s) << text;
     EXPECT_FALSE(policy.backfill) << text;
   }
+}
+
+TEST(Config, Utf16AsWindowsSavesItKeepsItsLineNumbers) {
+  std::string text = "\xFF\xFE";
+  for (const char c : std::string_view{"# note\r\nkill_grace: 5s\r\nbackfill: maybe\r\n"}) text += {c, '\0'};
+  EXPECT_THAT(refusal(text), StartsWith("g.yaml:3: backfill: 'maybe'"));
 }
 
 TEST(Config, MergedKeysYieldToAnEntrysOwn) {
@@ -125,7 +131,8 @@ TEST(Config, AFaultIsNamedWithItsLineAndTheFix) {
       {"backfill: yes\n\nbackfill: no\n",
        "g.yaml:3: 'backfill' is already set on line 1; keep one of the two"},
       {"partitions:\n\t- name: a\n", "g.yaml:2: this line is indented with a tab; use spaces"},
-      {"partitions:\n\u00A0- name: a\n", "g.yaml:2: this line is indented with a no-break space"},
+      {"```yaml\nbackfill: no\n```\n", "g.yaml:1: this is a Markdown code fence; remove it"},
+      {"# note\r\r\nbackfill: maybe\r", "g.yaml:3: backfill: 'maybe'"},
       {"kill_grace: 30\n", "g.yaml:1: kill_grace: '30' is ambiguous without a unit; write 30s, 30m or 30h"},
       {"kill_grace: 12:00\n",
        "g.yaml:1: kill_grace: '12:00' is ambiguous; write 12:00:00 for hours or 0:12:00 for minutes"},
