@@ -1,0 +1,250 @@
+#include "cluster/admission.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cluster/authority.h"
+#include "cluster/dependencies.h"
+#include "cluster/nodes.h"
+#include "cluster/waiting.h"
+
+namespace gangway::cluster {
+namespace {
+
+constexpr std::size_t kMostGroups = 128;
+constexpr std::int64_t kMostCount = std::int64_t{1} << 30U;
+constexpr Bytes kMostMemory{std::uint64_t{1} << 56U};
+constexpr Duration kLongestLimit = std::chrono::years{10'000};
+
+bool is_sane(Quantity amount) { return amount.thousandths >= 0 && amount <= Quantity::of(kMostCount); }
+
+Result<> check_bounds(const Resources& resources) {
+  if (!is_sane(resources.cpus)) {
+    return fail(Fault::TooManyCpusPerNode,
+                fmt::format("no node has {} CPUs", resources.cpus.thousandths / 1000), "ask for fewer");
+  }
+  if (resources.memory > kMostMemory) {
+    return fail(Fault::TooMuchMemoryPerNode,
+                fmt::format("no node has {} MiB of memory", resources.memory.mib()), "ask for less");
+  }
+  for (const DeviceCount& device : resources.devices) {
+    if (!is_sane(device.count)) {
+      return fail(Fault::Unsatisfiable,
+                  fmt::format("no node has {} of {}", device.count.thousandths / 1000, device.kind),
+                  "ask for fewer");
+    }
+  }
+  return {};
+}
+
+Result<> check_request(const Request& request) {
+  if (request.groups.empty() || request.groups.size() > kMostGroups) {
+    return fail(Fault::Invalid, fmt::format("it has {} groups of tasks", request.groups.size()),
+                fmt::format("give it from 1 to {}", kMostGroups));
+  }
+  for (const Group& group : request.groups) {
+    if (auto sane = cluster::check_bounds(group); !sane) return sane;
+  }
+  if (auto sane = check_length(request.time_limit.value_or(kUnlimited), "time limit"); !sane) return sane;
+  if (auto sane = check_length(request.min_time.value_or(kUnlimited), "least time"); !sane) return sane;
+  if (!request.reservation.empty()) {
+    return fail(Fault::UnknownReservation, fmt::format("there is no reservation '{}'", request.reservation));
+  }
+  if (!request.pools.empty()) {
+    return fail(Fault::UnknownPool, fmt::format("the cluster has no pool '{}'", request.pools.front().name));
+  }
+  return {};
+}
+
+Result<std::vector<const Partition*>> partitions_named(const Policy& policy,
+                                                       const std::vector<std::string>& names) {
+  if (names.empty()) return std::vector{&*std::ranges::find_if(policy.partitions, &Partition::is_default)};
+  std::vector<const Partition*> partitions;
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(policy.partitions, name, &Partition::name);
+    if (found == policy.partitions.end()) {
+      return fail(Fault::UnknownPartition, fmt::format("there is no partition '{:.200}'", name),
+                  "`sinfo` lists them");
+    }
+    if (std::ranges::find(partitions, &*found) == partitions.end()) partitions.push_back(&*found);
+  }
+  return partitions;
+}
+
+std::int64_t in_minutes(Duration length) { return std::chrono::ceil<std::chrono::minutes>(length).count(); }
+
+Result<Terms> terms_for(const Policy& policy, const Request& request, bool beyond_time_limit) {
+  auto partitions = partitions_named(policy, request.partitions);
+  if (!partitions) return fail(partitions.error());
+  const std::string& first = partitions->front()->name;
+  std::erase_if(*partitions, [](const Partition* partition) {
+    return partition->state == PartitionState::Draining || partition->state == PartitionState::Inactive;
+  });
+  if (partitions->empty()) {
+    return fail(Fault::PartitionClosed, fmt::format("partition {} takes no new jobs", first),
+                "choose another");
+  }
+
+  const Partition& lead = *partitions->front();
+  Terms terms{.account = request.account,
+              .priority_class = request.priority_class,
+              .time_limit = request.time_limit.value_or(lead.default_time.value_or(lead.max_time)),
+              .default_memory_per_cpu = lead.default_memory_per_cpu};
+  const Duration longest = std::ranges::max(*partitions, {}, &Partition::max_time)->max_time;
+  if (!beyond_time_limit && request.min_time && *request.min_time <= longest) {
+    terms.time_limit = std::min(terms.time_limit, longest);
+  }
+  if (request.min_time && *request.min_time > terms.time_limit) {
+    return fail(
+        Fault::TimeLimitTooLong,
+        fmt::format("its least time is more than its time limit of {} minutes", in_minutes(terms.time_limit)),
+        "lower the one or raise the other");
+  }
+  for (const Partition* partition : *partitions) {
+    if (beyond_time_limit || terms.time_limit <= partition->max_time)
+      terms.partitions.push_back(partition->name);
+  }
+  if (terms.partitions.empty()) {
+    const std::string asked = terms.time_limit == kUnlimited
+                                  ? "no time limit"
+                                  : fmt::format("{} minutes", in_minutes(terms.time_limit));
+    return fail(Fault::TimeLimitTooLong,
+                fmt::format("it asks for {}, and the most that its partition allows is {} minutes", asked,
+                            in_minutes(longest)),
+                "ask for less time or choose another partition");
+  }
+  return terms;
+}
+
+Result<ArrayPart> whole_array(const Policy& policy, const JobSpec& spec, JobId id) {
+  const IndexSet& indices = spec.array_indices;
+  if (spec.kind != JobKind::Batch) return fail(Fault::BadArray, "only a batch job can be an array");
+  if (indices.size() > policy.max_array_tasks) {
+    return fail(
+        Fault::BadArray,
+        fmt::format("the array has {} tasks, and the most is {}", indices.size(), policy.max_array_tasks),
+        "split it into several");
+  }
+  return ArrayPart{.array = id,
+                   .indices = indices,
+                   .throttle = spec.array_throttle,
+                   .count = static_cast<std::uint32_t>(indices.size()),
+                   .min = indices.front(),
+                   .max = indices.back(),
+                   .step = indices.uniform_step().value_or(1)};
+}
+
+Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec spec) {
+  if (auto sane = check_name(spec.name); !sane) return fail(sane.error());
+  if (spec.kind > JobKind::DetachedAllocation)
+    return fail(Fault::Invalid, "this controller does not know that kind of job");
+  if (spec.request.nice < 0) {
+    if (auto allowed = require_operator(state, caller, "give a negative nice value"); !allowed)
+      return fail(allowed.error());
+  }
+  spec.rules.may_requeue =
+      spec.kind == JobKind::Batch && spec.rules.may_requeue.value_or(state.policy.requeue_by_default);
+  Job job{.id = state.jobs.next_id(),
+          .kind = spec.kind,
+          .holds = {.by_user = spec.held},
+          .name = std::move(spec.name),
+          .user = caller.user,
+          .request = std::move(spec.request),
+          .program = std::move(spec.program),
+          .rules = spec.rules,
+          .submitted = state.now,
+          .not_before = spec.not_before};
+  if (!spec.array_indices.empty()) {
+    auto part = whole_array(state.policy, spec, job.id);
+    if (!part) return fail(part.error());
+    job.array = std::move(*part);
+  }
+  if (!spec.dependencies.terms.empty()) {
+    auto dependencies = admit_dependencies(state, std::move(spec.dependencies));
+    if (!dependencies) return fail(dependencies.error());
+    job.dependencies = std::move(*dependencies);
+  }
+  if (auto admitted = set_terms(state, job, false); !admitted) return fail(admitted.error());
+  if (std::max(state.now, job.not_before) > latest_start(job)) {
+    return fail(Fault::TimeLimitTooLong,
+                "it could not end by its deadline even if it started at the first chance",
+                "give it a later deadline or a shorter time limit");
+  }
+  return job;
+}
+
+}  // namespace
+
+Result<> check_name(std::string_view name) {
+  if (name.size() <= kMaxJobNameBytes) return {};
+  return fail(Fault::TooLarge,
+              fmt::format("its name has {} bytes, and the most is {}", name.size(), kMaxJobNameBytes),
+              "shorten it");
+}
+
+Result<> check_length(Duration length, std::string_view what) {
+  if (length == kUnlimited || (length > Duration{} && length <= kLongestLimit)) return {};
+  return fail(Fault::TimeLimitTooLong,
+              fmt::format("{} minutes is not a usable {}", length / std::chrono::minutes{1}, what),
+              "give a length above zero and under 10,000 years");
+}
+
+Result<> check_bounds(const Group& group) {
+  for (const Resources* resources : {&group.per_task, &group.per_node, &group.total}) {
+    if (auto sane = check_bounds(*resources); !sane) return sane;
+  }
+  if (auto sane = check_bounds(
+          Resources{Quantity::of(group.cpus_per_gpu), std::max(group.memory_per_cpu, group.memory_per_gpu)});
+      !sane) {
+    return sane;
+  }
+  if (group.nodes.min > kMaxHostListNames) {
+    return fail(Fault::TooManyNodes, fmt::format("no cluster has {} nodes", group.nodes.min),
+                "ask for fewer");
+  }
+  const std::uint32_t tasks = std::max({group.tasks.min, group.tasks_per_node, group.tasks_per_gpu});
+  if (tasks > kMaxArrayTasks) {
+    return fail(Fault::TooManyCpus, fmt::format("it has {} tasks, and the most is {}", tasks, kMaxArrayTasks),
+                "ask for fewer");
+  }
+  if (group.nodes.max != 0 && group.nodes.max < group.nodes.min) {
+    return fail(Fault::TooManyNodes,
+                fmt::format("the node count {}-{} runs backwards", group.nodes.min, group.nodes.max),
+                "put the smaller number first");
+  }
+  if (group.total.devices.size() > 1) {
+    return fail(Fault::UnknownDevice, "it asks for more than one kind or model of device in total",
+                "ask for the others per node or per task");
+  }
+  return {};
+}
+
+Result<> set_terms(ClusterState& state, Job& job, bool beyond_time_limit) {
+  if (auto sane = check_request(*job.request); !sane) return sane;
+  auto terms = terms_for(state.policy, *job.request, beyond_time_limit);
+  if (!terms) return fail(terms.error());
+  job.terms = std::move(*terms);
+  state.jobs.intern(job);
+  sync_hosts(state);
+  return state.scheduler.check(job);
+}
+
+Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob command) {
+  auto job = job_from(state, caller, std::move(command.spec));
+  if (!job) return fail(job.error());
+  if (command.dry_run) {
+    sched::Estimate estimate = state.scheduler.estimate(*job, state.now);
+    return Admitted{job->id, std::max(estimate.start, job->not_before), std::move(estimate.partition),
+                    std::move(estimate.slots)};
+  }
+  const JobId id = state.jobs.issue_id();
+  if (job->array.is_set()) {
+    Array& array = state.jobs.array(id);
+    array.indices = array.unfinished = job->array->indices;
+  }
+  add_job(state, std::move(*job));
+  return Admitted{.id = id};
+}
+
+}  // namespace gangway::cluster

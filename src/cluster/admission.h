@@ -1,0 +1,21 @@
+#pragma once
+
+// Whether a job may enter the queue, and on what terms.
+
+#include "cluster/state.h"
+#include "model/commands.h"
+
+namespace gangway::cluster {
+
+Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob command);
+
+// Checks a waiting job's request, new or changed, and works out its terms. An operator's change may take it
+// past its partition's time limit.
+Result<> set_terms(ClusterState& state, Job& job, bool beyond_time_limit);
+
+// Refuses numbers that no cluster has, before any arithmetic on them can overflow.
+Result<> check_bounds(const Group& group);
+Result<> check_length(Duration length, std::string_view what);
+Result<> check_name(std::string_view name);
+
+}  // namespace gangway::cluster

@@ -1,0 +1,238 @@
+#include "cluster/attempts.h"
+
+#include <algorithm>
+#include <cassert>
+
+#include "cluster/dependencies.h"
+#include "cluster/steps.h"
+#include "cluster/waiting.h"
+
+namespace gangway::cluster {
+namespace {
+
+// Nodes enforce limits themselves. The controller's timer is for allocations with nothing running, and comes
+// late enough to let a node speak first.
+constexpr Duration kLimitSlack{500};
+
+void advance(Job& job, const Event& event) {
+  const std::optional<State> next = transition(job.state, event);
+  assert(next);
+  job.state = *next;
+}
+
+void arm_limit(ClusterState& state, Record& record) {
+  set_timer(state, record,
+            record.job.state == State::Running ? after(limit_reached_at(record.job), kLimitSlack) : kNever);
+}
+
+void announce_end(ClusterState& state, const Job& job) {
+  wake_dependents(state, job);
+  wake_namesakes(state, job);
+  if (job.array.is_set()) loosen_throttle(state, job.array->array);
+}
+
+void begin_next_attempt(Job& job, Instant now, Duration delay) {
+  advance(job, event::Requeued{});
+  ++job.attempt;
+  job.next_step = 0;
+  job.run = {};
+  // A job that lost its node keeps its age. One that someone put back starts anew.
+  if (job.outcome->state != State::NodeFailed) {
+    job.submitted = now;
+    job.eligible = {};
+    job.not_before = now + delay;
+  }
+  job.outcome = {};
+}
+
+void finish(ClusterState& state, Record& record) {
+  const Job& job = record.job;
+  state.scheduler.release_all(job.id);
+  for (const Slot& slot : job.run->slots) {
+    const auto node = state.nodes.find(slot.node);
+    if (node != state.nodes.end() && node->second.jobs.erase(job.id) > 0) node->second.last_busy = state.now;
+  }
+  change_job(state, record, [&](Job& ending) {
+    advance(ending, event::Released{ending.outcome->state});
+    if (!ending.outcome->requeue) return;
+    // In one change, so that no dependent sees the job as ended.
+    state.outbox.changes.jobs.push_back(ending);
+    begin_next_attempt(ending, state.now, state.policy.requeue_delay);
+  });
+  if (has_ended(job.state)) {
+    announce_end(state, job);
+  } else {
+    wake_namesakes(state, job);
+  }
+}
+
+bool decides_job(const Job& job, const Step& step) {
+  return step.key.step == kBatchStep || (job.kind == JobKind::SingleStep && step.key.step == StepId{0});
+}
+
+State state_after(const Outcome& main_step, StopCause cause) {
+  if (cause == StopCause::JobTimeLimit || cause == StopCause::StepTimeLimit) return State::TimedOut;
+  if (cause != StopCause::None) return State::Cancelled;
+  if (main_step.state == State::OutOfMemory) return State::OutOfMemory;
+  return main_step.exit.ok() && !main_step.could_not_start ? State::Completed : State::Failed;
+}
+
+void take_over_result(Outcome& outcome, const Outcome& main_step) {
+  outcome.exit = main_step.exit;
+  outcome.could_not_start = main_step.could_not_start;
+  if (outcome.detail.empty()) outcome.detail = main_step.detail;
+}
+
+void add_step_to_totals(Job& job, const Step& step) {
+  const auto add = [&](auto& totals) {
+    totals.usage += step.outcome.usage;
+    if (step.key.step != kBatchStep && step.outcome.exit.shell_code() > totals.worst_step_exit.shell_code()) {
+      totals.worst_step_exit = step.outcome.exit;
+    }
+  };
+  if (job.outcome.is_set()) {
+    job.outcome.edit(add);
+  } else {
+    job.run.edit(add);
+  }
+}
+
+void mark_stopping(ClusterState& state, Record& record, Outcome outcome) {
+  if (outcome.end == Instant{}) outcome.end = state.now;
+  change_job(state, record, [&](Job& job) {
+    if (job.state == State::Suspended) {
+      job.run.edit(
+          [&](Attempt& run) { run.suspended_for += state.now - std::exchange(run.suspended_since, {}); });
+    }
+    outcome.usage = job.run->usage;
+    outcome.worst_step_exit = job.run->worst_step_exit;
+    advance(job, event::Stopped{outcome.state});
+    job.outcome = std::move(outcome);
+  });
+  set_timer(state, record, kNever);
+}
+
+}  // namespace
+
+void start_job(ClusterState& state, sched::Decision decision) {
+  Record* record = state.jobs.find(decision.job);
+  if (record->job.array.is_set()) record = &split_off(state, *record, {record->job.array->indices.front()});
+  change_job(state, *record, [&](Job& job) {
+    advance(job, event::Started{});
+    job.run = Attempt{
+        .partition = std::move(decision.partition), .start = state.now, .slots = std::move(decision.slots)};
+    if (job.rules->deadline != Instant{})
+      decision.time_limit = std::min(decision.time_limit, job.rules->deadline - state.now);
+    if (decision.time_limit == job.terms->time_limit) return;
+    job.terms.edit([&](Terms& terms) { terms.time_limit = decision.time_limit; });
+  });
+  occupy(state, *record);
+  if (record->job.kind == JobKind::Batch) launch_script(state, record->job);
+  wake_dependents(state, record->job);
+}
+
+void occupy(ClusterState& state, Record& record) {
+  state.scheduler.occupy(record.job);
+  for (const Slot& slot : record.job.run->slots) {
+    if (const auto node = state.nodes.find(slot.node); node != state.nodes.end())
+      node->second.jobs.insert(record.job.id);
+  }
+  arm_limit(state, record);
+}
+
+StopCause stop_cause_of(const Job& job) {
+  if (!job.outcome.is_set()) return StopCause::Cancelled;
+  switch (job.outcome->state) {
+    case State::Cancelled: return StopCause::Cancelled;
+    case State::TimedOut: return StopCause::JobTimeLimit;
+    case State::Requeued: return StopCause::Requeued;
+    case State::NodeFailed: return StopCause::NodeFailure;
+    default: return StopCause::JobEnded;
+  }
+}
+
+void stop_job(ClusterState& state, Record& record, Outcome outcome) {
+  if (!transition(record.job.state, event::Stopped{outcome.state})) return;
+  mark_stopping(state, record, std::move(outcome));
+  if (has_ended(record.job.state)) {
+    announce_end(state, record.job);
+    return;
+  }
+  for (Step* step : live_steps(state, record.job)) stop_step(state, *step, stop_cause_of(record.job));
+  wind_down(state, record);
+}
+
+void wind_down(ClusterState& state, Record& record) {
+  const Job& job = record.job;
+  if (job.state != State::Completing) return;
+  if (live_steps(state, job).empty()) {
+    finish(state, record);
+    return;
+  }
+  state.scheduler.set_expected_end(
+      job.id, std::min(limit_reached_at(job), job.outcome->end + state.policy.kill_grace));
+  for (const Slot& slot : job.run->slots) free_if_vacated(state, job, slot.node);
+}
+
+void step_ended(ClusterState& state, Record& record, const Step& step, StopCause cause) {
+  state.jobs.edit(record, [&](Job& job) {
+    add_step_to_totals(job, step);
+    if (!job.outcome.is_set() || !decides_job(job, step) || step.outcome.state == State::NodeFailed) return;
+    job.outcome.edit([&](Outcome& outcome) {
+      take_over_result(outcome, step.outcome);
+      if (outcome.state != State::TimedOut || cause != StopCause::None) return;
+      // It had ended in time, and the news was slow.
+      outcome.state = state_after(step.outcome, cause);
+      outcome.end = step.outcome.end;
+    });
+  });
+  if (record.job.state == State::Completing) {
+    wind_down(state, record);
+  } else if (step.outcome.state == State::NodeFailed) {
+    fail_with_node(state, record, step.outcome.detail);
+  } else if (decides_job(record.job, step)) {
+    Outcome outcome{.state = state_after(step.outcome, cause), .end = step.outcome.end};
+    take_over_result(outcome, step.outcome);
+    stop_job(state, record, std::move(outcome));
+  } else if (cause == StopCause::JobTimeLimit) {
+    stop_job(state, record, {.state = State::TimedOut});
+  }
+}
+
+void fail_with_node(ClusterState& state, Record& record, std::string detail) {
+  stop_job(state, record,
+           {.state = State::NodeFailed,
+            .requeue = record.job.rules->may_requeue.value_or(false),
+            .detail = std::move(detail)});
+}
+
+void requeue_ended(ClusterState& state, Record& record, Duration delay) {
+  if (record.unsaved) state.outbox.changes.jobs.push_back(record.job);
+  change_job(state, record, [&](Job& job) { begin_next_attempt(job, state.now, delay); });
+}
+
+void suspend(ClusterState& state, Record& record) {
+  change_job(state, record, [&](Job& job) {
+    advance(job, event::Suspended{});
+    job.run.edit([&](Attempt& run) { run.suspended_since = state.now; });
+  });
+  retime(state, record);
+}
+
+void resume(ClusterState& state, Record& record) {
+  change_job(state, record, [&](Job& job) {
+    advance(job, event::Resumed{});
+    job.run.edit(
+        [&](Attempt& run) { run.suspended_for += state.now - std::exchange(run.suspended_since, {}); });
+  });
+  retime(state, record);
+}
+
+void retime(ClusterState& state, Record& record) {
+  state.scheduler.set_expected_end(record.job.id, limit_reached_at(record.job));
+  arm_limit(state, record);
+  for (const Step* step : live_steps(state, record.job))
+    order_for_step(state, *step, adjustment_of(state, record.job, *step));
+}
+
+}  // namespace gangway::cluster

@@ -1,0 +1,34 @@
+#pragma once
+
+// A job from the scheduler's decision to the release of its last node.
+
+#include "cluster/state.h"
+
+namespace gangway::cluster {
+
+void start_job(ClusterState& state, sched::Decision decision);
+// Makes a started job's slots taken: at its start, or when the state is loaded.
+void occupy(ClusterState& state, Record& record);
+
+// Decides how the job ends and tells its steps to stop. A waiting job ends at once. Nothing happens if its
+// end is decided already. `outcome.end` defaults to now.
+void stop_job(ClusterState& state, Record& record, Outcome outcome);
+// Frees the nodes on which a Completing job has nothing left, and ends it once that is all of them.
+void wind_down(ClusterState& state, Record& record);
+// Takes note of a step's end, which may be the job's.
+void step_ended(ClusterState& state, Record& record, const Step& step, StopCause cause);
+// The job's node has failed, or was taken down under it.
+void fail_with_node(ClusterState& state, Record& record, std::string detail);
+
+// Begins the next attempt of an ended job.
+void requeue_ended(ClusterState& state, Record& record, Duration delay);
+
+void suspend(ClusterState& state, Record& record);
+void resume(ClusterState& state, Record& record);
+// After a change of a started job's limit or clock.
+void retime(ClusterState& state, Record& record);
+
+// Why a stopping job's steps are told to stop.
+StopCause stop_cause_of(const Job& job);
+
+}  // namespace gangway::cluster

@@ -1,0 +1,28 @@
+#include "cluster/authority.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace gangway::cluster {
+
+bool is_operator(const ClusterState& state, const Caller& caller) {
+  return caller.is_administrator || contains(state.policy.operators, caller.user.name);
+}
+
+bool owns(const Caller& caller, const User& owner) {
+  return caller.user.uid && owner.uid ? caller.user.uid == owner.uid : caller.user.name == owner.name;
+}
+
+Result<> authorise(const ClusterState& state, const Caller& caller, const User& owner) {
+  if (owns(caller, owner) || is_operator(state, caller)) return {};
+  return fail(Fault::Denied, fmt::format("it belongs to {}", owner.name), "ask its owner or an operator");
+}
+
+Result<> require_operator(const ClusterState& state, const Caller& caller, std::string_view deed) {
+  if (is_operator(state, caller)) return {};
+  return fail(Fault::Denied, fmt::format("only an operator may {}", deed),
+              "they are listed under `operators` in gangway.yaml");
+}
+
+}  // namespace gangway::cluster

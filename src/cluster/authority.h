@@ -1,0 +1,18 @@
+#pragma once
+
+// Who may do what. Every edge's commands come through here.
+
+#include <string_view>
+
+#include "base/result.h"
+#include "cluster/state.h"
+
+namespace gangway::cluster {
+
+bool is_operator(const ClusterState& state, const Caller& caller);
+bool owns(const Caller& caller, const User& owner);
+Result<> authorise(const ClusterState& state, const Caller& caller, const User& owner);
+// `deed` completes "only an operator may".
+Result<> require_operator(const ClusterState& state, const Caller& caller, std::string_view deed);
+
+}  // namespace gangway::cluster

@@ -1,0 +1,237 @@
+#include "cluster/cluster.h"
+
+#include <algorithm>
+
+#include "cluster/admission.h"
+#include "cluster/attempts.h"
+#include "cluster/authority.h"
+#include "cluster/dependencies.h"
+#include "cluster/job_control.h"
+#include "cluster/nodes.h"
+#include "cluster/queries.h"
+#include "cluster/state.h"
+#include "cluster/steps.h"
+#include "cluster/waiting.h"
+
+namespace gangway {
+namespace {
+
+using cluster::Record;
+
+// In units of about a microsecond: a timer, a settled job or a class tried each cost a few.
+constexpr std::int64_t kTickBudget = 4000;
+constexpr std::int64_t kStartCost = 8;
+// Ended jobs are forgotten in batches, and no sooner than any commit of theirs has long returned.
+constexpr Duration kForgetBatch = std::chrono::seconds{2};
+
+void restore_jobs(ClusterState& state, Snapshot snapshot) {
+  // The ended ones in the order in which they are to be forgotten.
+  std::ranges::stable_sort(
+      snapshot.jobs, {}, [](const Job& job) { return has_ended(job.state) ? job.outcome->end : Instant{}; });
+  cluster::remember_fates(state, snapshot.fates);
+  for (Step& step : snapshot.steps) cluster::track_step(state, std::move(step));
+  for (Job& job : snapshot.jobs) {
+    state.jobs.intern(job);
+    if (job.array.is_set()) {
+      cluster::Array& array = state.jobs.array(job.array->array);
+      if (array.indices.empty()) {
+        const Fate& fate = state.fates.at(job.array->array);
+        array.indices = fate.indices;
+        array.failed = fate.failed;
+      }
+      if (!has_ended(job.state)) array.unfinished = array.unfinished | job.array->indices;
+    }
+    Record& record = state.jobs.insert(std::move(job));
+    if (record.job.state == State::Pending) cluster::unsettle(state, record);
+    if (!holds_resources(record.job.state)) continue;
+    cluster::occupy(state, record);
+    cluster::wind_down(state, record);
+  }
+}
+
+bool fire_timer(ClusterState& state) {
+  if (!state.node_timers.empty() && state.node_timers.begin()->first <= state.now) {
+    cluster::node_timed_out(state, state.nodes.at(state.node_timers.begin()->second));
+    return true;
+  }
+  if (state.job_timers.empty() || state.job_timers.begin()->first > state.now) return false;
+  Record& record = *state.jobs.find(state.job_timers.begin()->second);
+  cluster::set_timer(state, record, kNever);
+  if (record.job.state == State::Pending) {
+    cluster::unsettle(state, record);
+  } else {
+    cluster::stop_job(state, record, {.state = State::TimedOut});
+  }
+  return true;
+}
+
+bool settle_one(ClusterState& state) {
+  if (state.unsettled.empty()) return false;
+  Record& record = *state.jobs.find(state.unsettled.front());
+  state.unsettled.pop_front();
+  record.unsettled = false;
+  if (record.job.state == State::Pending) cluster::settle(state, record);
+  return true;
+}
+
+bool has_pass_to_run(const ClusterState& state) {
+  return state.scheduler.has_work() || (state.hosts_changed && state.jobs.waiting_records() > 0);
+}
+
+Instant forget_time(const ClusterState& state) {
+  return after(after(state.jobs.oldest_end(), state.policy.keep_ended), 2 * kForgetBatch);
+}
+
+}  // namespace
+
+Cluster::Cluster(Policy policy, Snapshot snapshot, Instant now)
+    : state_{std::make_unique<ClusterState>(ClusterState{
+          .policy = std::move(policy), .now = now, .jobs = cluster::JobTable{snapshot.next_job}})} {
+  state_->scheduler.set_policy(state_->policy);
+  for (Node& node : snapshot.nodes) cluster::restore_node(*state_, std::move(node));
+  cluster::sync_hosts(*state_);
+  restore_jobs(*state_, std::move(snapshot));
+}
+
+Cluster::~Cluster() = default;
+
+std::vector<JobId> Cluster::forgotten_targets(const Dependencies& dependencies) const {
+  return cluster::forgotten_targets(*state_, dependencies);
+}
+
+Result<Admitted> Cluster::apply(const Caller& caller, SubmitJob command, const std::vector<Fate>& fates,
+                                Instant now) {
+  state_->now = now;
+  cluster::remember_fates(*state_, fates);
+  return cluster::submit(*state_, caller, std::move(command));
+}
+
+Result<Controlled> Cluster::apply(const Caller& caller, const ControlJobs& command,
+                                  const std::vector<Fate>& fates, Instant now) {
+  state_->now = now;
+  cluster::remember_fates(*state_, fates);
+  return cluster::control_jobs(*state_, caller, command);
+}
+
+Result<StartedStep> Cluster::apply(const Caller& caller, StartStep command, Instant now) {
+  state_->now = now;
+  return cluster::start_step(*state_, caller, std::move(command));
+}
+
+Result<Done> Cluster::apply(const Caller& caller, const ReleaseAllocation& command, Instant now) {
+  state_->now = now;
+  return cluster::release_allocation(*state_, caller, command);
+}
+
+Result<Done> Cluster::apply(const Caller& caller, const ControlNodes& command, Instant now) {
+  state_->now = now;
+  return cluster::control_nodes(*state_, caller, command);
+}
+
+void Cluster::set_policy(Policy policy, Instant now) {
+  state_->now = now;
+  state_->policy = std::move(policy);
+  state_->scheduler.set_policy(state_->policy);
+  state_->hosts_changed = true;
+}
+
+Result<> Cluster::node_reported(const NodeReport& report, Instant now) {
+  state_->now = now;
+  return cluster::node_reported(*state_, report);
+}
+
+void Cluster::node_disconnected(const std::string& node, Instant now) {
+  state_->now = now;
+  if (const auto found = state_->nodes.find(node); found != state_->nodes.end())
+    cluster::node_disconnected(*state_, found->second);
+}
+
+void Cluster::step_exited(const std::string& node, const StepExited& exit, Instant now) {
+  state_->now = now;
+  if (const auto found = state_->nodes.find(node); found != state_->nodes.end())
+    cluster::step_exited(*state_, found->second, exit);
+}
+
+void Cluster::tick(Instant now) {
+  ClusterState& state = *state_;
+  state.now = now;
+  // Nodes join in their thousands, and the table is built anew for each change: not while nobody waits.
+  if (state.jobs.waiting_records() > 0) cluster::sync_hosts(state);
+  for (std::int64_t budget = kTickBudget; budget > 0; --budget) {
+    if (fire_timer(state) || settle_one(state)) continue;
+    if (auto decision = state.scheduler.next_start(now, budget)) {
+      budget -= kStartCost * static_cast<std::int64_t>(decision->slots.size());
+      cluster::start_job(state, std::move(*decision));
+    } else if (!state.scheduler.has_work()) {
+      break;
+    }
+  }
+  // An unsettled job may still have to read how its target ended.
+  if (!state.unsettled.empty()) return;
+  state.fates.clear();
+  state.jobs.forget_ended_by(now - std::min(state.policy.keep_ended, now.time_since_epoch()) - kForgetBatch);
+}
+
+Instant Cluster::next_tick() const {
+  const ClusterState& state = *state_;
+  if (!state.unsettled.empty() || has_pass_to_run(state)) return Instant{};
+  Instant next = state.jobs.has_unsaved() ? kNever : forget_time(state);
+  if (!state.job_timers.empty()) next = std::min(next, state.job_timers.begin()->first);
+  if (!state.node_timers.empty()) next = std::min(next, state.node_timers.begin()->first);
+  return next;
+}
+
+Outbox Cluster::take_outbox() {
+  ClusterState& state = *state_;
+  Changes& changes = state.outbox.changes;
+  state.jobs.collect_unsaved(changes.jobs);
+  for (const StepKey& key : std::exchange(state.unsaved_steps, {}))
+    changes.steps.push_back(state.steps.at(key));
+  for (const std::string& name : std::exchange(state.unsaved_nodes, {})) {
+    if (const auto found = state.nodes.find(name); found != state.nodes.end()) {
+      changes.nodes.push_back(found->second.node);
+    } else {
+      changes.removed_nodes.push_back(name);
+    }
+  }
+  changes.next_job = state.jobs.next_id();
+  return std::exchange(state.outbox, {});
+}
+
+Result<> Cluster::authorise(const Caller& caller, const User& owner) const {
+  return cluster::authorise(*state_, caller, owner);
+}
+
+bool Cluster::is_operator(const Caller& caller) const { return cluster::is_operator(*state_, caller); }
+
+const Policy& Cluster::policy() const { return state_->policy; }
+
+ClusterView Cluster::describe() const { return cluster::describe(*state_); }
+
+bool Cluster::has_issued(JobId id) const { return id != JobId{} && id < state_->jobs.next_id(); }
+
+const Job* Cluster::find(JobId id) const {
+  const Record* record = state_->jobs.find(id);
+  return record == nullptr ? nullptr : &record->job;
+}
+
+std::vector<JobId> Cluster::select(const JobFilter& filter) const { return cluster::select(*state_, filter); }
+
+std::optional<JobView> Cluster::view(JobId id) const {
+  const Record* record = state_->jobs.find(id);
+  return record == nullptr ? std::nullopt : std::optional{cluster::view(*state_, *record)};
+}
+
+std::vector<Step> Cluster::steps_of(JobId id) const {
+  std::vector<Step> steps;
+  const Job* job = find(id);
+  if (job == nullptr) return steps;
+  for (const Step* step : cluster::live_steps(*state_, *job)) steps.push_back(*step);
+  // The batch step has the highest number, and is listed first.
+  if (!steps.empty() && steps.back().key.step == kBatchStep) std::ranges::rotate(steps, steps.end() - 1);
+  return steps;
+}
+
+std::optional<Progress> Cluster::progress(const JobRef& ref) const { return cluster::progress(*state_, ref); }
+
+}  // namespace gangway

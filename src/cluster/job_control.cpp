@@ -1,0 +1,252 @@
+#include "cluster/job_control.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "cluster/attempts.h"
+#include "cluster/authority.h"
+#include "cluster/job_update.h"
+#include "cluster/queries.h"
+#include "cluster/steps.h"
+#include "cluster/waiting.h"
+
+namespace gangway::cluster {
+namespace {
+
+constexpr std::uint32_t kHighestSignal = 64;
+
+// One action on one record, or on the indices of a range that the reference names.
+class Act {
+ public:
+  Act(ClusterState& state, const Caller& caller, Record& record, const JobRef& ref)
+      : state_{state}, caller_{caller}, record_{record}, ref_{ref} {}
+
+  Result<> operator()(action::Cancel /*cancel*/) const {
+    if (ref_.step)
+      return named_step().map([&](Step* step) { stop_step(state_, *step, StopCause::Cancelled); });
+    if (job().state == State::Completing && job().outcome->requeue) {
+      state_.jobs.edit(record_, [&](Job& job) {
+        job.outcome.edit([&](Outcome& outcome) {
+          outcome.state = State::Cancelled;
+          outcome.requeue = false;
+          outcome.cancelled_by_uid = caller_.user.uid;
+        });
+      });
+      return {};
+    }
+    if (has_ended(job().state)) return ended();
+    stop_job(state_, named_part(), {.state = State::Cancelled, .cancelled_by_uid = caller_.user.uid});
+    return {};
+  }
+
+  Result<> operator()(const action::Signal& signal) const {
+    if (signal.signal > kHighestSignal)
+      return fail(Fault::Invalid, fmt::format("there is no signal {}", signal.signal));
+    if (ref_.step) {
+      return named_step().map(
+          [&](Step* step) { order_for_step(state_, *step, SignalStep{step->key, signal.signal}); });
+    }
+    if (job().state == State::Pending) return pending();
+    if (has_ended(job().state)) return ended();
+    for (const Step* step : live_steps(state_, job())) {
+      const bool is_script = step->key.step == kBatchStep;
+      if (signal.target != SignalTarget::Everything && is_script != (signal.target == SignalTarget::Script))
+        continue;
+      order_for_step(state_, *step,
+                     SignalStep{step->key, signal.signal, signal.target != SignalTarget::Script});
+    }
+    return {};
+  }
+
+  Result<> operator()(action::Hold hold) const {
+    if (has_ended(job().state)) return ended();
+    change_job(state_, named_part(), [&](Job& job) { put_on_hold(job, hold.as_user); });
+    return {};
+  }
+
+  Result<> operator()(action::Release /*release*/) const {
+    if (has_ended(job().state)) return ended();
+    if (job().holds.by_operator) {
+      if (auto allowed = require_operator(state_, caller_, "lift an operator's hold"); !allowed)
+        return allowed;
+    }
+    if (job().holds.any()) change_job(state_, named_part(), [](Job& job) { job.holds = {}; });
+    return {};
+  }
+
+  Result<> operator()(action::Requeue requeue) const {
+    if (job().state == State::Pending) return pending();
+    if (!job().rules->may_requeue.value_or(false)) {
+      return fail(Fault::NotRequeueable, job().kind == JobKind::Batch
+                                             ? "it was submitted as one that must not run twice"
+                                             : "only a batch job can run again");
+    }
+    if (has_ended(job().state)) {
+      requeue_ended(state_, record_, state_.policy.requeue_delay);
+      return requeue.hold ? (*this)(action::Hold{}) : Result<>{};
+    }
+    change_job(state_, record_, [&](Job& job) {
+      if (requeue.hold) put_on_hold(job, false);
+      if (job.outcome.is_set()) job.outcome.edit([](Outcome& outcome) { outcome.requeue = true; });
+    });
+    stop_job(state_, record_, {.state = State::Requeued, .requeue = true});
+    return {};
+  }
+
+  Result<> operator()(action::Suspend /*suspend*/) const {
+    if (auto allowed = require_operator(state_, caller_, "suspend a job"); !allowed) return allowed;
+    if (job().state == State::Pending) return pending();
+    if (job().state == State::Suspended) return fail(Fault::Busy, "it is suspended already");
+    if (job().state != State::Running) return ended();
+    suspend(state_, record_);
+    return {};
+  }
+
+  Result<> operator()(action::Resume /*resume*/) const {
+    if (auto allowed = require_operator(state_, caller_, "resume a job"); !allowed) return allowed;
+    if (job().state != State::Suspended) return fail(Fault::JobNotSuspended, "it is not suspended");
+    resume(state_, record_);
+    return {};
+  }
+
+  // The owner's other jobs step back, so that nobody else's job loses its place.
+  Result<> operator()(action::MoveToTop /*top*/) const {
+    if (job().state != State::Pending) return fail(Fault::JobNotPending, "it is not waiting");
+    const Job& top = named_part().job;
+    const std::int32_t behind = std::min(top.request->nice, std::numeric_limits<std::int32_t>::max() - 1) + 1;
+    for (const JobId id : select(state_, {.users = {top.user->name}, .states = {State::Pending}})) {
+      Record& other = *state_.jobs.find(id);
+      if (id == top.id || other.job.request->nice >= behind) continue;
+      change_job(state_, other, [&](Job& job) {
+        job.request.edit([&](Request& request) { request.nice = behind; });
+        state_.jobs.intern(job);
+      });
+    }
+    return {};
+  }
+
+  Result<> operator()(const action::Update& update) const {
+    if (has_ended(job().state)) return ended();
+    // Tried on a copy, so that a refused change splits no range.
+    auto changed = with_changes(state_, caller_, narrowed_to({ref_}, job()), update.changes);
+    if (!changed) return fail(changed.error());
+    // A throttle belongs to the whole array, whichever part is named.
+    if (update.changes.array_throttle)
+      set_throttle(state_, job().array->array, *update.changes.array_throttle);
+    replace_job(state_, named_part(), std::move(*changed));
+    return {};
+  }
+
+ private:
+  [[nodiscard]] const Job& job() const { return record_.job; }
+  static Result<> ended() { return fail(Fault::JobEnded, "it has ended"); }
+  static Result<> pending() { return fail(Fault::JobPending, "it has not started"); }
+
+  [[nodiscard]] Record& named_part() const {
+    if (ref_.indices.empty() || job().state != State::Pending) return record_;
+    return split_off(state_, record_, job().array->indices & ref_.indices);
+  }
+
+  [[nodiscard]] Result<Step*> named_step() const {
+    const auto found = state_.steps.find({job().id, job().attempt, *ref_.step});
+    if (found == state_.steps.end()) return fail(Fault::UnknownStep, "it has no such running step");
+    return &found->second;
+  }
+
+  void put_on_hold(Job& job, bool as_user) const {
+    if (!as_user && !owns(caller_, *job.user)) {
+      job.holds.by_operator = true;
+      return;
+    }
+    job.holds.by_user = true;
+    if (as_user && is_operator(state_, caller_)) job.holds.by_operator = false;
+  }
+
+  ClusterState& state_;
+  const Caller& caller_;
+  Record& record_;
+  const JobRef& ref_;
+};
+
+Result<> act(ClusterState& state, const Caller& caller, Record& record, const JobRef& ref,
+             const JobAction& action) {
+  if (auto allowed = authorise(state, caller, *record.job.user); !allowed) return allowed;
+  return std::visit(Act{state, caller, record, ref}, action);
+}
+
+// Nothing is wrong with an array in which only some tasks are in a state for the action.
+bool is_about_state(const Error& error) {
+  return error.fault == Fault::JobEnded || error.fault == Fault::JobPending ||
+         error.fault == Fault::JobNotPending || error.fault == Fault::JobNotSuspended ||
+         error.fault == Fault::UnknownStep;
+}
+
+Error why_unknown(const ClusterState& state, const JobRef& ref) {
+  const Array* array = state.jobs.find_array(ref.id);
+  const bool is_in_memory = array != nullptr || state.jobs.find(ref.id) != nullptr;
+  const bool existed = is_in_memory ? array != nullptr && !(array->indices & ref.indices).empty()
+                                    : ref.id != JobId{} && ref.id < state.jobs.next_id();
+  if (existed) return {.fault = Fault::JobEnded, .problem = "it has ended"};
+  return {.fault = Fault::UnknownJob, .problem = "there is no such job"};
+}
+
+void control_named(ClusterState& state, const Caller& caller, const ControlJobs& command, const JobRef& ref,
+                   Controlled& result) {
+  const std::vector<const Record*> records = records_named(state, ref);
+  std::optional<Error> failure;
+  if (records.empty()) failure = why_unknown(state, ref);
+  const std::uint64_t count_before = result.count;
+  for (const Record* record : records) {
+    if (!matches_attributes(command.filter, record->job)) continue;
+    auto done = act(state, caller, *state.jobs.find(record->job.id), ref, command.action);
+    if (done) {
+      ++result.count;
+    } else if (!failure || is_about_state(*failure)) {
+      failure = std::move(done.error());
+    }
+  }
+  if (failure && (result.count == count_before || !is_about_state(*failure))) {
+    result.failures.push_back({to_string(ref), std::move(*failure)});
+  }
+}
+
+}  // namespace
+
+Result<Controlled> control_jobs(ClusterState& state, const Caller& caller, const ControlJobs& command) {
+  Controlled result;
+  for (const JobRef& ref : command.filter.jobs) control_named(state, caller, command, ref, result);
+  if (!command.filter.jobs.empty()) return result;
+
+  const JobRef whole;
+  for (const JobId id : select(state, command.filter)) {
+    Record& record = *state.jobs.find(id);
+    auto done = act(state, caller, record, whole, command.action);
+    if (done) {
+      ++result.count;
+    } else if (!is_about_state(done.error()) &&
+               (!command.filter.users.empty() || authorise(state, caller, *record.job.user))) {
+      result.failures.push_back({job_label(record.job), std::move(done.error())});
+    }
+  }
+  return result;
+}
+
+Result<Done> release_allocation(ClusterState& state, const Caller& caller, const ReleaseAllocation& command) {
+  Record* record = state.jobs.find(command.job);
+  if (record == nullptr) return fail(why_unknown(state, {.id = command.job}));
+  const Job& job = record->job;
+  if (auto allowed = authorise(state, caller, *job.user); !allowed) return fail(allowed.error());
+  if (job.kind == JobKind::Batch)
+    return fail(Fault::Invalid, "a batch job ends with its script", "cancel it instead");
+  if (job.state == State::Pending) {
+    stop_job(state, *record, {.state = State::Cancelled, .cancelled_by_uid = caller.user.uid});
+  } else {
+    stop_job(state, *record,
+             {.state = command.exit.ok() ? State::Completed : State::Failed, .exit = command.exit});
+  }
+  return Done{};
+}
+
+}  // namespace gangway::cluster

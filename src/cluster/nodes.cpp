@@ -1,0 +1,236 @@
+#include "cluster/nodes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cluster/attempts.h"
+#include "cluster/authority.h"
+#include "cluster/steps.h"
+
+namespace gangway::cluster {
+namespace {
+
+constexpr std::string_view kSilentReason = "Not responding";
+constexpr std::int64_t kMostCpusOrDevices = 1'000'000;
+
+bool is_usable(const NodeRecord& record) {
+  return record.connected && !record.node.drained && !record.node.down && !record.node.lost;
+}
+
+void tell_scheduler(ClusterState& state, const NodeRecord& node) {
+  state.scheduler.set_usable(node.node.spec.name, is_usable(node));
+}
+
+void set_lost_at(ClusterState& state, NodeRecord& node, Instant when) {
+  state.node_timers.erase({node.lost_at, node.node.spec.name});
+  node.lost_at = when;
+  if (when != kNever) state.node_timers.emplace(when, node.node.spec.name);
+}
+
+void set_reason(Node& node, std::string reason, std::string user, Instant when) {
+  node.reason = std::move(reason);
+  node.reason_user = std::move(user);
+  node.reason_time = when;
+}
+
+void fail_jobs(ClusterState& state, const NodeRecord& node, const std::string& detail) {
+  for (const JobId id : std::vector(node.jobs.begin(), node.jobs.end()))
+    fail_with_node(state, *state.jobs.find(id), detail);
+}
+
+// No word will come of anything that was launched there.
+void abandon(ClusterState& state, NodeRecord& node, const std::string& detail) {
+  fail_jobs(state, node, detail);
+  while (!node.launches.empty()) step_exited(state, node, {.key = *node.launches.begin(), .lost = true});
+}
+
+Result<> check_spec(const NodeSpec& spec) {
+  const auto is_sane = [](Quantity amount) {
+    return amount.thousandths >= 0 && amount.whole() <= kMostCpusOrDevices;
+  };
+  if (spec.name.empty() || spec.name.find_first_of("[], \t\n") != std::string::npos) {
+    return fail(Fault::Invalid, fmt::format("'{:.200}' cannot be a node's name", spec.name),
+                "use no blanks, commas or brackets");
+  }
+  if (!is_sane(spec.capacity.cpus) ||
+      !std::ranges::all_of(spec.capacity.devices, is_sane, &DeviceCount::count)) {
+    return fail(Fault::Invalid,
+                fmt::format("node {} claims more than {} CPUs or devices", spec.name, kMostCpusOrDevices),
+                "correct its agent's options");
+  }
+  return {};
+}
+
+// Orders that were sent while it was away are lost, so they follow again from the rows.
+void reconcile(ClusterState& state, NodeRecord& node, const NodeReport& report) {
+  const std::string& name = report.spec.name;
+  const std::set<StepKey> running{report.running.begin(), report.running.end()};
+  // Before any exit is applied, since the stops that follow from one must come after the launches.
+  std::vector<StepKey> unseen{node.launches.begin(), node.launches.end()};
+  std::set<StepKey> known = running;
+  for (const StepExited& exit : report.exited) known.insert(exit.key);
+  std::erase_if(unseen, [&](const StepKey& key) { return known.contains(key); });
+
+  const auto job_of = [&](const StepKey& key) -> const Job& { return state.jobs.find(key.job)->job; };
+  const auto send = [&](NodeOrder order) { state.outbox.effects.push_back({name, std::move(order)}); };
+  for (const StepKey& key : running) {
+    if (!node.launches.contains(key)) {
+      send(StopStep{key, StopCause::NodeFailure});
+    } else if (const Step& step = state.steps.at(key); step.state == State::Completing) {
+      send(StopStep{key, stop_cause_of(job_of(key))});
+    } else {
+      send(adjustment_of(state, job_of(key), step));
+    }
+  }
+  std::vector<StepExited> never_started;
+  for (const StepKey& key : unseen) {
+    const Step& step = state.steps.at(key);
+    if (step.state == State::Completing) {
+      never_started.push_back({.key = key, .stopped_for = stop_cause_of(job_of(key))});
+      continue;
+    }
+    send(launch_of(state, job_of(key), step));
+    if (job_of(key).state == State::Suspended) send(adjustment_of(state, job_of(key), step));
+  }
+  for (const StepExited& exit : report.exited) step_exited(state, node, exit);
+  for (const StepExited& exit : never_started) step_exited(state, node, exit);
+}
+
+Result<> check_removable(const NodeRecord& node) {
+  if (!node.connected && node.jobs.empty()) return {};
+  return fail(Fault::Busy,
+              fmt::format("node {} has {}", node.node.spec.name, node.connected ? "a running agent" : "jobs"),
+              "drain it and stop its agent first");
+}
+
+void apply_action(ClusterState& state, NodeRecord& record, const Caller& caller,
+                  const ControlNodes& command) {
+  Node& node = record.node;
+  if (command.comment) node.comment = *command.comment;
+  if (command.reason) set_reason(node, *command.reason, caller.user.name, state.now);
+  switch (command.action) {
+    case NodeAction::Drain: node.drained = true; break;
+    case NodeAction::Down: node.down = true; break;
+    case NodeAction::Resume: node.down = node.drained = false; break;
+    case NodeAction::Undrain: node.drained = false; break;
+    case NodeAction::None:
+    case NodeAction::Remove: break;
+  }
+  const bool lifted = command.action == NodeAction::Resume || command.action == NodeAction::Undrain;
+  if (lifted && !node.drained && !node.down) {
+    set_reason(node, std::string{node.lost ? kSilentReason : ""}, {}, node.lost ? state.now : Instant{});
+  }
+  state.unsaved_nodes.insert(node.spec.name);
+  tell_scheduler(state, record);
+  if (command.action != NodeAction::Down) return;
+  const std::string detail = fmt::format("{} took node {} down", caller.user.name, node.spec.name);
+  if (record.connected) {
+    fail_jobs(state, record, detail);
+  } else {
+    abandon(state, record, detail);
+  }
+}
+
+void remove_node(ClusterState& state, const std::string& name) {
+  const auto found = state.nodes.find(name);
+  if (found == state.nodes.end()) return;
+  set_lost_at(state, found->second, kNever);
+  state.unsaved_nodes.insert(name);
+  state.nodes.erase(found);
+  state.hosts_changed = true;
+}
+
+}  // namespace
+
+std::unordered_map<std::string, std::vector<std::string>> labels_by_node(const Policy& policy) {
+  std::unordered_map<std::string, std::vector<std::string>> labels;
+  for (const NodeSettings& settings : policy.nodes) {
+    for (const std::string& name : settings.names) {
+      std::vector<std::string>& own = labels[name];
+      for (const std::string& label : settings.labels) {
+        if (!contains(own, label)) own.push_back(label);
+      }
+    }
+  }
+  return labels;
+}
+
+void sync_hosts(ClusterState& state) {
+  if (!std::exchange(state.hosts_changed, false)) return;
+  auto labels = labels_by_node(state.policy);
+  std::vector<sched::Host> hosts;
+  hosts.reserve(state.nodes.size());
+  for (const auto& [name, record] : state.nodes) {
+    hosts.push_back({name, record.node.spec.capacity, std::move(labels[name]), is_usable(record)});
+  }
+  state.scheduler.set_hosts(std::move(hosts));
+}
+
+void restore_node(ClusterState& state, Node node) {
+  NodeRecord& record = state.nodes[node.spec.name];
+  record.node = std::move(node);
+  record.last_busy = state.now;
+  // Silence counts only while the controller listens.
+  if (!record.node.lost) set_lost_at(state, record, after(state.now, state.policy.node_timeout));
+}
+
+Result<> node_reported(ClusterState& state, const NodeReport& report) {
+  if (auto sane = check_spec(report.spec); !sane) return sane;
+  const auto [entry, is_new] = state.nodes.try_emplace(report.spec.name, NodeRecord{.last_busy = state.now});
+  NodeRecord& record = entry->second;
+  Node& node = record.node;
+  if (is_new || node.spec.capacity != report.spec.capacity) state.hosts_changed = true;
+  node.spec = report.spec;
+  if (std::exchange(node.lost, false) && !node.drained && !node.down) set_reason(node, {}, {}, {});
+  record.connected = true;
+  set_lost_at(state, record, kNever);
+  state.unsaved_nodes.insert(node.spec.name);
+  tell_scheduler(state, record);
+
+  // Launching again what an earlier record may have started would run it twice.
+  if (std::exchange(node.spool_id, report.spool_id) != report.spool_id) {
+    abandon(state, record, fmt::format("node {} came back with no record of its jobs", node.spec.name));
+  }
+  reconcile(state, record, report);
+  return {};
+}
+
+void node_disconnected(ClusterState& state, NodeRecord& node) {
+  if (!std::exchange(node.connected, false)) return;
+  set_lost_at(state, node, after(state.now, state.policy.node_timeout));
+  tell_scheduler(state, node);
+}
+
+void node_timed_out(ClusterState& state, NodeRecord& record) {
+  Node& node = record.node;
+  set_lost_at(state, record, kNever);
+  node.lost = true;
+  if (node.reason.empty()) set_reason(node, std::string{kSilentReason}, {}, state.now);
+  state.unsaved_nodes.insert(node.spec.name);
+  abandon(state, record, fmt::format("node {} stopped responding", node.spec.name));
+}
+
+Result<Done> control_nodes(ClusterState& state, const Caller& caller, const ControlNodes& command) {
+  if (auto allowed = require_operator(state, caller, "change nodes"); !allowed) return fail(allowed.error());
+  for (const std::string& name : command.nodes) {
+    const auto found = state.nodes.find(name);
+    if (found == state.nodes.end()) {
+      return fail(Fault::UnknownNode, fmt::format("there is no node '{:.200}'", name),
+                  "`gangway nodes` lists them");
+    }
+    if (command.action != NodeAction::Remove) continue;
+    if (auto removable = check_removable(found->second); !removable) return fail(removable.error());
+  }
+  for (const std::string& name : command.nodes) {
+    if (command.action == NodeAction::Remove) {
+      remove_node(state, name);
+    } else {
+      apply_action(state, state.nodes.at(name), caller, command);
+    }
+  }
+  return Done{};
+}
+
+}  // namespace gangway::cluster

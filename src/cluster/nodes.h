@@ -1,0 +1,25 @@
+#pragma once
+
+// Nodes joining, going silent and being drained, and squaring the rows with what an agent reports.
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "cluster/state.h"
+#include "model/commands.h"
+
+namespace gangway::cluster {
+
+// Tells the scheduler of new nodes, sizes and labels, if there are any.
+void sync_hosts(ClusterState& state);
+std::unordered_map<std::string, std::vector<std::string>> labels_by_node(const Policy& policy);
+
+// A node from the store, whose agent has yet to connect.
+void restore_node(ClusterState& state, Node node);
+Result<> node_reported(ClusterState& state, const NodeReport& report);
+void node_disconnected(ClusterState& state, NodeRecord& node);
+void node_timed_out(ClusterState& state, NodeRecord& node);
+Result<Done> control_nodes(ClusterState& state, const Caller& caller, const ControlNodes& command);
+
+}  // namespace gangway::cluster

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+
+#include "cluster/job_table.h"
+#include "model/outbox.h"
+#include "model/policy.h"
+#include "sched/scheduler.h"
+
+namespace gangway {
+namespace cluster {
+
+struct NodeRecord {
+  Node node;
+  bool connected = false;
+  // When it counts as lost, unless its agent is back by then.
+  Instant lost_at = kNever;
+  Instant last_busy;
+  // The jobs that hold slots on it, and the steps whose exit it has yet to report.
+  std::set<JobId> jobs;
+  std::set<StepKey> launches;
+};
+
+// A waiting job's interest in another job: in one index of an array, or in one of the two below.
+struct Watch {
+  JobId target{};
+  std::uint64_t index = 0;
+  JobId waiter{};
+
+  static constexpr std::uint64_t kWhole = std::uint64_t{1} << 32U;
+  static constexpr std::uint64_t kEachTask = kWhole + 1;
+  auto operator<=>(const Watch&) const = default;
+};
+
+}  // namespace cluster
+
+struct ClusterState {
+  Policy policy;
+  // The time of the call that is being applied.
+  Instant now;
+  cluster::JobTable jobs;
+  // Those that have not ended.
+  std::map<StepKey, Step> steps;
+  std::unordered_map<std::string, cluster::NodeRecord> nodes;
+  sched::Scheduler scheduler;
+  // The scheduler has yet to hear of a change in the nodes' sizes or labels.
+  bool hosts_changed = true;
+
+  // Waiting jobs that have changed or were woken. No pass runs until each has found its place.
+  std::deque<JobId> unsettled;
+  // Of forgotten targets, kept while any job is unsettled.
+  std::map<JobId, Fate> fates;
+  std::set<cluster::Watch> watches;
+  // How many waiting jobs have an unfulfilled singleton dependency.
+  std::size_t singletons = 0;
+  std::set<std::pair<Instant, JobId>> job_timers;
+  std::set<std::pair<Instant, std::string>> node_timers;
+
+  std::set<StepKey> unsaved_steps;
+  std::set<std::string> unsaved_nodes;
+  Outbox outbox;
+};
+
+}  // namespace gangway

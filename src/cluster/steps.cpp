@@ -1,0 +1,184 @@
+#include "cluster/steps.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cluster/admission.h"
+#include "cluster/attempts.h"
+#include "cluster/authority.h"
+#include "sched/step_layout.h"
+
+namespace gangway::cluster {
+namespace {
+
+Duration time_left(const Job& job, Instant now) {
+  if (job.terms->time_limit == kUnlimited) return kUnlimited;
+  return std::max(Duration{}, job.terms->time_limit - run_time(job, now));
+}
+
+void launch(ClusterState& state, const Job& job, Step planned) {
+  const Step& step = track_step(state, std::move(planned));
+  state.unsaved_steps.insert(step.key);
+  order_for_step(state, step, launch_of(state, job, step));
+}
+
+State state_of(const StepExited& exit) {
+  if (exit.lost) return State::NodeFailed;
+  if (exit.stopped_for == StopCause::StepTimeLimit) return State::TimedOut;
+  if (!exit.start_error.empty()) return State::Failed;
+  if (exit.stopped_for != StopCause::None || exit.exit.signal != 0) return State::Cancelled;
+  return exit.exit.ok() ? State::Completed : State::Failed;
+}
+
+void merge(Outcome& outcome, const StepExited& exit, const std::string& node, Instant end) {
+  // The states of ended steps are declared from the best to the worst.
+  outcome.state = std::max(outcome.state, state_of(exit));
+  outcome.end = std::max(outcome.end, end);
+  if (exit.exit.shell_code() > outcome.exit.shell_code()) outcome.exit = exit.exit;
+  outcome.usage += exit.usage;
+  outcome.could_not_start = outcome.could_not_start || !exit.start_error.empty();
+  if (!outcome.detail.empty()) return;
+  outcome.detail =
+      exit.lost ? fmt::format("node {} went down or lost track of its processes", node) : exit.start_error;
+}
+
+Result<> check_can_have_steps(const ClusterState& state, const Caller& caller, const Record* record,
+                              JobId id) {
+  if (record == nullptr) {
+    if (id != JobId{} && id < state.jobs.next_id())
+      return fail(Fault::JobEnded, fmt::format("job {} has ended", number(id)));
+    return fail(Fault::UnknownJob, fmt::format("there is no job {}", number(id)));
+  }
+  const Job& job = record->job;
+  if (auto allowed = authorise(state, caller, *job.user); !allowed) return allowed;
+  if (job.state == State::Pending)
+    return fail(Fault::JobPending, fmt::format("job {} has not started", number(id)));
+  if (job.state == State::Suspended) return fail(Fault::Busy, fmt::format("job {} is suspended", number(id)));
+  if (job.state != State::Running) return fail(Fault::JobEnded, fmt::format("job {} has ended", number(id)));
+  return {};
+}
+
+}  // namespace
+
+std::vector<Step*> live_steps(ClusterState& state, const Job& job) {
+  std::vector<Step*> steps;
+  for (auto entry = state.steps.lower_bound({job.id, job.attempt, {}});
+       entry != state.steps.end() && entry->first.job == job.id; ++entry) {
+    steps.push_back(&entry->second);
+  }
+  return steps;
+}
+
+LaunchStep launch_of(const ClusterState& state, const Job& job, const Step& step) {
+  return {job, step, time_left(job, state.now), state.policy.kill_grace, state.policy.cluster_name};
+}
+
+AdjustStep adjustment_of(const ClusterState& state, const Job& job, const Step& step) {
+  return {step.key, time_left(job, state.now), job.state == State::Suspended};
+}
+
+void order_for_step(ClusterState& state, const Step& step, const NodeOrder& order) {
+  const std::string* previous = nullptr;
+  for (const Slot& slot : step.slots) {
+    if (!slot.released && (previous == nullptr || *previous != slot.node))
+      state.outbox.effects.push_back({slot.node, order});
+    previous = &slot.node;
+  }
+}
+
+Step& track_step(ClusterState& state, Step step) {
+  for (const Slot& slot : step.slots) {
+    if (!slot.released) state.nodes.at(slot.node).launches.insert(step.key);
+  }
+  const StepKey key = step.key;
+  return state.steps.insert_or_assign(state.steps.end(), key, std::move(step))->second;
+}
+
+void launch_script(ClusterState& state, const Job& job) {
+  launch(state, job,
+         {.key = {job.id, job.attempt, kBatchStep}, .start = state.now, .slots = {job.run->slots.front()}});
+}
+
+Result<StartedStep> start_step(ClusterState& state, const Caller& caller, StartStep command) {
+  Record* record = state.jobs.find(command.job);
+  const StepSpec& spec = command.spec;
+  const Result<> allowed =
+      check_can_have_steps(state, caller, record, command.job)
+          .and_then([&] { return check_name(spec.name); })
+          .and_then([&] { return check_bounds(spec.shape); })
+          .and_then([&] { return check_length(spec.time_limit.value_or(kUnlimited), "time limit"); });
+  if (!allowed) return fail(allowed.error());
+
+  const Job& job = record->job;
+  const std::vector<Step*> running = live_steps(state, job);
+  auto layout = sched::lay_out_step(spec, *job.run, {running.begin(), running.end()});
+  if (!layout) return fail(layout.error());
+
+  StartedStep started{.step = {.key = {job.id, job.attempt, StepId{job.next_step}},
+                               .spec = std::move(command.spec),
+                               .start = state.now,
+                               .slots = std::move(layout->slots),
+                               .ranks = std::move(layout->ranks)}};
+  state.jobs.edit(*record, [](Job& counted) { ++counted.next_step; });
+  launch(state, job, started.step);
+  started.job = job;
+  for (const Slot& slot : started.step.slots) {
+    started.stream_addresses.push_back(state.nodes.at(slot.node).node.spec.stream_address);
+  }
+  return started;
+}
+
+void stop_step(ClusterState& state, Step& step, StopCause cause) {
+  const std::optional<State> next = transition(step.state, event::Stopped{State::Cancelled});
+  if (!next) return;
+  step.state = *next;
+  state.unsaved_steps.insert(step.key);
+  order_for_step(state, step, StopStep{step.key, cause});
+}
+
+void free_if_vacated(ClusterState& state, const Job& job, const std::string& node_name) {
+  const auto found = state.nodes.find(node_name);
+  if (found == state.nodes.end()) return;
+  NodeRecord& node = found->second;
+  const auto launch = node.launches.lower_bound({job.id, job.attempt, {}});
+  if (launch != node.launches.end() && launch->job == job.id) return;
+  if (node.jobs.erase(job.id) == 0) return;
+  node.last_busy = state.now;
+  state.scheduler.release(job.id, node_name);
+}
+
+void step_exited(ClusterState& state, NodeRecord& node, const StepExited& exit) {
+  const std::string& name = node.node.spec.name;
+  state.outbox.effects.push_back({name, ForgetStep{exit.key}});
+  // A repeat, or an attempt that was given up while the node was silent.
+  if (node.launches.erase(exit.key) == 0) return;
+
+  const auto found = state.steps.find(exit.key);
+  Step& step = found->second;
+  // The node's clock is believed only as far as it can be right.
+  const Instant end = exit.end == Instant{} ? state.now : std::max(step.start, std::min(exit.end, state.now));
+  merge(step.outcome, exit, name, end);
+  for (Slot& slot : step.slots) slot.released = slot.released || slot.node == name;
+
+  Record& record = *state.jobs.find(exit.key.job);
+  if (!std::ranges::all_of(step.slots, &Slot::released)) {
+    state.unsaved_steps.insert(exit.key);
+    if (record.job.state == State::Completing) {
+      free_if_vacated(state, record.job, name);
+    } else if (exit.lost) {
+      fail_with_node(state, record, step.outcome.detail);
+    } else if (exit.stopped_for == StopCause::JobTimeLimit) {
+      stop_job(state, record, {.state = State::TimedOut});
+    }
+    return;
+  }
+  step.state = step.outcome.state;
+  state.unsaved_steps.erase(exit.key);
+  const std::size_t row = state.outbox.changes.steps.size();
+  state.outbox.changes.steps.push_back(std::move(step));
+  state.steps.erase(found);
+  step_ended(state, record, state.outbox.changes.steps[row], exit.stopped_for);
+}
+
+}  // namespace gangway::cluster
