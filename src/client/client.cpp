@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -17,6 +16,7 @@
 #include "os/cluster_directory.h"
 #include "os/environment.h"
 #include "os/unix_socket.h"
+#include "wire/call_key.h"
 #include "wire/frame.h"
 
 namespace gangway {
@@ -45,16 +45,6 @@ bool changes_state(const wire::Call& call) {
 bool waits_for_jobs(const wire::Call& call) {
   const auto* step = std::get_if<wire::RunStep>(&call);
   return is_one_of<wire::AwaitJob, wire::WatchJob>(call) || (step != nullptr && step->wait);
-}
-
-std::string new_key() {
-  constexpr std::size_t kClockBytes = 8;
-  std::string key(2 * kClockBytes, '\0');
-  const auto clock = static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());
-  for (std::size_t i = 0; i < kClockBytes; ++i) key[i] = static_cast<char>(clock >> (56 - (8 * i)));
-  while (::getrandom(&key[kClockBytes], kClockBytes, 0) < 0 && errno == EINTR) {
-  }
-  return key;
 }
 
 std::string default_socket() {
@@ -266,7 +256,7 @@ Result<> Client::send(wire::Call request) {
   Connection& link = *connection_;
   if (!link.patience) return fail(link.patience.error());
   if (link.unanswered) link.disconnect();
-  link.message.key.value = changes_state(request) ? new_key() : std::string{};
+  link.message.key.value = changes_state(request) ? wire::new_call_key() : std::string{};
   link.message.call = std::move(request);
   link.unanswered = true;
   link.sends = 0;

@@ -1,0 +1,233 @@
+#include "controller/agents.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+
+#include "base/overloaded.h"
+#include "controller/log.h"
+#include "os/clock.h"
+#include "os/unix_socket.h"
+#include "wire/frame.h"
+
+namespace gangway::controller {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Intervals are counted, not seconds, so that a stall of the controller's own is not held against a node.
+constexpr int kMostSilentIntervals = 4;
+constexpr Duration kLongestInterval = 10s;
+// Past this, orders wait without their texts until the agent has caught up.
+constexpr std::size_t kMostBytesAhead = std::size_t{256} << 10U;
+
+Duration heartbeat_interval(const Policy& policy) {
+  return std::clamp<Duration>(policy.node_timeout / 10, 250ms, kLongestInterval);
+}
+
+using Texts = std::array<store::Text, 2>;
+
+Result<Texts> read_texts(store::Reader& reader, Texts texts) {
+  for (store::Text& text : texts) {
+    Result<std::string> body = reader.text(text.digest);
+    if (!body) return fail(body.error());
+    text.body = std::move(*body);
+  }
+  return texts;
+}
+
+}  // namespace
+
+struct Agents::Link {
+  explicit Link(net::Loop& loop) : timer{loop} {}
+
+  std::optional<net::Channel> channel;
+  // Empty until it has greeted.
+  std::string node;
+  std::string spool_id;
+  wire::Heartbeat heartbeat;
+  net::Timer timer;
+  int silent_intervals = 0;
+  // Stored, and not yet sent.
+  std::deque<NodeOrder> orders;
+  // The script and the environment of the launch at the front.
+  Texts texts;
+  bool is_reading_texts = false;
+};
+
+void Agents::accept(os::Descriptor socket) {
+  const Result<os::PeerCredentials> peer = os::peer_credentials(socket.get());
+  if (!peer || (peer->uid != 0 && peer->uid != ::geteuid())) return;
+  const auto link = std::make_shared<Link>(context_.loop);
+  const std::weak_ptr<Link> weak = link;
+  link->channel.emplace(
+      context_.loop, std::move(socket),
+      net::Channel::Handlers{
+          .on_message = [this, weak](std::string_view bytes) { receive(weak.lock(), bytes); },
+          .on_closed = [this, weak](const Error& why) { drop(weak.lock(), why.problem); },
+          .on_drained = [this, weak] { send_orders(weak.lock()); }});
+  links_.insert(link);
+  shares_.agent_connected();
+  expect_heartbeat(link, kLongestInterval);
+}
+
+void Agents::receive(const LinkPtr& link, std::string_view bytes) {
+  const Result<wire::FromAgent> message = wire::decode<wire::FromAgent>(bytes);
+  if (!message) return reject(link, message.error());
+  if (std::holds_alternative<wire::Greeting>(*message) != link->node.empty()) {
+    return reject(link, {.problem = "an agent must greet first, and only once"});
+  }
+  link->silent_intervals = 0;
+  std::visit(Overloaded{[&](const wire::Greeting& greeting) { greet(link, greeting); },
+                        [&](const StepExited& exit) {
+                          context_.cluster.edit().step_exited(link->node, exit, os::now());
+                        },
+                        [&](const wire::Heartbeat& heartbeat) { link->heartbeat = heartbeat; }},
+             *message);
+}
+
+void Agents::greet(const LinkPtr& link, const wire::Greeting& greeting) {
+  const NodeReport& report = greeting.report;
+  if (greeting.version != wire::kProtocolVersion) {
+    return reject(link, {.problem = fmt::format("the agent speaks protocol {} and the controller {}",
+                                                greeting.version, wire::kProtocolVersion),
+                         .fix = "use the same version of Gangway on both sides"});
+  }
+  if (report.spec.name.empty()) return reject(link, {.problem = "the node has no name"});
+  if (const auto known = by_node_.find(report.spec.name); known != by_node_.end()) {
+    const LinkPtr earlier = known->second;
+    if (earlier->spool_id != report.spool_id && !earlier->channel->peer_has_gone()) {
+      return reject(link, {.fault = Fault::Busy,
+                           .problem = fmt::format("another agent is connected as {}", report.spec.name),
+                           .fix = "give each node a name of its own"});
+    }
+    drop(earlier, "its agent has connected again");
+  }
+  // Orders made before the report may be for attempts that the report ends, so they must not reach this link.
+  context_.cluster.collect();
+  if (auto joined = context_.cluster.edit().node_reported(report, os::now()); !joined) {
+    return reject(link, joined.error());
+  }
+  link->node = report.spec.name;
+  link->spool_id = report.spool_id;
+  link->timer.cancel();
+  by_node_[link->node] = link;
+  log_info(fmt::format("node {} has connected, with {} steps running and {} ended", link->node,
+                       report.running.size(), report.exited.size()));
+  context_.cluster.hold(Hold::Prompt, [this, link] {
+    if (!link->channel) return;
+    const Duration interval = heartbeat_interval(context_.cluster->policy());
+    link->channel->send(wire::frame(wire::ToAgent{wire::Welcome{interval}}));
+    expect_heartbeat(link, interval);
+  });
+}
+
+void Agents::reject(const LinkPtr& link, const Error& error) {
+  log_warning("an agent was turned away: " + error.text());
+  link->channel->send(wire::frame(wire::ToAgent{wire::Rejection{error}}));
+  drop(link, error.problem);
+}
+
+void Agents::drop(const LinkPtr& link, std::string_view why) {
+  link->channel.reset();
+  link->timer.cancel();
+  links_.erase(link);
+  shares_.agent_disconnected();
+  if (link->node.empty()) return;
+  log_warning(fmt::format("node {} has disconnected: {}", link->node, why));
+  by_node_.erase(link->node);
+  context_.cluster.edit().node_disconnected(link->node, os::now());
+}
+
+void Agents::expect_heartbeat(const LinkPtr& link, Duration interval) {
+  link->timer.after(interval, [this, weak = std::weak_ptr{link}, interval] {
+    const LinkPtr expected = weak.lock();
+    if (++expected->silent_intervals > kMostSilentIntervals)
+      return drop(expected, "its heartbeats have stopped");
+    expect_heartbeat(expected, interval);
+  });
+}
+
+void Agents::send_when_stored(std::vector<Effect> effects) {
+  std::vector<std::pair<LinkPtr, NodeOrder>> orders;
+  Hold why = Hold::Leisurely;
+  for (Effect& effect : effects) {
+    const auto link = by_node_.find(effect.node);
+    if (link == by_node_.end()) continue;
+    if (!std::holds_alternative<ForgetStep>(effect.order)) why = Hold::Prompt;
+    orders.emplace_back(link->second, std::move(effect.order));
+  }
+  context_.cluster.hold(why, [this, orders = std::move(orders)]() mutable {
+    for (auto& [link, order] : orders) link->orders.push_back(std::move(order));
+    for (const auto& [link, order] : orders) send_orders(link);
+  });
+}
+
+void Agents::send_orders(const LinkPtr& link) {
+  while (link->channel && link->channel->backlog() == 0 && !link->orders.empty() && !link->is_reading_texts) {
+    std::string frames;
+    while (!link->orders.empty() && frames.size() < kMostBytesAhead) {
+      wire::Order order;
+      if (const auto* launch = std::get_if<LaunchStep>(&link->orders.front())) {
+        if (!find_texts(link, *launch)) break;
+        order.script = *link->texts[0].body;
+        order.environment = *link->texts[1].body;
+      }
+      order.order = std::move(link->orders.front());
+      link->orders.pop_front();
+      wire::append_frame(frames, wire::ToAgent{std::move(order)});
+    }
+    link->channel->send(frames);
+  }
+  if (link->orders.empty()) link->texts = {};
+}
+
+// False if they must be read from the store first; orders go on when they have been.
+bool Agents::find_texts(const LinkPtr& link, const LaunchStep& launch) {
+  const Program& program =
+      launch.step.key.step == kBatchStep ? *launch.job.program : launch.step.spec->program;
+  Texts wanted{{{.digest = program.script_digest}, {.digest = program.environment_digest}}};
+  if (std::ranges::equal(wanted, link->texts, {}, &store::Text::digest, &store::Text::digest)) return true;
+  const auto find_cached = [&](store::Text& text) {
+    const auto body = context_.texts.find(text.digest);
+    if (body) text.body = *body;
+    return body.has_value();
+  };
+  if (find_cached(wanted[0]) && find_cached(wanted[1])) {
+    link->texts = std::move(wanted);
+    return true;
+  }
+
+  link->is_reading_texts = true;
+  context_.lookups.run(
+      0, [wanted](store::Reader& reader) { return read_texts(reader, wanted); },
+      [this, link, key = launch.step.key](Result<Texts> texts) {
+        link->is_reading_texts = false;
+        if (!link->channel) return;
+        if (texts) {
+          for (const store::Text& text : *texts) context_.texts.add(text);
+          link->texts = std::move(*texts);
+        } else {
+          link->orders.pop_front();
+          const StepExited failure{
+              .key = key, .exit = {.code = 1}, .end = os::now(), .start_error = texts.error().text()};
+          context_.cluster.edit().step_exited(link->node, failure, failure.end);
+        }
+        send_orders(link);
+      });
+  return false;
+}
+
+void Agents::add_heartbeats(std::vector<NodeView>& nodes) const {
+  for (NodeView& node : nodes) {
+    const auto link = by_node_.find(node.node.spec.name);
+    if (link == by_node_.end()) continue;
+    node.load_hundredths = link->second->heartbeat.load_hundredths;
+    node.free_memory = link->second->heartbeat.free_memory;
+  }
+}
+
+}  // namespace gangway::controller

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "controller/context.h"
+#include "controller/shares.h"
+#include "wire/agent_messages.h"
+
+namespace gangway::controller {
+
+// The connections of agents: reports and exits go to the core, and its orders go out once they are stored.
+class Agents {
+ public:
+  Agents(Context& context, Shares& shares) : context_{context}, shares_{shares} {}
+
+  void accept(os::Descriptor socket);
+  // Each goes to the connection that its node has now, and to no later one.
+  void send_when_stored(std::vector<Effect> effects);
+  void add_heartbeats(std::vector<NodeView>& nodes) const;
+
+ private:
+  struct Link;
+  using LinkPtr = std::shared_ptr<Link>;
+
+  void receive(const LinkPtr& link, std::string_view bytes);
+  void greet(const LinkPtr& link, const wire::Greeting& greeting);
+  void reject(const LinkPtr& link, const Error& error);
+  void drop(const LinkPtr& link, std::string_view why);
+  void expect_heartbeat(const LinkPtr& link, Duration interval);
+  void send_orders(const LinkPtr& link);
+  bool find_texts(const LinkPtr& link, const LaunchStep& launch);
+
+  Context& context_;
+  Shares& shares_;
+  std::unordered_set<LinkPtr> links_;
+  std::unordered_map<std::string, LinkPtr> by_node_;
+};
+
+}  // namespace gangway::controller

@@ -1,0 +1,148 @@
+#include "controller/callers.h"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+namespace gangway::controller {
+namespace {
+
+constexpr int kMostStalledSweeps = 3;
+constexpr std::size_t kMaxKeyBytes = 64;
+
+Result<wire::ClientMessage> read_call(std::string_view bytes) {
+  Result<wire::ClientMessage> message = wire::decode<wire::ClientMessage>(bytes);
+  if (message && message->version != wire::kProtocolVersion) {
+    return fail(Fault::Invalid,
+                fmt::format("the command speaks protocol {} and the controller {}", message->version,
+                            wire::kProtocolVersion),
+                "use the same version of Gangway on both sides");
+  }
+  if (message && message->key.value.size() > kMaxKeyBytes) {
+    return fail(Fault::TooLarge, fmt::format("the call's key is past the limit of {} bytes", kMaxKeyBytes));
+  }
+  return message;
+}
+
+}  // namespace
+
+std::string refusal_frame(Error error) { return wire::frame(wire::Answer<Done>{.error = std::move(error)}); }
+
+Connection::Connection(Callers& owner, os::Descriptor socket, const os::PeerCredentials& credentials)
+    : owner_{owner}, credentials_{credentials} {
+  channel_.emplace(owner.loop_, std::move(socket),
+                   net::Channel::Handlers{.on_message = [this](std::string_view bytes) { receive(bytes); },
+                                          .on_closed = [this](const Error& /*why*/) { close(); },
+                                          .on_drained = [this] { drained(); },
+                                          .on_partial =
+                                              [this](std::size_t bytes) {
+                                                if (has_call_ || !resize_request(bytes)) close();
+                                              }});
+}
+
+void Connection::receive(std::string_view bytes) {
+  // A client that sends calls and takes no answers would pile them up here.
+  if (has_call_ || channel_->backlog() > 0 || !resize_request(bytes.size())) return close();
+  has_call_ = true;
+  stalled_sweeps_ = 0;
+  Result<wire::ClientMessage> message = read_call(bytes);
+  if (!message) return refuse(std::move(message.error()));
+  message_ = std::move(*message);
+  owner_.names_.identify(credentials_.uid, credentials_.gid,
+                         [self = shared_from_this()](const Caller& caller) {
+                           self->caller_ = caller;
+                           if (self->is_open()) self->owner_.on_call_(self);
+                         });
+}
+
+bool Connection::resize_request(std::size_t bytes) {
+  return owner_.shares_.resize_request(uid(), std::exchange(request_bytes_, bytes), bytes);
+}
+
+void Connection::send(std::string_view frames) {
+  if (channel_) channel_->send(frames);
+}
+
+void Connection::finish(std::string_view frames) {
+  if (!channel_) return;
+  channel_->send(frames);
+  std::exchange(message_, {});
+  resize_request(0);
+  has_call_ = is_waiting_ = false;
+  stalled_sweeps_ = 0;
+  on_gone_ = nullptr;
+  owner_.sweep_later();
+}
+
+void Connection::when_drained(std::function<void()> then) {
+  if (!channel_) return;
+  on_drained_ = std::move(then);
+  if (channel_->backlog() == 0) owner_.loop_.post([self = shared_from_this()] { self->drained(); });
+}
+
+void Connection::drained() {
+  const Peer self = shared_from_this();
+  stalled_sweeps_ = 0;
+  if (const auto then = std::exchange(on_drained_, nullptr)) then();
+}
+
+bool Connection::begin_waiting() {
+  if (!is_waiting_ && !owner_.shares_.may_wait(uid())) close();
+  is_waiting_ = true;
+  return is_open();
+}
+
+void Connection::close() {
+  if (!channel_) return;
+  const Peer self = shared_from_this();
+  channel_.reset();
+  std::exchange(message_, {});
+  resize_request(0);
+  on_drained_ = nullptr;
+  owner_.shares_.disconnected(uid());
+  owner_.connections_.erase(self);
+  if (const auto then = std::exchange(on_gone_, nullptr)) then();
+}
+
+Callers::Callers(net::Loop& loop, Shares& shares, UserNames& names, Duration sweep_interval,
+                 std::function<void(const Peer&)> on_call)
+    : loop_{loop},
+      shares_{shares},
+      names_{names},
+      sweep_interval_{sweep_interval},
+      on_call_{std::move(on_call)},
+      sweep_timer_{loop} {}
+
+Callers::~Callers() {
+  for (const Peer& peer : std::exchange(connections_, {})) {
+    peer->on_gone(nullptr);
+    peer->close();
+  }
+}
+
+void Callers::accept(os::Descriptor socket) {
+  const Result<os::PeerCredentials> credentials = os::peer_credentials(socket.get());
+  if (!credentials || !shares_.may_connect(credentials->uid)) return;
+  shares_.connected(credentials->uid);
+  connections_.insert(std::make_shared<Connection>(*this, std::move(socket), *credentials));
+  sweep_later();
+}
+
+void Callers::sweep_later() {
+  if (!std::exchange(sweep_is_due_, true)) sweep_timer_.after(sweep_interval_, [this] { sweep(); });
+}
+
+// Sweeps are counted, not seconds, so that a stall of the controller's own is not held against its clients.
+void Callers::sweep() {
+  sweep_is_due_ = false;
+  std::vector<Peer> stalled;
+  for (const Peer& peer : connections_) {
+    if (peer->is_waiting_) continue;
+    sweep_later();
+    const bool is_clients_turn = !peer->has_call_ || peer->channel_->backlog() > 0;
+    if (is_clients_turn && ++peer->stalled_sweeps_ > kMostStalledSweeps) stalled.push_back(peer);
+  }
+  for (const Peer& peer : stalled) peer->close();
+}
+
+}  // namespace gangway::controller

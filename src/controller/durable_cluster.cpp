@@ -1,0 +1,125 @@
+#include "controller/durable_cluster.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "controller/log.h"
+#include "os/clock.h"
+
+namespace gangway::controller {
+namespace {
+
+// An exit that starts nothing waits this long to share the commit of whatever comes next.
+constexpr Duration kLinger{10};
+constexpr int kTicksPerTurn = 4;
+// Timers are monotonic and the core's times are not, so a step of the clock is noticed within this.
+constexpr Duration kLongestSleep = std::chrono::minutes{1};
+
+}  // namespace
+
+DurableCluster::DurableCluster(net::Loop& loop, store::Store& store, Policy policy, Snapshot snapshot,
+                               Observers observers)
+    : loop_{loop},
+      store_{store},
+      cluster_{std::move(policy), std::move(snapshot), os::now()},
+      observers_{std::move(observers)},
+      tick_timer_{loop},
+      commit_timer_{loop},
+      writer_{loop, "commits"} {
+  settle_soon();
+}
+
+Cluster& DurableCluster::edit() {
+  has_edits_ = true;
+  settle_soon();
+  return cluster_;
+}
+
+void DurableCluster::add(store::Text text) {
+  gate_.add(std::move(text));
+  settle_soon();
+}
+
+void DurableCluster::add(store::CallRecord call) {
+  gate_.add(std::move(call));
+  settle_soon();
+}
+
+void DurableCluster::hold(Hold why, CommitGate::Action action) {
+  gate_.hold(why, std::move(action));
+  settle_soon();
+}
+
+void DurableCluster::collect() {
+  // An observer may edit in turn, and its reply must not leave without those edits.
+  while (std::exchange(has_edits_, false)) {
+    Outbox outbox = cluster_.take_outbox();
+    if (!outbox.effects.empty()) observers_.on_effects(std::move(outbox.effects));
+    observers_.on_changes(outbox.changes);
+    gate_.add(std::move(outbox.changes));
+  }
+}
+
+// While a commit is under way nothing could leave, so edits pile up in the core until it has ended.
+void DurableCluster::settle_soon() {
+  if (gate_.is_committing() || std::exchange(settle_is_posted_, true)) return;
+  loop_.post([this] { settle(); });
+}
+
+void DurableCluster::settle() {
+  settle_is_posted_ = true;
+  if (!gate_.is_committing()) {
+    const Instant now = os::now();
+    for (int ticks = 0; ticks < kTicksPerTurn && cluster_.next_tick() <= now; ++ticks) edit().tick(now);
+    collect();
+  }
+  settle_is_posted_ = false;
+  if (gate_.is_committing()) return;
+
+  if (!gate_.may_linger() || linger_ == Linger::Over) {
+    if (std::exchange(linger_, Linger::No) == Linger::Running) commit_timer_.cancel();
+    if (gate_.begin()) return commit();
+  } else if (std::exchange(linger_, Linger::Running) == Linger::No) {
+    commit_timer_.after(kLinger, [this] {
+      linger_ = Linger::Over;
+      settle_soon();
+    });
+  }
+  schedule_tick();
+}
+
+void DurableCluster::schedule_tick() {
+  const Instant due = cluster_.next_tick();
+  if (due == kNever) return;
+  const Instant now = os::now();
+  if (due <= now) return settle_soon();
+  // A timer that is early costs less than setting it anew after each command.
+  if (now < tick_at_ && tick_at_ <= due) return;
+  tick_at_ = std::min(due, now + kLongestSleep);
+  tick_timer_.after(tick_at_ - now, [this] {
+    tick_at_ = kNever;
+    settle_soon();
+  });
+}
+
+void DurableCluster::commit() {
+  writer_.run(
+      0, [&store = store_, &batch = gate_.batch()] { return store.commit(batch); },
+      [this](const Result<>& result) { finish_commit(result); });
+}
+
+void DurableCluster::finish_commit(const Result<>& result) {
+  if (!result) {
+    if (!failure()) {
+      log_warning(fmt::format("commit {} failed, and is tried until it succeeds: {}", gate_.number(),
+                              result.error().text()));
+    }
+    return commit_timer_.after(gate_.failed(result.error()), [this] { commit(); });
+  }
+  if (failure()) log_info(fmt::format("commit {} succeeded, and changes are accepted again", gate_.number()));
+  gate_.committed();
+  settle();
+}
+
+}  // namespace gangway::controller

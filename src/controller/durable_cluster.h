@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "cluster/cluster.h"
+#include "controller/commit_gate.h"
+#include "controller/worker.h"
+
+namespace gangway::controller {
+
+// The core, with its changes going to the store. It issues a pass after each turn of the loop that changed
+// something, so that all that came in one turn, and the starts that follow from it, share a commit.
+class DurableCluster {
+ public:
+  // Told what the core has put out, before it is stored: what they send they must `hold`.
+  struct Observers {
+    std::function<void(const Changes&)> on_changes;
+    std::function<void(std::vector<Effect>)> on_effects;
+  };
+
+  DurableCluster(net::Loop& loop, store::Store& store, Policy policy, Snapshot snapshot, Observers observers);
+
+  // It may be ahead of the store.
+  const Cluster* operator->() const { return &cluster_; }
+  // For one call; a pass and a commit follow.
+  Cluster& edit();
+  // These are stored together with the edits of the same turn.
+  void add(store::Text text);
+  void add(store::CallRecord call);
+
+  // Runs `action` once the state as it is now has been stored.
+  void hold(Hold why, CommitGate::Action action);
+  // Passes on at once what the core has put out so far.
+  void collect();
+
+  // Set while a commit is being tried again.
+  [[nodiscard]] const std::optional<Error>& failure() const { return gate_.failure(); }
+  [[nodiscard]] Result<> check_room() const { return store_.check_room(); }
+
+ private:
+  void settle_soon();
+  void settle();
+  void schedule_tick();
+  void commit();
+  void finish_commit(const Result<>& result);
+
+  net::Loop& loop_;
+  store::Store& store_;
+  Cluster cluster_;
+  Observers observers_;
+  CommitGate gate_;
+  bool has_edits_ = true;
+  bool settle_is_posted_ = false;
+  net::Timer tick_timer_;
+  Instant tick_at_ = kNever;
+  // For lingering, and for the pause after a failure.
+  net::Timer commit_timer_;
+  enum class Linger : std::uint8_t { No, Running, Over } linger_ = Linger::No;
+  Worker writer_;
+};
+
+}  // namespace gangway::controller

@@ -1,0 +1,211 @@
+#include "controller/queries.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/text.h"
+#include "controller/pages.h"
+#include "os/clock.h"
+#include "store/history.h"
+#include "store/outcomes.h"
+
+namespace gangway::controller {
+namespace {
+
+// A query that matches little still gives up its turn, and shows its client that it is alive.
+constexpr int kMostJobsReadPerPage = 4000;
+
+tl::unexpected<Error> no_such_job(const JobRef& ref) {
+  return fail(Fault::UnknownJob, fmt::format("there has never been a job {:.200}", to_string(ref)));
+}
+
+Result<Job> stored_job(store::Reader& reader, JobId id) {
+  Result<std::optional<Job>> found = reader.job(id);
+  if (!found) return fail(found.error());
+  if (!*found) return no_such_job({.id = id});
+  return std::move(**found);
+}
+
+Result<wire::JobTexts> texts_of(store::Reader& reader, const Program& program) {
+  Result<std::string> script = reader.text(program.script_digest);
+  if (!script) return fail(script.error());
+  Result<std::string> environment = reader.text(program.environment_digest);
+  if (!environment) return fail(environment.error());
+  return wire::JobTexts{std::move(*script), std::move(*environment)};
+}
+
+}  // namespace
+
+struct Queries::QueueListing {
+  wire::ListJobs call;
+  std::vector<JobId> ids;
+  std::size_t next = 0;
+  // As they stood at the start. A task that leaves its range later gets an id that is not in `ids`.
+  std::map<JobId, JobView> ranges;
+};
+
+struct Queries::HistoryListing {
+  store::HistoryCursor cursor;
+  std::vector<JobId> unknown;
+};
+
+std::vector<JobId> Queries::unknown_ids(const JobFilter& filter) const {
+  std::vector<JobId> unknown;
+  for (const JobRef& ref : filter.jobs) {
+    if (!context_.cluster->has_issued(ref.id)) unknown.push_back(ref.id);
+  }
+  return unknown;
+}
+
+void Queries::answer(const Peer& peer, wire::ListJobs call) {
+  const auto listing = std::make_shared<QueueListing>();
+  listing->ids = context_.cluster->select(call.filter);
+  listing->call = std::move(call);
+  for (const JobId id : listing->ids) {
+    const Shared<ArrayPart>& array = context_.cluster->find(id)->array;
+    if (array.is_set() && !array->is_task) listing->ranges.emplace(id, *context_.cluster->view(id));
+  }
+  send_page(peer, listing);
+}
+
+void Queries::send_page(const Peer& peer, const std::shared_ptr<QueueListing>& listing) {
+  const JobFilter& filter = listing->call.filter;
+  PageWriter page{os::now()};
+  while (listing->next < listing->ids.size() && !page.is_full()) {
+    const JobId id = listing->ids[listing->next++];
+    auto range = listing->ranges.extract(id);
+    std::optional<JobView> view = range ? std::move(range.mapped()) : context_.cluster->view(id);
+    // It may have moved on since the listing began.
+    if (!view ||
+        (filter.states.empty() ? has_ended(view->job.state) : !contains(filter.states, view->job.state))) {
+      continue;
+    }
+    if (range) view->job = narrowed_to(filter.jobs, std::move(view->job));
+    const bool has_steps = listing->call.with_steps && holds_resources(view->job.state);
+    page.add(std::move(*view), has_steps ? context_.cluster->steps_of(id) : std::vector<Step>{});
+  }
+  if (listing->next == listing->ids.size())
+    return peer->finish(std::move(page).last_frames(unknown_ids(filter)));
+  peer->send(std::move(page).frames_with_more());
+  peer->when_drained([this, peer, listing] { send_page(peer, listing); });
+}
+
+void Queries::answer(const Peer& peer, wire::ListHistory call) {
+  std::vector<JobId> unknown = unknown_ids(call.filter);
+  const auto listing = std::make_shared<HistoryListing>(
+      HistoryListing{store::HistoryCursor{std::move(call)}, std::move(unknown)});
+  // So that it is never behind what the queue has shown.
+  context_.cluster.hold(Hold::Read, [this, peer, listing] { send_page(peer, listing); });
+}
+
+void Queries::send_page(const Peer& peer, const std::shared_ptr<HistoryListing>& listing) {
+  if (!peer->is_open()) return;
+  const auto read_page = [listing](store::Reader& reader) -> Result<std::string> {
+    store::HistoryCursor& cursor = listing->cursor;
+    PageWriter page{os::now()};
+    const store::HistoryCursor::Visit add = [&](Job job, std::vector<Step> steps) {
+      page.add({.job = std::move(job)}, std::move(steps));
+    };
+    for (int count = 0; count < kMostJobsReadPerPage && !page.is_full() && !cursor.at_end(); ++count) {
+      if (auto read = cursor.advance(reader, add); !read) return fail(read.error());
+    }
+    return cursor.at_end() ? std::move(page).last_frames(listing->unknown)
+                           : std::move(page).frames_with_more();
+  };
+  context_.history.run(peer->uid(), read_page, [this, peer, listing](const Result<std::string>& frames) {
+    if (!frames) return peer->refuse(frames.error());
+    if (listing->cursor.at_end()) return peer->finish(*frames);
+    peer->send(*frames);
+    peer->when_drained([this, peer, listing] { send_page(peer, listing); });
+  });
+}
+
+void Queries::answer(const Peer& peer, const wire::AwaitJob& call) {
+  waiting_.wait(peer, call.job.id, [this, peer, ref = call.job] {
+    if (const auto progress = context_.cluster->progress(ref); progress && progress->unfinished > 0)
+      return false;
+    context_.cluster.hold(Hold::Prompt, [this, peer, ref] { send_ending(peer, ref); });
+    return true;
+  });
+}
+
+// From the store, since the core may have forgotten an array's first tasks.
+void Queries::send_ending(const Peer& peer, const JobRef& ref) {
+  const auto read = [ref](store::Reader& reader) -> Result<wire::Ending> {
+    Result<std::optional<wire::Ending>> ending = store::ending_of(reader, ref);
+    if (!ending) return fail(ending.error());
+    if (!*ending) return no_such_job(ref);
+    return std::move(**ending);
+  };
+  context_.history.run(peer->uid(), read, [this, peer, ref](Result<wire::Ending> ending) {
+    // It has been requeued since.
+    if (ending && !has_ended(ending->worst.state) && context_.cluster->progress(ref)) {
+      if (peer->is_open()) answer(peer, wire::AwaitJob{ref});
+      return;
+    }
+    peer->finish(result_frame(std::move(ending)));
+  });
+}
+
+void Queries::answer(const Peer& peer, wire::WatchJob call) {
+  const JobId id = call.job;
+  const Job* job = context_.cluster->find(id);
+  if (job == nullptr) return send_forgotten(peer, id);
+  const bool attaches = call.attach && has_client(job->kind);
+  if (attaches) {
+    if (auto allowed = context_.cluster->authorise(peer->caller(), *job->user); !allowed) {
+      return peer->refuse(allowed.error());
+    }
+  }
+  const auto report = [this, peer, id, told = std::optional<std::pair<State, std::uint32_t>>{}]() mutable {
+    std::optional<JobView> view = context_.cluster->view(id);
+    if (!view) {
+      send_forgotten(peer, id);
+      return true;
+    }
+    const std::pair stands{view->job.state, view->job.attempt};
+    const bool is_over = has_ended(stands.first);
+    if (std::exchange(told, stands) != stands) {
+      context_.cluster.hold(Hold::Prompt, [peer, is_over, frame = answer_frame(std::move(*view), !is_over)] {
+        is_over ? peer->finish(frame) : peer->send(frame);
+      });
+    }
+    return is_over;
+  };
+  if (!attaches) {
+    waiting_.wait(peer, id, report);
+  } else if (waiting_.wait(peer, id, report, [this, id] { commands_.client_gone(id); })) {
+    commands_.client_attached(id);
+  } else {
+    // Its client is there, and will try again.
+    commands_.expect_client(id);
+  }
+}
+
+void Queries::send_forgotten(const Peer& peer, JobId id) {
+  const auto read = [id](store::Reader& reader) {
+    return result_frame(stored_job(reader, id).map([](Job job) { return JobView{.job = std::move(job)}; }));
+  };
+  context_.cluster.hold(Hold::Prompt, [this, peer, read] {
+    context_.lookups.run(peer->uid(), read, [peer](const std::string& frame) { peer->finish(frame); });
+  });
+}
+
+void Queries::answer(const Peer& peer, wire::FetchTexts call) {
+  const auto send_texts = [this, peer](const Result<Job>& job) {
+    const Result<> allowed = job.and_then(
+        [&](const Job& found) { return context_.cluster->authorise(peer->caller(), *found.user); });
+    if (!allowed) return peer->refuse(allowed.error());
+    context_.lookups.run(
+        peer->uid(),
+        [program = job->program](store::Reader& reader) { return result_frame(texts_of(reader, *program)); },
+        [peer](const std::string& frame) { peer->finish(frame); });
+  };
+  context_.cluster.hold(Hold::Read, [this, peer, id = call.job, send_texts] {
+    context_.lookups.run(
+        peer->uid(), [id](store::Reader& reader) { return stored_job(reader, id); }, send_texts);
+  });
+}
+
+}  // namespace gangway::controller

@@ -1,0 +1,183 @@
+#include "controller/server.h"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include "base/version.h"
+#include "config/config.h"
+#include "controller/agents.h"
+#include "controller/log.h"
+#include "controller/queries.h"
+#include "os/clock.h"
+
+namespace gangway::controller {
+namespace {
+
+constexpr std::size_t kMostUsersAtOnce = 10'000;
+
+std::string host_name() {
+  utsname system{};
+  ::uname(&system);
+  return static_cast<const char*>(system.nodename);
+}
+
+// What can fail at the start.
+struct Supplies {
+  Policy policy;
+  Snapshot snapshot;
+  std::unique_ptr<store::Reader> lookups;
+  std::unique_ptr<store::Reader> history;
+  os::Descriptor agent_socket;
+  os::Descriptor command_socket;
+};
+
+class RunningServer final : public Server {
+ public:
+  RunningServer(net::Loop& loop, std::string config_path, store::Store& store, Supplies supplies,
+                ServerLimits limits)
+      : config_path_{std::move(config_path)},
+        shares_{limits.descriptors},
+        system_{loop, "system"},
+        lookups_{loop, "lookups", std::move(supplies.lookups)},
+        history_{loop, "history", std::move(supplies.history)},
+        names_{system_},
+        cluster_{loop,
+                 store,
+                 std::move(supplies.policy),
+                 std::move(supplies.snapshot),
+                 {.on_changes = [this](const Changes& changes) { waiting_.wake(changes); },
+                  .on_effects =
+                      [this](std::vector<Effect> effects) { agents_.send_when_stored(std::move(effects)); }}},
+        context_{loop, cluster_, texts_, names_, system_, lookups_, history_},
+        agents_{context_, shares_},
+        commands_{context_, waiting_, limits.sweep_interval},
+        queries_{context_, waiting_, commands_},
+        callers_{loop, shares_, names_, limits.sweep_interval, [this](const Peer& peer) { dispatch(peer); }} {
+    agent_listener_.emplace(loop, std::move(supplies.agent_socket),
+                            [this](os::Descriptor socket) { agents_.accept(std::move(socket)); });
+    command_listener_.emplace(loop, std::move(supplies.command_socket),
+                              [this](os::Descriptor socket) { callers_.accept(std::move(socket)); });
+  }
+
+  void reload() override { reload_for(names_.self(), nullptr); }
+
+  void stop() override {
+    agent_listener_.reset();
+    command_listener_.reset();
+    cluster_.hold(Hold::Read, [this] { context_.loop.stop(); });
+  }
+
+ private:
+  void dispatch(const Peer& peer) {
+    if (Commands::handles(peer->call())) return commands_.receive(peer);
+    wire::Call call = std::move(peer->call());
+    std::visit(
+        [&](auto& query) {
+          if constexpr (requires { queries_.answer(peer, query); }) {
+            queries_.answer(peer, std::move(query));
+          } else if constexpr (requires { this->answer(peer, query); }) {
+            answer(peer, std::move(query));
+          }
+        },
+        call);
+  }
+
+  void answer(const Peer& peer, wire::DescribeCluster call) {
+    ClusterView view = cluster_->describe();
+    if (!call.with_nodes) view.nodes.clear();
+    agents_.add_heartbeats(view.nodes);
+    peer->finish(
+        answer_frame(wire::ClusterInfo{.cluster = std::move(view),
+                                       .now = os::now(),
+                                       .controller_started = started_,
+                                       .controller_host = host_,
+                                       .controller_version = std::string{version()},
+                                       .config_path = config_path_,
+                                       .controller_user = names_.self().user,
+                                       .caller = peer->caller().user,
+                                       .caller_is_operator = cluster_->is_operator(peer->caller())}));
+  }
+
+  void answer(const Peer& peer, wire::FindUsers call) {
+    if (call.users.size() > kMostUsersAtOnce) {
+      return peer->refuse({.fault = Fault::TooLarge,
+                           .problem = fmt::format("{} users are past the limit of {} in one call",
+                                                  call.users.size(), kMostUsersAtOnce)});
+    }
+    const auto find = [names = std::move(call.users)] {
+      wire::FoundUsers found;
+      for (const std::string& name : names) found.users.push_back(find_user(name));
+      return answer_frame(std::move(found));
+    };
+    system_.run(peer->uid(), find, [peer](const std::string& frame) { peer->finish(frame); });
+  }
+
+  void answer(const Peer& peer, wire::Reload /*call*/) {
+    if (cluster_->is_operator(peer->caller())) return reload_for(peer->caller(), peer);
+    peer->refuse({.fault = Fault::Denied,
+                  .problem = "only an operator may reload the configuration",
+                  .fix = "ask one, or run this as root"});
+  }
+
+  // `peer` is null for a signal.
+  void reload_for(const Caller& caller, const Peer& peer) {
+    const auto adopt = [this, caller, peer](Result<Policy> policy) {
+      if (!policy) {
+        log_warning("the configuration stays as it was: " + policy.error().text());
+        if (peer) peer->refuse(policy.error());
+        return;
+      }
+      cluster_.edit().set_policy(std::move(*policy), os::now());
+      commands_.record(caller, "reload the configuration");
+      log_info("reloaded " + config_path_);
+      if (peer) cluster_.hold(Hold::Read, [peer] { peer->finish(answer_frame(Done{})); });
+    };
+    system_.run(0, [path = config_path_] { return config::load_policy(path); }, adopt);
+  }
+
+  std::string config_path_;
+  Instant started_ = os::now();
+  std::string host_ = host_name();
+  Shares shares_;
+  TextCache texts_;
+  Worker system_;
+  ReadingWorker lookups_;
+  ReadingWorker history_;
+  UserNames names_;
+  DurableCluster cluster_;
+  Context context_;
+  WaitingRoom waiting_;
+  Agents agents_;
+  Commands commands_;
+  Queries queries_;
+  Callers callers_;
+  std::optional<net::Listener> agent_listener_;
+  std::optional<net::Listener> command_listener_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::ClusterDirectory& directory,
+                                              store::Store& store, Policy policy, ServerLimits limits) {
+  auto snapshot = store.load(os::now() - policy.keep_ended);
+  if (!snapshot) return fail(snapshot.error());
+  auto lookups = store.open_reader();
+  if (!lookups) return fail(lookups.error());
+  auto history = store.open_reader();
+  if (!history) return fail(history.error());
+  auto agent_socket = os::listen_unix(directory.agent_socket(), 0600);
+  if (!agent_socket) return fail(agent_socket.error());
+  // The directory's mode says who may reach it, and the kernel says who has.
+  auto command_socket = os::listen_unix(directory.command_socket(), 0666);
+  if (!command_socket) return fail(command_socket.error());
+
+  log_info(fmt::format("Gangway {} serves {}, with {} jobs and {} nodes from its store", version(),
+                       directory.root, snapshot->jobs.size(), snapshot->nodes.size()));
+  return std::make_unique<RunningServer>(
+      loop, directory.config(), store,
+      Supplies{std::move(policy), std::move(*snapshot), std::move(*lookups), std::move(*history),
+               std::move(*agent_socket), std::move(*command_socket)},
+      limits);
+}
+
+}  // namespace gangway::controller

@@ -1,0 +1,76 @@
+#include "controller/user_names.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/text.h"
+#include "os/clock.h"
+
+namespace gangway::controller {
+namespace {
+
+constexpr Duration kFreshFor = std::chrono::minutes{1};
+
+// The record's strings are in `buffer`.
+template <class Key, class Record>
+std::optional<Record> look_up(int (*get)(Key, Record*, char*, std::size_t, Record**), Key key,
+                              std::string& buffer) {
+  Record record{};
+  Record* found = nullptr;
+  buffer.resize(4096);
+  while (get(key, &record, buffer.data(), buffer.size(), &found) == ERANGE) buffer.resize(2 * buffer.size());
+  return found != nullptr ? std::optional{record} : std::nullopt;
+}
+
+std::string group_name(std::uint32_t gid) {
+  std::string buffer;
+  const auto group = look_up(::getgrgid_r, gid, buffer);
+  return group ? group->gr_name : std::to_string(gid);
+}
+
+}  // namespace
+
+User user_with_ids(std::uint32_t uid, std::uint32_t gid) {
+  std::string buffer;
+  const auto account = look_up(::getpwuid_r, uid, buffer);
+  return {account ? account->pw_name : std::to_string(uid), uid, group_name(gid), gid};
+}
+
+User find_user(const std::string& name_or_uid) {
+  std::string buffer;
+  auto account = look_up(::getpwnam_r, name_or_uid.c_str(), buffer);
+  if (const auto uid = parse_number<std::uint32_t>(name_or_uid); uid && !account) {
+    account = look_up(::getpwuid_r, *uid, buffer);
+  }
+  if (!account) return {.name = name_or_uid};
+  return {account->pw_name, account->pw_uid, group_name(account->pw_gid), account->pw_gid};
+}
+
+UserNames::UserNames(Worker& worker)
+    : worker_{worker}, self_{.user = user_with_ids(::geteuid(), ::getegid()), .is_administrator = true} {
+  entries_[{::geteuid(), ::getegid()}].caller = self_;
+}
+
+void UserNames::identify(std::uint32_t uid, std::uint32_t gid, std::function<void(const Caller&)> then) {
+  Entry& entry = entries_[{uid, gid}];
+  if (entry.fresh_until <= os::monotonic_now() && !std::exchange(entry.is_being_looked_up, true)) {
+    worker_.run(
+        uid, [uid, gid] { return user_with_ids(uid, gid); },
+        [this, &entry, uid](User user) {
+          // A directory server that is away must not turn a known user into a number.
+          if (!entry.caller || user.name != std::to_string(uid)) {
+            entry.caller = Caller{std::move(user), uid == 0 || uid == self_.user.uid};
+          }
+          entry.fresh_until = os::monotonic_now() + kFreshFor;
+          entry.is_being_looked_up = false;
+          for (const auto& waiting : std::exchange(entry.waiting, {})) waiting(*entry.caller);
+        });
+  }
+  if (entry.caller) return then(*entry.caller);
+  entry.waiting.push_back(std::move(then));
+}
+
+}  // namespace gangway::controller
