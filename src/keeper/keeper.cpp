@@ -129,22 +129,27 @@ class Keeper {
   }
 
   void reap() {
-    int status = 0;
-    rusage usage{};
     bool any_orphan = false;
-    for (pid_t pid = 0; (pid = ::wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+    while (const std::optional<pid_t> pid = ended_child()) {
+      const bool is_orphan = !shop_.children.contains(*pid);
+      // Its mark can be read only until it is reaped.
+      RunningStep* step = is_orphan ? step_marked(mark_of(*pid)) : shop_.children[*pid];
+      int status = 0;
+      rusage usage{};
+      ::wait4(*pid, &status, 0, &usage);
       if (status != 0) read_failures();
-      if (const auto child = shop_.children.extract(pid)) {
-        child.mapped()->child_ended(pid, status, usage);
-      } else {
-        any_orphan = true;
-      }
+      shop_.children.erase(*pid);
+      if (step != nullptr) step->child_ended(*pid, status, usage);
+      any_orphan = any_orphan || is_orphan;
     }
-    if (!any_orphan) return;
+    if (any_orphan) kill_unclaimed();
+  }
+
+  RunningStep* step_marked(std::optional<Mark> mark) {
     for (const auto& [key, step] : steps_) {
-      if (!step->has_tasks()) shop_.maybe_over.insert(key);
+      if (step->mark() == mark) return step.get();
     }
-    kill_unclaimed();
+    return nullptr;
   }
 
   // With no step running, any child is one that shed its mark.

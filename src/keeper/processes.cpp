@@ -34,16 +34,6 @@ std::uint64_t limit_in_proc(pid_t pid) {
   return parse_number<std::uint64_t>(values.substr(0, values.find(' '))).value_or(0);
 }
 
-std::optional<Mark> mark_of(pid_t pid) {
-  rlimit limit{};
-  // Root in a container often lacks the capability that prlimit needs for another user's process.
-  if (::prlimit(pid, RLIMIT_LOCKS, nullptr, &limit) != 0 && errno == EPERM && ::geteuid() == 0) {
-    limit.rlim_cur = limit_in_proc(pid);
-  }
-  if (limit.rlim_cur < kLeastMark || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
-  return Mark{limit.rlim_cur};
-}
-
 bool is_child(pid_t pid) {
   siginfo_t info{};
   return ::waitid(P_PID, static_cast<id_t>(pid), &info, WEXITED | WNOHANG | WNOWAIT) == 0;
@@ -82,6 +72,22 @@ pid_t fork_marked(Mark mark) {
     errno = cause;
   }
   return pid;
+}
+
+std::optional<Mark> mark_of(pid_t pid) {
+  rlimit limit{};
+  // Root in a container often lacks the capability that prlimit needs for another user's process.
+  if (::prlimit(pid, RLIMIT_LOCKS, nullptr, &limit) != 0 && errno == EPERM && ::geteuid() == 0) {
+    limit.rlim_cur = limit_in_proc(pid);
+  }
+  if (limit.rlim_cur < kLeastMark || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  return Mark{limit.rlim_cur};
+}
+
+std::optional<pid_t> ended_child() {
+  siginfo_t info{};
+  if (::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == 0) return std::nullopt;
+  return info.si_pid;
 }
 
 Processes::Processes()

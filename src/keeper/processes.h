@@ -23,6 +23,9 @@ enum class Mark : std::uint64_t {};
 Mark new_mark();
 // As fork(), with the mark on the child from its first moment.
 pid_t fork_marked(Mark mark);
+std::optional<Mark> mark_of(pid_t pid);
+// One that is ready to be reaped.
+std::optional<pid_t> ended_child();
 
 class Processes {
  public:

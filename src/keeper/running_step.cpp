@@ -184,12 +184,12 @@ void RunningStep::child_failed(std::string cause) {
 }
 
 void RunningStep::child_ended(pid_t pid, int status, const rusage& usage) {
+  exit_.usage += usage_from(usage);
   if (const auto task = tasks_.extract(pid)) {
-    exit_.usage += usage_from(usage);
     task_ended(task.mapped(), status_from(status));
     // This reaches a process that has shed its mark, while the group's number cannot yet be another's.
     if (tasks_.empty() && !grace_ends_) ::kill(-pid, SIGKILL);
-  } else {
+  } else if (pid == notice_writer_) {
     notice_writer_.reset();
     if (terminate_.is_set()) terminate();
   }

@@ -41,11 +41,12 @@ class RunningStep {
   void stop(StopCause cause, Duration longest_grace = kUnlimited);
 
   void child_failed(std::string cause);
+  // A task, or another of its processes that had lost its parent.
   void child_ended(pid_t pid, int status, const rusage& usage);
-  [[nodiscard]] bool has_tasks() const { return !tasks_.empty(); }
   // Once the tasks have ended, this also kills what they left behind.
   bool is_over();
 
+  [[nodiscard]] Mark mark() const { return mark_; }
   [[nodiscard]] const StepExited& exit() const { return exit_; }
   [[nodiscard]] const std::string& spooled_script() const { return launch_.spooled_script; }
 

@@ -249,6 +249,9 @@ void describe_step(Variables& out, const Step& step, std::size_t slot) {
   out.set("SLURM_STEP_TASKS_PER_NODE", tasks_per_node);
   out.set("SLURM_NODEID", slot);
   out.set("SLURM_GTIDS", with_commas(step.ranks[slot].to_vector()));
+  // srun reaches its nodes by local sockets, so it is on their machine.
+  out.set("SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1");
+  out.set("SLURM_SRUN_COMM_HOST", "127.0.0.1");
   out.set("SLURM_UMASK", fmt::format("{:04o}", step.spec->program.umask));
   if (step.spec->program.record.find("preserve-env")) return;
   out.set("SLURM_NNODES", nodes.size());
