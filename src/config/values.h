@@ -6,16 +6,11 @@
 #include <vector>
 
 #include "base/result.h"
-#include "base/time.h"
-#include "base/units.h"
+#include "base/unit_syntax.h"
 
 // The forms that a value takes in gangway.yaml. Errors have no place.
 namespace gangway::config {
 
-// 90s, 1h30m, 1.5d, 12:00:00, 2-12:00:00 or unlimited.
-Result<Duration> parse_duration(std::string_view text);
-// 512M, 4G or 1.5TiB, all powers of 1024.
-Result<Bytes> parse_size(std::string_view text);
 Result<bool> parse_switch(std::string_view text);
 // From 1 to `most`.
 Result<std::uint32_t> parse_count(std::string_view text, std::uint32_t most);

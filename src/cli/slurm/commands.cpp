@@ -14,8 +14,8 @@ std::span<const Command> slurm_commands() {
       // {"sinfo", sinfo_main, "list partitions and nodes"},
       // {"sacct", sacct_main, "list past and present jobs and their steps"},
 
-      // {"scontrol", scontrol_main, "show and change jobs and nodes"},
-      // {"scancel", scancel_main, "cancel or signal jobs"},
+      {"scontrol", scontrol_main, "show and change jobs and nodes"},
+      {"scancel", scancel_main, "cancel or signal jobs"},
       // {"sacctmgr", sacctmgr_main, "list users and accounts"},
   };
   return kCommands;

@@ -15,6 +15,7 @@
 namespace gangway::cli {
 namespace {
 
+using scontrol::find_keyword;
 using scontrol::Keyword;
 using scontrol::Session;
 using scontrol::Words;

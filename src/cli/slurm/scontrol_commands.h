@@ -25,12 +25,10 @@ void create(Session& session, Words words);
 void remove(Session& session, Words words);
 void update_job(Session& session, Words words);
 
-inline constexpr std::string_view kJobFinished = "Job has already finished";
-
 // "WORDS for job 12", or "12_3: WORDS" for part of an array.
 void complain_of_job(Session& session, const JobFailure& failure);
-// Complains of each failure, and returns the last.
-std::optional<Error> control_jobs(Session& session, JobFilter filter, const JobAction& action);
+// Complains of each failure, and returns the words for the last.
+std::optional<std::string> control_jobs(Session& session, JobFilter filter, const JobAction& action);
 // Slurm's two lines for a word that an update does not know.
 void abort_request(Session& session, std::string_view word);
 

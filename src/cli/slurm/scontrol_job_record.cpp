@@ -153,7 +153,6 @@ void add_size(Record& record, const Job& job, bool details) {
 void add_program(Record& record, const Job& job) {
   record.push_back("Command=" + or_null(slurm::command_text(job)));
   record.push_back("WorkDir=" + job.program->work_dir);
-  add_unless_empty(record, "AdminComment", recorded(job, "admin-comment"), " ");
   add_unless_empty(record, "SystemComment", job.outcome->detail, " ");
   add_unless_empty(record, "Comment", job.program->comment, " ");
   add_unless_empty(record, "Extra", recorded(job, "extra"), " ");

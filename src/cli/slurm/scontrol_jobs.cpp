@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -27,22 +28,23 @@ std::vector<std::string> listed_jobs(Words words) {
   return jobs;
 }
 
-// Returns the last failure.
-std::optional<Error> act_on(Session& session, const std::vector<std::string>& jobs, const JobAction& action) {
+// Returns the words for the last failure.
+std::optional<std::string> act_on(Session& session, const std::vector<std::string>& jobs,
+                                  const JobAction& action) {
   JobFilter filter;
-  std::optional<Error> last;
+  std::optional<std::string> last;
   for (const std::string& job : jobs) {
     Result<JobRef> ref = parse_job(job);
     if (ref) {
       filter.jobs.push_back(std::move(*ref));
     } else {
-      last = ref.error();
+      last = slurm_words(ref.error());
       complain_of_job(session, {job, ref.error()});
     }
   }
   // A filter with no ids would match every job.
   if (filter.jobs.empty()) return last;
-  std::optional<Error> refused = control_jobs(session, std::move(filter), action);
+  std::optional<std::string> refused = control_jobs(session, std::move(filter), action);
   return refused ? refused : last;
 }
 
@@ -54,10 +56,9 @@ void hold_or_release(Session& session, Words words, const JobAction& action) {
       control_jobs(session, {.names = {std::string{*setting.value}}, .states = {State::Pending}}, action);
       continue;
     }
-    const std::optional<Error> failure = act_on(session, listed_jobs({&word, 1}), action);
+    const std::optional<std::string> failure = act_on(session, listed_jobs({&word, 1}), action);
     if (!failure || word.find('_') != std::string::npos) continue;
-    session.complain("slurm_suspend error: " +
-                     (failure->fault == Fault::JobEnded ? std::string{kJobFinished} : slurm_words(*failure)));
+    session.complain("slurm_suspend error: " + *failure);
   }
 }
 
@@ -140,15 +141,21 @@ void write_script(Session& session, std::string_view job, std::optional<std::str
   session.note(fmt::format("batch script for job {} written to {}", id, *path));
 }
 
-// Slurm's words for an ended job depend on what was asked of it.
-std::string words_for(const JobAction& action, const Error& error) {
-  if (error.fault == Fault::CircularDependency) return slurm_words({Fault::BadDependency});
-  if (error.fault != Fault::JobEnded) return slurm_words(error);
-  if (std::holds_alternative<action::MoveToTop>(action)) return slurm_words({Fault::JobNotPending});
+// Slurm's words for an ended job, and for another's, depend on what was asked of it.
+std::string words_for(Session& session, const JobAction& action, const JobFailure& failure) {
+  const Fault fault = failure.error.fault;
+  if (fault == Fault::CircularDependency) return slurm_words({Fault::BadDependency});
+  if (fault == Fault::JobEnded && std::holds_alternative<action::MoveToTop>(action))
+    return slurm_words({Fault::JobNotPending});
   const bool is_change = std::holds_alternative<action::Hold>(action) ||
                          std::holds_alternative<action::Release>(action) ||
                          std::holds_alternative<action::Update>(action);
-  return is_change ? std::string{kJobFinished} : slurm_words(error);
+  if (is_change && fault == Fault::JobEnded) return "Job has already finished";
+  if (is_change && fault == Fault::Denied) {
+    const Result<JobView> view = find_job(session, failure.job);
+    if (view && view->job.user->uid != ::geteuid()) return std::string{kNotYours};
+  }
+  return slurm_words(failure.error);
 }
 
 void complain_in_words(Session& session, const JobFailure& failure, std::string_view words) {
@@ -168,20 +175,22 @@ void complain_of_job(Session& session, const JobFailure& failure) {
   complain_in_words(session, failure, slurm_words(failure.error));
 }
 
-std::optional<Error> control_jobs(Session& session, JobFilter filter, const JobAction& action) {
+std::optional<std::string> control_jobs(Session& session, JobFilter filter, const JobAction& action) {
   std::vector<std::string> named;
   named.reserve(filter.jobs.size());
   for (const JobRef& ref : filter.jobs) named.push_back(to_string(ref));
   Result<Controlled> done = session.client.call(ControlJobs{std::move(filter), action});
   if (!done && named.empty()) {
     session.complain("scontrol: error", done.error());
-    return done.error();
+    return slurm_words(done.error());
   }
   if (!done) done = Controlled{.failures = {{join(named, ","), done.error()}}};
-  for (const JobFailure& failure : done->failures)
-    complain_in_words(session, failure, words_for(action, failure.error));
-  if (done->failures.empty()) return std::nullopt;
-  return done->failures.back().error;
+  std::optional<std::string> words;
+  for (const JobFailure& failure : done->failures) {
+    words = words_for(session, action, failure);
+    complain_in_words(session, failure, *words);
+  }
+  return words;
 }
 
 void hold(Session& session, Words words) { hold_or_release(session, words, action::Hold{}); }

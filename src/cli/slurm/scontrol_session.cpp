@@ -14,7 +14,8 @@ void Session::complain(std::string_view line) {
 }
 
 void Session::complain(std::string_view lead, const Error& error) {
-  complain(fmt::format("{}: {}", lead, slurm_words(error)));
+  complain(fmt::format("{}: {}", lead,
+                       error.fault == Fault::Denied ? std::string{kNotYours} : slurm_words(error)));
   if (!quiet) advise_on("scontrol", error);
 }
 

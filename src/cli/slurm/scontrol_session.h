@@ -16,6 +16,9 @@ namespace gangway::cli::scontrol {
 // What follows a command's keyword.
 using Words = std::span<const std::string>;
 
+// Slurm's words to someone who is neither the owner nor an operator.
+inline constexpr std::string_view kNotYours = "Invalid user id";
+
 // One run of scontrol: a command line, or a series of commands from standard input.
 struct Session {
   Client client;

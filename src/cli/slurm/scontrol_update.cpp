@@ -26,7 +26,6 @@ constexpr auto kObjectKeys = std::to_array<ObjectKey>({
     {{"ReservationName", 3}, Object::Reservation},
     {{"NodeName", 3}, Object::Node},
     {{"PartitionName", 3}, Object::Partition},
-    {{"Name", 4}, Object::Job},
 });
 
 std::optional<Object> object_of(Words words) {

@@ -1,0 +1,174 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "cli/common/terminal.h"
+#include "cli/native/commands.h"
+#include "cli/native/job_words.h"
+#include "cli/native/logs.h"
+#include "cli/native/submit_options.h"
+#include "cli/native/wait.h"
+#include "dialect/slurm/directives.h"
+#include "os/descriptor.h"
+#include "os/environment.h"
+#include "os/files.h"
+
+namespace gangway::cli {
+namespace {
+
+constexpr std::string_view kCommand = "gangway submit";
+// The command's words travel as the script's arguments, so no shell ever reads them.
+constexpr std::string_view kCommandScript = "#!/bin/sh\nexec \"$@\"\n";
+
+bool is_executable(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0;
+}
+
+bool is_on_path(const std::string& name) {
+  if (contains(name, '/')) return is_executable(name);
+  for (const std::string& directory : split_list(os::variable("PATH").value_or(""), ':')) {
+    if (is_executable(directory + '/' + name)) return true;
+  }
+  return false;
+}
+
+// Empty if `word` is a command. What is neither is refused now, not when the job has waited its turn.
+Result<std::optional<std::string>> read_script(const std::string& word) {
+  const os::Descriptor file{::open(word.c_str(), O_RDONLY | O_CLOEXEC)};
+  std::string head(64, '\0');
+  const ssize_t size = file ? ::read(file.get(), head.data(), head.size()) : -1;
+  head.resize(size > 0 ? static_cast<std::size_t>(size) : 0);
+  if (!head.starts_with("#!")) {
+    if (is_on_path(word)) return std::nullopt;
+    if (size < 0) {
+      return fail(Fault::Invalid, fmt::format("'{:.200}' is neither a script nor a command that can be read here", word),
+                  contains(word, ' ') ? "to have a shell read it, write -- sh -c 'TEXT'"
+                                      : "check its name, or put -- before a command that only the nodes have");
+    }
+    const std::string_view cause = head.starts_with("\xEF\xBB\xBF") ? "a byte order mark" : "something else";
+    return fail(Error{.place = word + ":1",
+                      .problem = fmt::format("a script starts with #!, and this starts with {}", cause),
+                      .fix = "make the very first line one such as #!/bin/sh"});
+  }
+  const Result<std::string> rest = os::read_all(file.get(), word, kMaxScriptBytes);
+  if (!rest) return fail(rest.error());
+  head += *rest;
+  if (contains(head, '\0')) return fail(at(word, {.problem = "it has a zero byte", .fix = "put -- before it, to run it where it is"}));
+  if (head.find("\r\n") != std::string::npos) {
+    return fail(at(word, {.problem = "it has DOS line ends", .fix = "convert it with dos2unix"}));
+  }
+  return head;
+}
+
+// A line at a time, so that an error can name it.
+Result<> apply_directives(const std::string& path, std::string_view script, submit::Settings& settings) {
+  Result<slurm::Directives> directives = slurm::read_directives(script);
+  if (!directives) return fail(at(path, directives.error()));
+  for (auto word = directives->words.begin(); word != directives->words.end();) {
+    const std::size_t line = word->line;
+    const std::string place = fmt::format("{}:{}", path, line);
+    std::string program = fmt::format("{}: {}", kCommand, place);
+    std::vector<char*> arguments{program.data()};
+    for (; word != directives->words.end() && word->line == line; ++word) arguments.push_back(word->text.data());
+    arguments.push_back(nullptr);
+    const CommandLine scanned = submit::scan(static_cast<int>(arguments.size()) - 1, arguments.data());
+    if (scanned.malformed || !scanned.operands.empty()) {
+      return fail(at(place, {.problem = "this command does not know all of that #SBATCH line",
+                             .fix = "submit the script with sbatch, which has more options"}));
+    }
+    if (auto applied = submit::apply(scanned.options, settings); !applied) return fail(at(place, applied.error()));
+  }
+  return {};
+}
+
+Result<> fill_in_origin(JobSpec& spec, int argc, char** argv) {
+  const Result<std::string> here = os::current_directory();
+  if (!here) return fail(here.error());
+  Program& program = spec.program;
+  program.submit_dir = *here;
+  program.work_dir = program.work_dir.empty() ? *here : os::absolute_path(program.work_dir, *here);
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  program.submit_host = host.data();
+  program.submit_line = "gangway " + join({argv, argv + argc}, " ");
+  program.umask = ::umask(0);
+  ::umask(program.umask);
+  if (program.output.empty()) program.output = spec.array_indices.empty() ? "gangway-%j.out" : "gangway-%A_%a.out";
+  return {};
+}
+
+std::string own_environment() {
+  std::string block;
+  for (char** entry = environ; *entry != nullptr; ++entry) block.append(*entry).push_back('\0');
+  return block;
+}
+
+Result<int> stay_with(Client& client, const JobRef& ref, bool follow) {
+  flush_output();
+  const Result<> followed = follow ? print_log(client, ref, {.follow = true}) : Result<>{};
+  const Result<wire::Ending> ending = client.call(wire::AwaitJob{ref});
+  if (!ending) return fail(ending.error());
+  const int status = report_ending(kCommand, ref, *ending);
+  if (status == 0 && !followed) return fail(followed.error());
+  return status;
+}
+
+Result<int> submit_job(int argc, char** argv) {
+  const CommandLine line = submit::scan(argc, argv);
+  if (line.malformed) return fail(Fault::Invalid, "see gangway submit --help");
+  submit::Settings settings;
+  if (auto applied = submit::apply(line.options, settings); !applied) return fail(applied.error());
+  if (settings.help) {
+    print(submit::help());
+    return 0;
+  }
+  const std::vector<std::string>& words = line.operands;
+  if (words.empty() || words.front().empty())
+    return fail(Fault::Invalid, "there is nothing to run", "give a script, or -- and a command");
+
+  const bool after_dashes = std::string_view{argv[argc - static_cast<int>(words.size()) - 1]} == "--";
+  const auto script = after_dashes ? std::optional<std::string>{} : read_script(words.front());
+  if (!script) return fail(script.error());
+  if (*script) {
+    // The command line has the last word.
+    settings = {};
+    const Result<> applied = apply_directives(words.front(), **script, settings).and_then([&] {
+      return submit::apply(line.options, settings);
+    });
+    if (!applied) return fail(applied.error());
+    settings.spec.program.command = words.front();
+  }
+  JobSpec& spec = settings.spec;
+  if (settings.follow && !spec.array_indices.empty())
+    return fail(Fault::Invalid, "--follow takes one job, not an array", "use --wait, or gangway logs -f for one task");
+  spec.program.arguments.assign(words.begin() + (*script ? 1 : 0), words.end());
+  if (spec.name.empty()) spec.name = words.front().substr(words.front().rfind('/') + 1);
+  if (auto filled = fill_in_origin(spec, argc, argv); !filled) return fail(filled.error());
+
+  Client client;
+  const Result<Admitted> admitted = client.call(wire::Submit{.command = {.spec = std::move(spec)},
+                                                             .script = script->value_or(std::string{kCommandScript}),
+                                                             .environment = settings.variables.over(own_environment())});
+  if (!admitted) return fail(admitted.error());
+  if (settings.follow) {
+    advise(kCommand, fmt::format("this is job {}; Ctrl-C leaves it running", number(admitted->id)));
+  } else {
+    print_line(std::to_string(number(admitted->id)));
+  }
+  return settings.wait || settings.follow ? stay_with(client, {admitted->id}, settings.follow) : 0;
+}
+
+}  // namespace
+
+int submit_main(int argc, char** argv) {
+  const Result<int> status = submit_job(argc, argv);
+  return status ? *status : exit_status(kCommand, fail(status.error()));
+}
+
+}  // namespace gangway::cli
