@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "model/policy.h"
 #include "net/loop.h"
 #include "os/cluster_directory.h"
 #include "store/store.h"
