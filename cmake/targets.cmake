@@ -1,15 +1,10 @@
 # gangway_library(NAME DEPENDENCY...): the sources in this folder and below it, as one library.
 function(gangway_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  if(sources)
-    add_library(${name} STATIC ${sources})
-    target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
-    target_link_libraries(${name} PUBLIC ${ARGN})
-    target_precompile_headers(${name} REUSE_FROM source_headers)
-  else()
-    add_library(${name} INTERFACE)
-    target_link_libraries(${name} INTERFACE ${ARGN})
-  endif()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PUBLIC ${ARGN})
+  target_precompile_headers(${name} REUSE_FROM source_headers)
 endfunction()
 
 # gangway_test(NAME DEPENDENCY...): the sources in this folder, as one GoogleTest program.

@@ -7,22 +7,16 @@ target_link_options(gangway PRIVATE -static)
 
 add_executable(gangwayd gangwayd_main.cpp)
 target_link_libraries(gangwayd PRIVATE cli_native controller agent)
-target_link_options(gangwayd PRIVATE -Wl,--warn-unresolved-symbols)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/keeper_main.cpp)
-  add_executable(gangway-keeper keeper_main.cpp)
-  target_link_libraries(gangway-keeper PRIVATE keeper)
-  # Static, because each mapping of a shared library makes every fork slower.
-  target_link_options(gangway-keeper PRIVATE -static)
-endif()
+add_executable(gangway-keeper keeper_main.cpp)
+target_link_libraries(gangway-keeper PRIVATE keeper)
+# Static, because each mapping of a shared library makes every fork slower.
+target_link_options(gangway-keeper PRIVATE -static)
 
 # The programs find one another by being in one directory, which `gangway up` puts first on PATH. Installed,
 # it is a directory of their own, so that another scheduler's sbatch in bin/ is left alone.
 set(home ${CMAKE_INSTALL_LIBEXECDIR}/gangway)
-install(TARGETS gangway gangwayd DESTINATION ${home})
-if(TARGET gangway-keeper)
-  install(TARGETS gangway-keeper DESTINATION ${home})
-endif()
+install(TARGETS gangway gangwayd gangway-keeper DESTINATION ${home})
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/links)
 foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr)

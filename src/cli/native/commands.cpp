@@ -6,12 +6,12 @@ namespace gangway::cli {
 
 std::span<const Command> native_commands() {
   static const std::initializer_list<Command> kCommands{
-      // {"submit", submit_main, "submit a job"},
-      // {"jobs", jobs_main, "list jobs"},
-      // {"nodes", nodes_main, "list nodes"},
-      // {"cancel", cancel_main, "cancel jobs"},
-      // {"wait", wait_main, "wait until jobs have ended"},
-      // {"logs", logs_main, "print or follow a job's output"},
+      {"submit", submit_main, "submit a job"},
+      {"jobs", jobs_main, "list jobs"},
+      {"nodes", nodes_main, "list nodes"},
+      {"cancel", cancel_main, "cancel jobs"},
+      {"wait", wait_main, "wait until jobs have ended"},
+      {"logs", logs_main, "print or follow a job's output"},
 
       {"up", up_main, "start a cluster on this machine"},
       {"down", down_main, "stop that cluster and keep its state"},

@@ -16,7 +16,7 @@ std::span<const Command> slurm_commands() {
 
       {"scontrol", scontrol_main, "show and change jobs and nodes"},
       {"scancel", scancel_main, "cancel or signal jobs"},
-      // {"sacctmgr", sacctmgr_main, "list users and accounts"},
+      {"sacctmgr", sacctmgr_main, "list users and accounts"},
   };
   return kCommands;
 }
