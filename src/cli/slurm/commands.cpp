@@ -10,9 +10,9 @@ std::span<const Command> slurm_commands() {
       // {"srun", srun_main, "run tasks and stay attached to them"},
       // {"salloc", salloc_main, "get an allocation and run a command in it"},
 
-      // {"squeue", squeue_main, "list waiting and running jobs"},
+      {"squeue", squeue_main, "list waiting and running jobs"},
       // {"sinfo", sinfo_main, "list partitions and nodes"},
-      // {"sacct", sacct_main, "list past and present jobs and their steps"},
+      {"sacct", sacct_main, "list past and present jobs and their steps"},
 
       {"scontrol", scontrol_main, "show and change jobs and nodes"},
       {"scancel", scancel_main, "cancel or signal jobs"},

@@ -8,8 +8,7 @@
 #include <ctime>
 
 #include "base/text.h"
-#include "cli/common/terminal.h"
-#include "cli/slurm/slurm_errors.h"
+#include "cli/slurm/listing_format.h"
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/node_values.h"
 #include "os/environment.h"
@@ -28,6 +27,12 @@ const std::string& typed_pattern(const Program& program, slurm::Stream stream) {
 }
 
 }  // namespace
+
+std::string job_state_list() {
+  std::vector<std::string_view> names;
+  for (const State state : slurm::all_states()) names.push_back(slurm::state_text(state));
+  return name_grid(names);
+}
 
 void default_from(Typed& value, const char* variable) {
   if (!value) value = os::variable(variable);
@@ -114,17 +119,10 @@ Result<> check_clusters(std::string_view command, std::string_view clusters, Clu
                        fmt::format("this cluster is named '{}'", cluster.name()));
 }
 
-std::vector<std::string> split_job_list(std::string_view list) {
-  std::vector<std::string> jobs;
-  for (std::string& part : split_list(list)) {
-    const bool in_brackets = !jobs.empty() && contains(jobs.back(), '[') && !contains(jobs.back(), ']');
-    if (in_brackets) {
-      jobs.back() += ',' + part;
-    } else {
-      jobs.push_back(std::move(part));
-    }
-  }
-  return jobs;
+bool names_tasks_of(const std::vector<JobRef>& refs, const Job& range) {
+  return !refs.empty() && std::ranges::none_of(refs, [&](const JobRef& ref) {
+    return ref.indices.empty() && refers_to(ref, range);
+  });
 }
 
 std::vector<std::string> priority_classes_named(std::string_view list) {

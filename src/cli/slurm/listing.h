@@ -9,6 +9,9 @@
 #include <vector>
 
 #include "base/result.h"
+#include "cli/common/job_list.h"
+#include "cli/common/terminal.h"
+#include "cli/slurm/slurm_errors.h"
 #include "client/client.h"
 #include "dialect/slurm/file_pattern.h"
 
@@ -33,6 +36,23 @@ template <class Settings>
 Result<> always_so(Settings& /*settings*/, std::string_view /*value*/) {
   return {};
 }
+template <class Settings>
+Result<> be_verbose(Settings& /*settings*/, std::string_view /*value*/) {
+  set_verbose(true);
+  return {};
+}
+// For --help and the like: the first one given is printed in place of a listing.
+template <class Settings>
+Result<> answer(Settings& settings, std::string text) {
+  if (!settings.answer) settings.answer = std::move(text);
+  return {};
+}
+template <class Settings>
+Result<> answer_version(Settings& settings, std::string_view /*value*/) {
+  return answer(settings, slurm_version_line() + '\n');
+}
+// For --helpstate.
+std::string job_state_list();
 
 // Takes the variable's value where the command line gave none.
 void default_from(Typed& value, const char* variable);
@@ -71,8 +91,8 @@ bool names_cluster(std::string_view clusters, std::string_view name);
 // Fails unless it does, as squeue and sinfo do.
 Result<> check_clusters(std::string_view command, std::string_view clusters, ClusterFacts& cluster);
 
-// At commas, but not those inside the brackets of "12_[1,3]".
-std::vector<std::string> split_job_list(std::string_view list);
+// Whether `refs` pick tasks out of this range, and none of them names it whole.
+bool names_tasks_of(const std::vector<JobRef>& refs, const Job& range);
 // Makes Slurm's default quality of service match the jobs that name none.
 std::vector<std::string> priority_classes_named(std::string_view list);
 

@@ -8,8 +8,6 @@ namespace gangway::cli {
 namespace {
 
 constexpr std::size_t kNamedFieldWidth = 20;
-// A slip of the finger must not ask for gigabytes of spaces.
-constexpr std::size_t kWidestCell = 65535;
 
 // Takes "[.][WIDTH]" off the front.
 Cell take_cell(std::string_view& text) {

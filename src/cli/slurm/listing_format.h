@@ -14,6 +14,9 @@
 
 namespace gangway::cli {
 
+// A slip of the finger must not ask for gigabytes of spaces.
+inline constexpr std::size_t kWidestCell = 65535;
+
 struct FieldName {
   // For -O; empty for a field that has only a letter.
   std::string_view name;

@@ -76,7 +76,9 @@ void set_request(Json& json, const Job& job) {
   json.set("features", group.constraint).set("prefer", group.preference);
   json.set("required_nodes", fold_host_list(group.required_nodes));
   json.set("excluded_nodes", fold_host_list(group.excluded_nodes));
-  json.set("shared", group.sharing == Sharing::Shared ? Json{} : group.sharing == Sharing::Exclusive ? "none" : "user");
+  json.set("shared", group.sharing == Sharing::Shared      ? Json{}
+                     : group.sharing == Sharing::Exclusive ? "none"
+                                                           : "user");
   json.set("licenses", licenses_text(job)).set("resv_name", job.request->reservation);
   json.set("nice", job.request->nice == 0 ? Json{} : Json{job.request->nice});
   json.set("time_limit", minutes(job.terms->time_limit));
@@ -88,9 +90,13 @@ void set_request(Json& json, const Job& job) {
 
 Json exit_json(ExitStatus exit, State state) {
   if (exit.signal != 0) {
-    return Json::object({{"status", "SIGNALED"},
-                         {"return_code", nullptr},
-                         {"signal", Json::object({{"signal_id", exit.signal}, {"name", ::sigdescr_np(static_cast<int>(exit.signal)) != nullptr ? ::sigdescr_np(static_cast<int>(exit.signal)) : ""}})}});
+    return Json::object(
+        {{"status", "SIGNALED"},
+         {"return_code", nullptr},
+         {"signal", Json::object({{"signal_id", exit.signal},
+                                  {"name", ::sigdescr_np(static_cast<int>(exit.signal)) != nullptr
+                                               ? ::sigdescr_np(static_cast<int>(exit.signal))
+                                               : ""}})}});
   }
   const char* status = !has_ended(state) && exit.ok() ? "PENDING" : exit.ok() ? "SUCCESS" : "ERROR";
   return Json::object({{"status", status}, {"return_code", exit.code}});
@@ -169,14 +175,17 @@ Json step_json(const Job& job, const Step& step, Instant now) {
 }
 
 // JSON leaves DEL and the C1 controls bare, and a terminal may act on them.
-void print_element(std::string_view json) { output_is_terminal() ? print(without_controls(json)) : print(json); }
+void print_element(std::string_view json) {
+  output_is_terminal() ? print(without_controls(json)) : print(json);
+}
 
 }  // namespace
 
 std::string queued_job_json(const JobView& view, std::string_view cluster) {
   const Job& job = view.job;
   const Program& program = *job.program;
-  Json json = Json::object({{"job_id", number(job.id)}, {"name", job.name}, {"job_state", state_text(job.state)}});
+  Json json =
+      Json::object({{"job_id", number(job.id)}, {"name", job.name}, {"job_state", state_text(job.state)}});
   json.set("state_reason", reason_text(view)).set("state_description", job.outcome->detail);
   json.set("array_job_id", number(job.array->array)).set("array_task_id", task_index(job));
   json.set("array_max_tasks", job.array->throttle).set("array_task_string", range_text(job));
@@ -209,10 +218,11 @@ std::string queued_job_json(const JobView& view, std::string_view cluster) {
            "federation_siblings_active federation_siblings_viable het_job_id_set mcs_label tres_bind "
            "tres_freq tres_per_socket",
            "");
-  set_each(json,
-           "association_id delay_boot het_job_id het_job_offset last_sched_evaluation max_cpus "
-           "minimum_tmp_disk_per_node preempt_time pre_sus_time resize_time sockets_per_board tasks_per_board",
-           0);
+  set_each(
+      json,
+      "association_id delay_boot het_job_id het_job_offset last_sched_evaluation max_cpus "
+      "minimum_tmp_disk_per_node preempt_time pre_sus_time resize_time sockets_per_board tasks_per_board",
+      0);
   set_each(json,
            "core_spec thread_spec cores_per_socket cpu_frequency_minimum cpu_frequency_maximum "
            "cpu_frequency_governor profile sockets_per_node tasks_per_core tasks_per_socket threads_per_core",
@@ -228,12 +238,17 @@ std::string accounted_job_json(const Job& job, std::span<const Step> steps, std:
   const Tres granted = allocated_tres(job);
   Json json = Json::object({{"job_id", number(job.id)}, {"name", job.name}, {"user", job.user->name}});
   json.set("group", job.user->group).set("account", job.terms->account).set("cluster", cluster);
-  json.set("association", Json::object({{"account", job.terms->account}, {"cluster", cluster}, {"partition", nullptr}, {"user", job.user->name}}));
+  json.set("association", Json::object({{"account", job.terms->account},
+                                        {"cluster", cluster},
+                                        {"partition", nullptr},
+                                        {"user", job.user->name}}));
   json.set("partition", partition_text(job)).set("qos", qos_text(job)).set("priority", job.fixed_priority);
-  json.set("state", Json::object({{"current", state_text(account.state)}, {"reason", wait_reason_text(recorded_reason(job, now))}}));
+  json.set("state", Json::object({{"current", state_text(account.state)},
+                                  {"reason", wait_reason_text(recorded_reason(job, now))}}));
   json.set("exit_code", exit_json(account.exit, account.state));
   json.set("derived_exit_code", exit_json(job.outcome->worst_step_exit, account.state));
-  json.set("kill_request_user", account.cancelled_by_uid ? Json{std::to_string(*account.cancelled_by_uid)} : Json{});
+  json.set("kill_request_user",
+           account.cancelled_by_uid ? Json{std::to_string(*account.cancelled_by_uid)} : Json{});
   const Json running = Json::object({{"running", Json::object({{"tasks", job.array->throttle}})}});
   json.set("array", Json::object({{"job_id", number(job.array->array)},
                                   {"limits", Json::object({{"max", running}})},
@@ -248,7 +263,8 @@ std::string accounted_job_json(const Job& job, std::span<const Step> steps, std:
                        .set("limit", minutes(job.terms->time_limit)));
   json.set("nodes", job.run.is_set() ? fold_host_list(node_names(job.run->slots)) : "None assigned");
   json.set("allocation_nodes", granted.nodes).set("constraints", first_group(job).constraint);
-  json.set("required", Json::object({{"CPUs", asked.resources.cpus.whole()}, {"memory", asked.resources.memory.mib()}}));
+  json.set("required",
+           Json::object({{"CPUs", asked.resources.cpus.whole()}, {"memory", asked.resources.memory.mib()}}));
   json.set("tres", Json::object({{"allocated", tres_json(granted)}, {"requested", tres_json(asked)}}));
   json.set("reservation", Json::object({{"id", 0}, {"name", job.request->reservation}}));
   json.set("wckey", Json::object({{"wckey", recorded(job, "wckey")}, {"flags", Json::array()}}));
@@ -274,7 +290,9 @@ std::string node_json(const NodeView& view) {
   json.set("architecture", spec.architecture).set("operating_system", spec.operating_system);
   json.set("slurmd_version", spec.agent_version).set("slurmd_start_time", epoch_seconds(spec.agent_started));
   json.set("boot_time", epoch_seconds(spec.booted)).set("last_busy", epoch_seconds(view.last_busy));
-  json.set("sockets", spec.sockets).set("cores", cores_per_socket(view)).set("threads", spec.threads_per_core);
+  json.set("sockets", spec.sockets)
+      .set("cores", cores_per_socket(view))
+      .set("threads", spec.threads_per_core);
   json.set("cpus", node_cpus(view)).set("alloc_cpus", allocated_cpus(view));
   json.set("idle_cpus", idle_cpus(view)).set("cpu_load", view.load_hundredths);
   json.set("real_memory", spec.capacity.memory.mib()).set("alloc_memory", view.allocated.memory.mib());
@@ -291,8 +309,9 @@ std::string node_json(const NodeView& view) {
 
 void print_json_listing(std::string_view key, std::span<const std::string_view> elements, JsonApi api) {
   const bool is_queue = api == JsonApi::Queue;
-  const Json plugin = Json::object({{"type", is_queue ? "openapi/v0.0.38" : "openapi/dbv0.0.38"},
-                                    {"name", is_queue ? "Slurm OpenAPI v0.0.38" : "Slurm OpenAPI DB v0.0.38"}});
+  const Json plugin =
+      Json::object({{"type", is_queue ? "openapi/v0.0.38" : "openapi/dbv0.0.38"},
+                    {"name", is_queue ? "Slurm OpenAPI v0.0.38" : "Slurm OpenAPI DB v0.0.38"}});
   const Json version = Json::object({{"major", 22}, {"micro", 8}, {"minor", 5}});
   const Json meta = Json::object(
       {{"plugin", plugin}, {"Slurm", Json::object({{"version", version}, {"release", "22.05.8"}})}});

@@ -32,8 +32,8 @@ void add_history_order(const Job& job, SortKey& key) {
 // Turns jobs into lines as their pages come, so that only the lines are kept.
 class HistoryListing {
  public:
-  HistoryListing(const HistoryOptions& options, const HistorySelection& selection, const HistoryFormat& format,
-                 ClusterFacts& cluster)
+  HistoryListing(const HistoryOptions& options, const HistorySelection& selection,
+                 const HistoryFormat& format, ClusterFacts& cluster)
       : options_{options}, selection_{selection}, format_{format}, cluster_{cluster} {}
 
   void add_page(const wire::JobPage& page) {
@@ -77,7 +77,8 @@ class HistoryListing {
   }
 
   void note_failure_to_start(const Job& job) {
-    if (!job.outcome->could_not_start || notes_.size() == kMostNotes || format_.shows("SystemComment")) return;
+    if (!job.outcome->could_not_start || notes_.size() == kMostNotes || format_.shows("SystemComment"))
+      return;
     notes_.push_back(fmt::format("job {} could not start: {}", slurm::job_id_text(job),
                                  without_controls(job.outcome->detail)));
   }

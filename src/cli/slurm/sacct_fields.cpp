@@ -38,7 +38,9 @@ std::string with_step(std::string id, Row row) {
 Tres granted(Row row) {
   if (row.step == nullptr) return allocated_tres(row.job);
   const std::vector<Slot> slots = step_slots(row.job, *row.step);
-  return {.resources = total_resources(slots), .nodes = static_cast<std::uint32_t>(slots.size()), .billing = false};
+  return {.resources = total_resources(slots),
+          .nodes = static_cast<std::uint32_t>(slots.size()),
+          .billing = false};
 }
 
 Tres asked(Row row) { return row.step != nullptr ? granted(row) : requested_tres(row.job); }
@@ -144,8 +146,8 @@ std::string cpu_per_task(Row row) { return duration_text(cpu_used(row) / tasks(r
 template <bool kPerTask>
 std::string usage_in(Row row) {
   const std::uint32_t parts = kPerTask ? tasks(row) : 1;
-  return fmt::format("cpu={},fs/disk={}{}", duration_text(cpu_used(row) / parts), usage(row).read.count / parts,
-                     tasks(row) == 1 ? ",mem=" + peak_memory(row) : "");
+  return fmt::format("cpu={},fs/disk={}{}", duration_text(cpu_used(row) / parts),
+                     usage(row).read.count / parts, tasks(row) == 1 ? ",mem=" + peak_memory(row) : "");
 }
 
 template <bool kPerTask>
@@ -153,7 +155,9 @@ std::string usage_out(Row row) {
   return fmt::format("fs/disk={}", usage(row).written.count / (kPerTask ? tasks(row) : 1));
 }
 
-std::string most_usage_in(Row row) { return tasks(row) == 1 ? usage_in<false>(row) : "mem=" + peak_memory(row); }
+std::string most_usage_in(Row row) {
+  return tasks(row) == 1 ? usage_in<false>(row) : "mem=" + peak_memory(row);
+}
 std::string usage_in_node(Row row) { return fmt::format("cpu={0},fs/disk={0},mem={0}", node_list(row)); }
 std::string usage_out_node(Row row) { return "fs/disk=" + node_list(row); }
 
@@ -202,7 +206,8 @@ constexpr auto kFields = std::to_array<HistoryField>({
     {"Group", 9, kJob, [](Row r) { return r.job.user->group; }},
     {"JobID", -12, kBoth, [](Row r) { return with_step(job_id_text(r.job), r); }},
     {"JobIDRaw", -12, kBoth, [](Row r) { return with_step(to_string(number(r.job.id)), r); }},
-    {"JobName", 10, kBoth, [](Row r) { return r.step != nullptr ? std::string{step_name(*r.step)} : r.job.name; }},
+    {"JobName", 10, kBoth,
+     [](Row r) { return r.step != nullptr ? std::string{step_name(*r.step)} : r.job.name; }},
     {"Layout", 9, kStep, [](Row r) { return std::string{layout_text(*r.step)}; }},
     {"MaxDiskRead", 12, kStep, if_one_task<disk_per_task<&Usage::read>>},
     {"MaxDiskReadNode", 15, kStep, kOnlyNode},
@@ -247,10 +252,12 @@ constexpr auto kFields = std::to_array<HistoryField>({
     {"ResvCPURAW", 10, kJob, in_seconds<cpu_wait>, Kept},
     {"Start", 19, kBoth, [](Row r) { return timestamp_text(r.account.start); }, Cut},
     {"State", 10, kBoth, [](Row r) { return account_state_text(r.account); }},
-    {"Submit", 19, kBoth, [](Row r) { return timestamp_text(r.step != nullptr ? r.step->start : r.job.submitted); }, Cut},
+    {"Submit", 19, kBoth,
+     [](Row r) { return timestamp_text(r.step != nullptr ? r.step->start : r.job.submitted); }, Cut},
     {"SubmitLine", 20, kBoth, submit_line},
     {"Suspended", 10, kBoth, [](Row r) { return duration_text(r.account.suspended); }, Kept},
-    {"SystemComment", 15, kBoth, [](Row r) { return r.step != nullptr ? r.step->outcome.detail : r.job.outcome->detail; }},
+    {"SystemComment", 15, kBoth,
+     [](Row r) { return r.step != nullptr ? r.step->outcome.detail : r.job.outcome->detail; }},
     {"SystemCPU", 10, kBoth, [](Row r) { return cpu_time_text(usage(r).system_cpu); }},
     {"Timelimit", 10, kJob, limit_text<duration_text>},
     {"TimelimitRaw", 10, kJob, limit_text<minutes_text>},

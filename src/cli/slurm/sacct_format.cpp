@@ -19,7 +19,8 @@ bool abbreviates(std::string_view typed, std::string_view name) {
 
 const HistoryField* find_field(std::string_view typed) {
   const std::span<const HistoryField> fields = history_fields();
-  auto found = std::ranges::find_if(fields, [&](auto& field) { return equal_ignoring_case(typed, field.name); });
+  auto found =
+      std::ranges::find_if(fields, [&](auto& field) { return equal_ignoring_case(typed, field.name); });
   if (found == fields.end()) {
     found = std::ranges::find_if(fields, [&](auto& field) { return abbreviates(typed, field.name); });
   }
@@ -27,7 +28,8 @@ const HistoryField* find_field(std::string_view typed) {
 }
 
 Cell cell_of(int width) {
-  return {std::min(static_cast<std::size_t>(std::labs(width)), kWidestCell), width < 0 ? Align::Left : Align::Right};
+  return {std::min(static_cast<std::size_t>(std::labs(width)), kWidestCell),
+          width < 0 ? Align::Left : Align::Right};
 }
 
 tl::unexpected<Error> unknown_field(std::string_view name) {
@@ -56,8 +58,9 @@ Result<> HistoryFormat::add_columns(std::string_view item) {
   const std::size_t percent = item.find('%');
   const std::string_view name = item.substr(0, percent);
   const auto add = [&](const HistoryField& field) {
-    const int width =
-        percent == std::string_view::npos ? field.width : parse_number<int>(item.substr(percent + 1)).value_or(0);
+    const int width = percent == std::string_view::npos
+                          ? field.width
+                          : parse_number<int>(item.substr(percent + 1)).value_or(0);
     columns_.push_back({&field, separation_ == Separation::Columns ? cell_of(width) : Cell{}});
   };
   if (abbreviates(name, "ALL")) {

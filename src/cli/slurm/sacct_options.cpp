@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
+#include "cli/slurm/listing_format.h"
 #include "cli/slurm/sacct_fields.h"
 #include "cli/slurm/slurm_errors.h"
 #include "dialect/slurm/job_values.h"
@@ -64,7 +65,8 @@ Result<> set_units(S& settings, Text value) {
 }
 
 Result<> no_completion_log(S& /*settings*/, Text /*value*/) {
-  return listing_refusal("Slurm job completion is disabled", "every job is in the history: leave this option out");
+  return listing_refusal("Slurm job completion is disabled",
+                         "every job is in the history: leave this option out");
 }
 
 template <Literal kOption>
@@ -80,7 +82,8 @@ std::string field_list() {
 }
 
 constexpr auto kOptions = std::to_array<Option<S>>({
-    {{"jobs", 'j', "LIST", "only these jobs, array tasks or steps, as in 12,13_4,14.batch"}, add_to<&S::jobs>},
+    {{"jobs", 'j', "LIST", "only these jobs, array tasks or steps, as in 12,13_4,14.batch"},
+     add_to<&S::jobs>},
     {{"user", 'u', "LIST", "only these users' jobs (default: your own; everyone's for root)"}, add_users},
     {{"uid", 'u', "LIST"}, add_users},
     {{"allusers", 'a', "", "everyone's jobs"}, switch_on<&S::all_users>},

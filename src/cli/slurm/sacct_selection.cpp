@@ -186,7 +186,8 @@ bool HistorySelection::hides(const slurm::Account& account, Instant now) const {
 
 bool HistorySelection::wants_own_row(const Job& job) const {
   const auto& refs = query.filter.jobs;
-  return !query.with_steps || std::ranges::none_of(refs, [](const JobRef& ref) { return ref.step.has_value(); }) ||
+  return !query.with_steps ||
+         std::ranges::none_of(refs, [](const JobRef& ref) { return ref.step.has_value(); }) ||
          std::ranges::any_of(refs, [&](const JobRef& ref) { return !ref.step && refers_to(ref, job); });
 }
 

@@ -113,7 +113,7 @@ class QueueListing {
 
   void add_job(JobView& view) {
     if (!view.job.array.is_set() || view.job.array->is_task) return add_for_partitions(view);
-    const bool is_narrowed = names_tasks_of(view.job);
+    const bool is_narrowed = names_tasks_of(selection_.filter.jobs, view.job);
     if (is_narrowed) view.job.array.edit([](ArrayPart& part) { part.throttle = 0; });
     const Job range = view.job;
     if (!options_.each_task && !(is_narrowed && range.array->indices.size() == 1))
@@ -121,13 +121,6 @@ class QueueListing {
     range.array->indices.for_each([&](IndexSet::Index index) {
       view.job = as_task(range, index);
       add_for_partitions(view);
-    });
-  }
-
-  [[nodiscard]] bool names_tasks_of(const Job& range) const {
-    const std::vector<JobRef>& refs = selection_.filter.jobs;
-    return !refs.empty() && std::ranges::none_of(refs, [&](const JobRef& ref) {
-      return ref.indices.empty() && refers_to(ref, range);
     });
   }
 

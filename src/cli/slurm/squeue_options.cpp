@@ -22,17 +22,6 @@ using S = Settings;
 
 std::string help_text();
 
-Result<> answer(S& settings, std::string text) {
-  if (!settings.answer) settings.answer = std::move(text);
-  return {};
-}
-
-std::string state_names() {
-  std::vector<std::string_view> names;
-  for (const State state : slurm::all_states()) names.push_back(slurm::state_text(state));
-  return name_grid(names);
-}
-
 FieldNames fields_for(const S& settings) {
   return field_names((settings.wants_steps ? step_fields() : job_fields()).fields);
 }
@@ -101,17 +90,13 @@ constexpr auto kOptions = std::to_array<Option<S>>({
     {{"local"}, always_so},
     {{"federation"}, always_so},
     {{"sibling"}, always_so},
-    {{"verbose", 'v', "", "give advice after errors"},
-     [](S&, Text) -> Result<> {
-       set_verbose(true);
-       return {};
-     }},
+    {{"verbose", 'v', "", "give advice after errors"}, be_verbose},
     {{"helpformat", 0, "", "list the letters of --format"},
      [](S& s, Text) { return answer(s, describe_letters(fields_for(s))); }},
     {{"helpFormat", 0, "", "list the names of --Format"},
      [](S& s, Text) { return answer(s, describe_names(fields_for(s))); }},
-    {{"helpstate", 0, "", "list the states"}, [](S& s, Text) { return answer(s, state_names()); }},
-    {{"version", 'V', "", "show the version"}, [](S& s, Text) { return answer(s, slurm_version_line() + '\n'); }},
+    {{"helpstate", 0, "", "list the states"}, [](S& s, Text) { return answer(s, job_state_list()); }},
+    {{"version", 'V', "", "show the version"}, answer_version},
     {{"usage"}, [](S& s, Text) { return answer(s, std::string{kUsage} + '\n'); }},
     {{"help", 0, "", "show this text"}, [](S& s, Text) { return answer(s, help_text()); }},
 });

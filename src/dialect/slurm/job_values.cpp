@@ -14,24 +14,6 @@ std::uint32_t whole(Quantity quantity) { return static_cast<std::uint32_t>(quant
 
 LeastSize least_size_of(const Job& job) { return least_size(*job.request, *job.terms); }
 
-std::string_view wait_reason_text(WaitReason reason) {
-  switch (reason) {
-    case WaitReason::None: return "None";
-    case WaitReason::Priority: return "Priority";
-    case WaitReason::Resources: return "Resources";
-    case WaitReason::Dependency: return "Dependency";
-    case WaitReason::DependencyNeverSatisfied: return "DependencyNeverSatisfied";
-    case WaitReason::HeldByUser: return "JobHeldUser";
-    case WaitReason::HeldByOperator: return "JobHeldAdmin";
-    case WaitReason::BeginTime: return "BeginTime";
-    case WaitReason::ArrayThrottle: return "JobArrayTaskLimit";
-    case WaitReason::NodesUnavailable: return "ReqNodeNotAvail";
-    case WaitReason::PartitionDown: return "PartitionDown";
-    case WaitReason::Unsatisfiable: return "BadConstraints";
-  }
-  return "None";
-}
-
 // Slurm leaves a job that is cancelled while it waits with the reason that it had.
 WaitReason reason_when_cancelled(const Job& job) {
   if (job.run.is_set()) return WaitReason::None;
@@ -94,6 +76,32 @@ std::string partition_text(const Job& job) {
 
 std::string_view qos_text(const Job& job) {
   return job.terms->priority_class.empty() ? kDefaultQos : job.terms->priority_class;
+}
+
+std::string_view wait_reason_text(WaitReason reason) {
+  switch (reason) {
+    case WaitReason::None: return "None";
+    case WaitReason::Priority: return "Priority";
+    case WaitReason::Resources: return "Resources";
+    case WaitReason::Dependency: return "Dependency";
+    case WaitReason::DependencyNeverSatisfied: return "DependencyNeverSatisfied";
+    case WaitReason::HeldByUser: return "JobHeldUser";
+    case WaitReason::HeldByOperator: return "JobHeldAdmin";
+    case WaitReason::BeginTime: return "BeginTime";
+    case WaitReason::ArrayThrottle: return "JobArrayTaskLimit";
+    case WaitReason::NodesUnavailable: return "ReqNodeNotAvail";
+    case WaitReason::PartitionDown: return "PartitionDown";
+    case WaitReason::Unsatisfiable: return "BadConstraints";
+  }
+  return "None";
+}
+
+std::vector<std::string_view> wait_reason_names() {
+  std::vector<std::string_view> names;
+  for (std::uint8_t code = 0; code <= number(WaitReason::Unsatisfiable); ++code) {
+    names.push_back(wait_reason_text(WaitReason{code}));
+  }
+  return names;
 }
 
 std::string reason_text(const JobView& view) {

@@ -28,6 +28,8 @@ std::string array_task_text(const Job& job);
 // Where it runs or ran, else all that it may run in.
 std::string partition_text(const Job& job);
 std::string_view qos_text(const Job& job);
+std::string_view wait_reason_text(WaitReason reason);
+std::vector<std::string_view> wait_reason_names();
 // "None", "JobHeldUser", "NonZeroExitCode". A few have spaces, which scontrol turns into underscores.
 std::string reason_text(const JobView& view);
 // The script's absolute path and its arguments, or srun's program.

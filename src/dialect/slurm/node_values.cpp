@@ -64,6 +64,11 @@ std::uint32_t allocated_cpus(const NodeView& node) {
   return static_cast<std::uint32_t>(node.allocated.cpus.whole());
 }
 
+std::uint32_t idle_cpus(const NodeView& node) {
+  const bool takes_jobs = !node.node.drained && !node.node.down && !node.node.lost;
+  return takes_jobs ? node_cpus(node) - std::min(allocated_cpus(node), node_cpus(node)) : 0;
+}
+
 std::uint32_t cores_per_socket(const NodeView& node) {
   const NodeSpec& spec = node.node.spec;
   return std::max(node_cpus(node) / std::max(spec.sockets * spec.threads_per_core, 1U), 1U);

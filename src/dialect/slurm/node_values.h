@@ -37,6 +37,8 @@ std::string node_state_code(NodeState state);
 
 std::uint32_t node_cpus(const NodeView& node);
 std::uint32_t allocated_cpus(const NodeView& node);
+// None on a node that takes no jobs.
+std::uint32_t idle_cpus(const NodeView& node);
 std::uint32_t cores_per_socket(const NodeView& node);
 // "0.25".
 std::string load_text(std::uint32_t hundredths);
