@@ -28,6 +28,12 @@ Duration heartbeat_interval(const Policy& policy) {
   return std::clamp<Duration>(policy.node_timeout / 10, 250ms, kLongestInterval);
 }
 
+// A step's client returns only when its node has heard that the exit is stored.
+bool is_awaited(const NodeOrder& order) {
+  const auto* forget = std::get_if<ForgetStep>(&order);
+  return forget == nullptr || forget->key.step != kBatchStep;
+}
+
 using Texts = std::array<store::Text, 2>;
 
 Result<Texts> read_texts(store::Reader& reader, Texts texts) {
@@ -157,7 +163,7 @@ void Agents::send_when_stored(std::vector<Effect> effects) {
   for (Effect& effect : effects) {
     const auto link = by_node_.find(effect.node);
     if (link == by_node_.end()) continue;
-    if (!std::holds_alternative<ForgetStep>(effect.order)) why = Hold::Prompt;
+    if (is_awaited(effect.order)) why = Hold::Prompt;
     orders.emplace_back(link->second, std::move(effect.order));
   }
   context_.cluster.hold(why, [this, orders = std::move(orders)]() mutable {

@@ -7,7 +7,6 @@
 #include "base/limits.h"
 #include "base/overloaded.h"
 #include "controller/audit.h"
-#include "controller/log.h"
 #include "os/clock.h"
 #include "store/outcomes.h"
 #include "wire/call_key.h"
@@ -135,11 +134,7 @@ void Commands::submit(const Peer& peer, wire::Submit& call, const Fates& fates) 
     return answer(peer, result_frame(context_.cluster.edit().apply(peer->caller(), std::move(call.command),
                                                                    fates, os::now())));
   }
-  const Result<> room = context_.cluster.check_room();
-  if (std::exchange(disk_is_full_, !room) != !room) {
-    room ? log_info("the disk has room again, and jobs are accepted") : log_warning(room.error().text());
-  }
-  if (!room) return peer->refuse(room.error());
+  if (auto room = context_.cluster.check_room(); !room) return peer->refuse(room.error());
 
   JobSpec& spec = call.command.spec;
   const store::Text script = text_of(std::move(call.script));

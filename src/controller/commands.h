@@ -54,7 +54,6 @@ class Commands {
   // The patience that is left.
   std::map<JobId, Duration> unattached_;
   net::Timer sweep_timer_;
-  bool disk_is_full_ = false;
 };
 
 bool has_client(JobKind kind);

@@ -46,7 +46,6 @@ Result<> serve(const os::ClusterDirectory& directory) {
   server = Server::start(loop, directory, **store, std::move(*policy),
                          {.descriptors = descriptors_for_connections()});
   if (!server) return fail(server.error());
-  if (auto room = (*store)->check_room(); !room) log_warning(room.error().text());
   loop.run();
   log_info("stopped");
   return {};

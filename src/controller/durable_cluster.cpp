@@ -15,6 +15,15 @@ constexpr Duration kLinger{10};
 constexpr int kTicksPerTurn = 4;
 // Timers are monotonic and the core's times are not, so a step of the clock is noticed within this.
 constexpr Duration kLongestSleep = std::chrono::minutes{1};
+constexpr Duration kBetweenRoomChecks{250};
+
+Policy with_no_starts(Policy policy) {
+  for (Partition& partition : policy.partitions) {
+    if (partition.state == PartitionState::Up) partition.state = PartitionState::Down;
+    if (partition.state == PartitionState::Draining) partition.state = PartitionState::Inactive;
+  }
+  return policy;
+}
 
 }  // namespace
 
@@ -22,12 +31,35 @@ DurableCluster::DurableCluster(net::Loop& loop, store::Store& store, Policy poli
                                Observers observers)
     : loop_{loop},
       store_{store},
-      cluster_{std::move(policy), std::move(snapshot), os::now()},
+      policy_{std::move(policy)},
+      cluster_{policy_, std::move(snapshot), os::now()},
       observers_{std::move(observers)},
       tick_timer_{loop},
       commit_timer_{loop},
+      room_timer_{loop},
       writer_{loop, "commits"} {
+  std::ignore = check_room();
   settle_soon();
+}
+
+Result<> DurableCluster::check_room() {
+  Result<> room = store_.check_room();
+  if (std::exchange(disk_is_full_, !room) != !room) {
+    room ? log_info("the disk has room again, so jobs are accepted and started")
+         : log_warning("every partition is down, because " + room.error().text());
+    apply_policy();
+  }
+  if (!room) room_timer_.after(kBetweenRoomChecks, [this] { std::ignore = check_room(); });
+  return room;
+}
+
+void DurableCluster::set_policy(Policy policy) {
+  policy_ = std::move(policy);
+  apply_policy();
+}
+
+void DurableCluster::apply_policy() {
+  edit().set_policy(disk_is_full_ ? with_no_starts(policy_) : policy_, os::now());
 }
 
 Cluster& DurableCluster::edit() {
@@ -71,6 +103,7 @@ void DurableCluster::settle() {
   settle_is_posted_ = true;
   if (!gate_.is_committing()) {
     const Instant now = os::now();
+    if (cluster_.next_tick() <= now) std::ignore = check_room();
     for (int ticks = 0; ticks < kTicksPerTurn && cluster_.next_tick() <= now; ++ticks) edit().tick(now);
     collect();
   }

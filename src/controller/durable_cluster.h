@@ -37,9 +37,13 @@ class DurableCluster {
 
   // Set while a commit is being tried again.
   [[nodiscard]] const std::optional<Error>& failure() const { return gate_.failure(); }
-  [[nodiscard]] Result<> check_room() const { return store_.check_room(); }
+  // While it fails no job starts: a start would use the room that is kept for exits and cancellations, and
+  // would fail on any node that shares the disk.
+  Result<> check_room();
+  void set_policy(Policy policy);
 
  private:
+  void apply_policy();
   void settle_soon();
   void settle();
   void schedule_tick();
@@ -48,6 +52,8 @@ class DurableCluster {
 
   net::Loop& loop_;
   store::Store& store_;
+  // As configured. The core's has every partition down while the disk is full.
+  Policy policy_;
   Cluster cluster_;
   Observers observers_;
   CommitGate gate_;
@@ -58,6 +64,8 @@ class DurableCluster {
   // For lingering, and for the pause after a failure.
   net::Timer commit_timer_;
   enum class Linger : std::uint8_t { No, Running, Over } linger_ = Linger::No;
+  bool disk_is_full_ = false;
+  net::Timer room_timer_;
   Worker writer_;
 };
 

@@ -127,7 +127,7 @@ class RunningServer final : public Server {
         if (peer) peer->refuse(policy.error());
         return;
       }
-      cluster_.edit().set_policy(std::move(*policy), os::now());
+      cluster_.set_policy(std::move(*policy));
       commands_.record(caller, "reload the configuration");
       log_info("reloaded " + config_path_);
       if (peer) cluster_.hold(Hold::Read, [peer] { peer->finish(answer_frame(Done{})); });

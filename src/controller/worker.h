@@ -20,8 +20,13 @@ class Worker {
   // Calls `work()` on the thread, then `done(result)` on the loop.
   template <class Work, class Then>
   void run(std::uint32_t uid, Work work, Then done) {
-    enqueue(uid, [&loop = loop_, work = std::move(work), done = std::move(done)]() mutable {
-      loop.post([done = std::move(done), result = work()]() mutable { done(std::move(result)); });
+    // Both go back to the loop whole, since what they captured may be destroyed only there.
+    auto task = std::make_shared<std::pair<Work, Then>>(std::move(work), std::move(done));
+    enqueue(uid, [&loop = loop_, task = std::move(task)]() mutable {
+      auto result = task->first();
+      loop.post([task = std::move(task), result = std::move(result)]() mutable {
+        task->second(std::move(result));
+      });
     });
   }
 

@@ -22,9 +22,9 @@ constexpr std::uint64_t kParts = 16;
 
 tl::unexpected<Error> no_room(const std::string& path, int code) {
   return fail(Fault::StoreFull,
-              fmt::format("the disk that holds {} is full ({}), so no new job can be stored",
+              fmt::format("the disk that holds {} is full ({}), so no job can be accepted or started",
                           os::parent_directory(path), std::generic_category().message(code)),
-              "free some space there, and jobs are accepted again at once");
+              "free some space there, and the controller goes on by itself");
 }
 
 }  // namespace
