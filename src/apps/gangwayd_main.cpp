@@ -32,7 +32,7 @@ FILE defaults to gangway.yaml in the default cluster directory.
 
 struct AgentSettings {
   std::string name;
-  Shape shape;
+  UpShape shape;
 };
 
 using Value = std::string_view;
@@ -66,7 +66,7 @@ int agent_main(int argc, char** argv) {
     operands = fail(Fault::Invalid, "the node has no name", "add --name NODE");
   const auto directory = operands.and_then(prepared_directory);
   if (!directory) return exit_status("gangwayd agent", fail(directory.error()));
-  const Shape& shape = settings.shape;
+  const UpShape& shape = settings.shape;
   agent::Options options{
       .directory = *directory, .name = settings.name, .cpus = shape.cpus, .gpus = shape.gpus};
   if (shape.memory_mib) options.memory = Bytes::from_mib(*shape.memory_mib);

@@ -23,7 +23,7 @@ namespace {
 constexpr std::chrono::seconds kStartLimit{120};
 
 struct Settings {
-  Shape shape;
+  UpShape shape;
   std::optional<std::string> config;
   bool help = false;
 };
@@ -134,8 +134,8 @@ Result<> remove_node(const os::ClusterDirectory& directory, const std::string& n
 }
 
 // Agents whose size changes are stopped, to be started anew; their keepers keep the jobs running.
-Result<> reshape(const os::ClusterDirectory& directory, const ClusterView& view, const Shape& from,
-                 const Shape& to) {
+Result<> reshape(const os::ClusterDirectory& directory, const ClusterView& view, const UpShape& from,
+                 const UpShape& to) {
   std::vector<std::string> surplus = from.node_names();
   std::erase_if(surplus, [kept = to.node_names()](const std::string& name) { return contains(kept, name); });
   for (const std::string& name : surplus) {
@@ -175,7 +175,7 @@ Result<const LocalNode*> tend_nodes(std::vector<LocalNode>& nodes, const Cluster
   return late;
 }
 
-Result<> await_nodes(const os::ClusterDirectory& directory, Daemon& controller, const Shape& shape) {
+Result<> await_nodes(const os::ClusterDirectory& directory, Daemon& controller, const UpShape& shape) {
   std::vector<LocalNode> nodes;
   for (const std::string& name : shape.node_names()) {
     std::vector<std::string> arguments = shape.agent_options();
@@ -195,7 +195,7 @@ Result<> await_nodes(const os::ClusterDirectory& directory, Daemon& controller, 
 Result<> start_cluster(const os::ClusterDirectory& directory, const Settings& settings) {
   const Result<os::Descriptor> lock = lock_directory(directory);
   if (!lock) return fail(lock.error());
-  const Result<Shape> earlier = Shape::load(directory);
+  const Result<UpShape> earlier = UpShape::load(directory);
   if (!earlier) return fail(earlier.error());
   if (settings.config) {
     if (auto adopted = adopt_config(directory, *settings.config); !adopted) return adopted;
@@ -208,7 +208,7 @@ Result<> start_cluster(const os::ClusterDirectory& directory, const Settings& se
     if (auto read = Client{directory.command_socket()}.call(wire::Reload{}); !read) return fail(read.error());
   }
 
-  const Shape shape = earlier->updated(settings.shape);
+  const UpShape shape = earlier->updated(settings.shape);
   if (shape != *earlier) {
     if (auto changed = reshape(directory, *view, *earlier, shape); !changed) return changed;
   }

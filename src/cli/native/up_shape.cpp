@@ -14,17 +14,17 @@ namespace {
 
 struct Number {
   std::string_view option;
-  std::optional<std::uint32_t> Shape::* member;
+  std::optional<std::uint32_t> UpShape::* member;
   std::uint32_t least;
   std::uint32_t most;
   std::string_view unit;
 };
 
 constexpr std::array kNumbers{
-    Number{"nodes", &Shape::nodes, 1, 1000, "nodes"},
-    Number{"cpus", &Shape::cpus, 1, 65536, "CPUs"},
-    Number{"mem", &Shape::memory_mib, 1, 1U << 30U, "megabytes"},
-    Number{"gpus", &Shape::gpus, 0, 1024, "GPUs"},
+    Number{"nodes", &UpShape::nodes, 1, 1000, "nodes"},
+    Number{"cpus", &UpShape::cpus, 1, 65536, "CPUs"},
+    Number{"mem", &UpShape::memory_mib, 1, 1U << 30U, "megabytes"},
+    Number{"gpus", &UpShape::gpus, 0, 1024, "GPUs"},
 };
 
 // Lines of OPTION=VALUE.
@@ -38,9 +38,9 @@ std::string short_host_name() {
 
 }  // namespace
 
-Result<Shape> Shape::load(const os::ClusterDirectory& directory) {
+Result<UpShape> UpShape::load(const os::ClusterDirectory& directory) {
   const std::string path = path_in(directory);
-  Shape shape;
+  UpShape shape;
   if (::access(path.c_str(), F_OK) != 0) return shape;
   const Result<std::string> text = os::read_file(path);
   if (!text) return fail(text.error());
@@ -57,7 +57,7 @@ Result<Shape> Shape::load(const os::ClusterDirectory& directory) {
   return shape;
 }
 
-Result<> Shape::save(const os::ClusterDirectory& directory) const {
+Result<> UpShape::save(const os::ClusterDirectory& directory) const {
   std::string text = fmt::format("host={}\n", host);
   for (const Number& number : kNumbers) {
     if (const auto& value = this->*number.member) text += fmt::format("{}={}\n", number.option, *value);
@@ -65,7 +65,7 @@ Result<> Shape::save(const os::ClusterDirectory& directory) const {
   return os::replace_file(path_in(directory), text, 0600);
 }
 
-Result<> Shape::set(std::string_view option, std::string_view value) {
+Result<> UpShape::set(std::string_view option, std::string_view value) {
   for (const Number& number : kNumbers) {
     if (number.option != option) continue;
     const auto count = parse_number<std::uint32_t>(value);
@@ -80,8 +80,8 @@ Result<> Shape::set(std::string_view option, std::string_view value) {
   return fail(Fault::Invalid, fmt::format("'{}' is not an option", option));
 }
 
-Shape Shape::updated(const Shape& given) const {
-  Shape shape = *this;
+UpShape UpShape::updated(const UpShape& given) const {
+  UpShape shape = *this;
   for (const Number& number : kNumbers) {
     if (given.*number.member) shape.*number.member = given.*number.member;
   }
@@ -89,18 +89,18 @@ Shape Shape::updated(const Shape& given) const {
   return shape;
 }
 
-std::vector<std::string> Shape::node_names() const {
+std::vector<std::string> UpShape::node_names() const {
   if (!nodes) return host.empty() ? std::vector<std::string>{} : std::vector{host};
   std::vector<std::string> names;
   for (std::uint32_t n = 1; n <= *nodes; ++n) names.push_back(fmt::format("n{}", n));
   return names;
 }
 
-std::vector<std::string> Shape::agent_options() const {
+std::vector<std::string> UpShape::agent_options() const {
   std::vector<std::string> options;
   for (const Number& number : kNumbers) {
     const auto& value = this->*number.member;
-    if (value && number.member != &Shape::nodes)
+    if (value && number.member != &UpShape::nodes)
       options.push_back(fmt::format("--{}={}", number.option, *value));
   }
   return options;

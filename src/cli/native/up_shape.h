@@ -12,7 +12,7 @@
 namespace gangway::cli {
 
 // The nodes of a cluster that `gangway up` runs. A size that is empty is the machine's own.
-struct Shape {
+struct UpShape {
   // Empty means one node, named `host`.
   std::optional<std::uint32_t> nodes;
   std::optional<std::uint32_t> cpus;
@@ -22,19 +22,19 @@ struct Shape {
   std::string host;
 
   // What the last `gangway up` left. Before the first, it has no nodes.
-  static Result<Shape> load(const os::ClusterDirectory& directory);
+  static Result<UpShape> load(const os::ClusterDirectory& directory);
   [[nodiscard]] Result<> save(const os::ClusterDirectory& directory) const;
 
   // `option` is "nodes", "cpus", "mem" or "gpus".
   Result<> set(std::string_view option, std::string_view value);
   // With the numbers that `given` has in place of these.
-  [[nodiscard]] Shape updated(const Shape& given) const;
+  [[nodiscard]] UpShape updated(const UpShape& given) const;
 
   [[nodiscard]] std::vector<std::string> node_names() const;
   // The sizes, as `gangwayd agent` takes them.
   [[nodiscard]] std::vector<std::string> agent_options() const;
 
-  bool operator==(const Shape&) const = default;
+  bool operator==(const UpShape&) const = default;
 };
 
 }  // namespace gangway::cli
