@@ -11,7 +11,7 @@ std::span<const Command> slurm_commands() {
       // {"salloc", salloc_main, "get an allocation and run a command in it"},
 
       {"squeue", squeue_main, "list waiting and running jobs"},
-      // {"sinfo", sinfo_main, "list partitions and nodes"},
+      {"sinfo", sinfo_main, "list partitions and nodes"},
       {"sacct", sacct_main, "list past and present jobs and their steps"},
 
       {"scontrol", scontrol_main, "show and change jobs and nodes"},

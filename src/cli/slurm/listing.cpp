@@ -50,6 +50,11 @@ tl::unexpected<Error> listing_refusal(std::string text, std::string advice) {
   return failure_of_kind({}, std::move(text), std::move(advice));
 }
 
+tl::unexpected<Error> long_with_format() {
+  return listing_fatal(
+      "Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.");
+}
+
 tl::unexpected<Error> call_failure(std::string_view lead, const Error& error) {
   const std::string words = slurm_words(error);
   return listing_refusal(fmt::format("{}: {}", lead, words), words == error.text() ? "" : error.text());

@@ -63,6 +63,8 @@ tl::unexpected<Error> listing_error(std::string text, std::string advice = {});
 tl::unexpected<Error> listing_fatal(std::string text, std::string advice = {});
 // A failure that reads just `text`.
 tl::unexpected<Error> listing_refusal(std::string text, std::string advice = {});
+// For -l together with -o.
+tl::unexpected<Error> long_with_format();
 // A failed call, as "lead: Slurm's words".
 tl::unexpected<Error> call_failure(std::string_view lead, const Error& error);
 // Prints the failure, if there is one, and returns the exit status.

@@ -158,10 +158,7 @@ Result<QueueOptions> read_queue_options(int argc, char** argv) {
     return listing_refusal("Try \"squeue --help\" for more information");
   }
   if (!operands) return fail(operands.error());
-  if (settings.is_long && settings.letter_format) {
-    return listing_fatal(
-        "Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.");
-  }
+  if (settings.is_long && settings.letter_format) return long_with_format();
   if (auto taken = take_operands(settings, *operands); !taken) return fail(taken.error());
   apply_defaults(settings);
   return settings;
