@@ -10,6 +10,7 @@
 #include "agent/machine.h"
 #include "agent/step_book.h"
 #include "base/overloaded.h"
+#include "os/paths.h"
 #include "os/pid_file.h"
 #include "os/unix_socket.h"
 #include "wire/frame.h"
@@ -38,7 +39,8 @@ class Agent {
                keeper_,
                {.node = spec_.name,
                 .has_gpus = spec_.capacity.devices_of(kGpu) != Quantity{},
-                .command_socket = directory_.command_socket()},
+                .command_socket = directory_.command_socket(),
+                .command_directory = os::program_directory().value_or("")},
                directory_.spool(spec_.name)},
         retry_{loop_},
         heartbeat_{loop_} {

@@ -10,6 +10,7 @@
 #include "dialect/slurm/job_environment.h"
 #include "dialect/slurm/multi_prog.h"
 #include "dialect/slurm/resource_limits.h"
+#include "os/files.h"
 
 namespace gangway::agent {
 namespace {
@@ -64,7 +65,7 @@ wire::StopNotice notice_for(const StepKey& key, std::string_view node) {
 }
 
 // What login(1) sets before the shell reads its profiles.
-wire::Login login_for(const std::string& name, const LocalUser& user) {
+wire::Login login_for(const std::string& name, const LocalUser& user, const LaunchSite& site) {
   Variables start;
   start.set("HOME", user.home);
   start.set("SHELL", user.shell);
@@ -72,7 +73,10 @@ wire::Login login_for(const std::string& name, const LocalUser& user) {
   start.set("LOGNAME", name);
   start.set("PATH", "/usr/local/bin:/usr/bin:/bin");
   start.set("TMPDIR", "/tmp");
-  return {.shell = user.shell, .home = user.home, .environment = start.block()};
+  return {.shell = user.shell,
+          .home = user.home,
+          .environment = start.block(),
+          .commands = site.command_directory};
 }
 
 wire::TaskStream batch_stream(const Job& job, Stream stream) {
@@ -106,11 +110,19 @@ void plan_terminal(wire::KeeperLaunch& launch, const Program& program) {
   launch.terminal_columns = parse_number<std::uint16_t>(size.back()).value_or(0);
 }
 
+std::string program_named_by(std::string_view option, const Program& program) {
+  const std::string_view typed = program.record.find(option).value_or("");
+  if (typed.empty() || equal_ignoring_case(typed, "none")) return {};
+  return os::absolute_path(typed, program.work_dir);
+}
+
 void plan_tasks(wire::KeeperLaunch& launch, const LaunchStep& order, std::uint32_t slot) {
   const Step& step = order.step;
   const Program& program = step.spec->program;
   launch.command = program.arguments;
   launch.has_client = true;
+  launch.task_prolog = program_named_by("task-prolog", program);
+  launch.task_epilog = program_named_by("task-epilog", program);
   plan_terminal(launch, program);
   step.ranks[slot].for_each([&](std::uint32_t rank) {
     const slurm::TaskPlace place{
@@ -154,7 +166,7 @@ wire::KeeperLaunch plan_launch(const LaunchStep& order, std::string_view environ
                             .limits = limits_for(order),
                             .error_prefix = std::string{kErrorPrefix}};
   if (slot == 0) launch.notice = notice_for(step.key, site.node);
-  if (program.login_environment && is_batch(order)) launch.login = login_for(job.user->name, user);
+  if (program.login_environment && is_batch(order)) launch.login = login_for(job.user->name, user, site);
   for (const slurm::SoftLimit& limit : slurm::recorded_limits(program.record))
     launch.soft_limits.push_back({limit.resource, limit.value});
 

@@ -16,6 +16,7 @@ struct LaunchSite {
   bool has_gpus = false;
   // For the job's own commands.
   std::string command_socket;
+  std::string command_directory;
 };
 
 // `script_path` is for a batch step.

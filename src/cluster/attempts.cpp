@@ -72,7 +72,8 @@ bool decides_job(const Job& job, const Step& step) {
 
 State state_after(const Outcome& main_step, StopCause cause) {
   if (cause == StopCause::JobTimeLimit || cause == StopCause::StepTimeLimit) return State::TimedOut;
-  if (cause != StopCause::None) return State::Cancelled;
+  // A client stops its own step when one task has failed, for instance. The tasks' exits tell the rest.
+  if (cause != StopCause::None && cause != StopCause::ClientGone) return State::Cancelled;
   if (main_step.state == State::OutOfMemory) return State::OutOfMemory;
   return main_step.exit.ok() && !main_step.could_not_start ? State::Completed : State::Failed;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <limits>
 
 #include "cluster/attempts.h"
@@ -24,8 +25,13 @@ class Act {
       : state_{state}, caller_{caller}, record_{record}, ref_{ref} {}
 
   Result<> operator()(action::Cancel /*cancel*/) const {
-    if (ref_.step)
-      return named_step().map([&](Step* step) { stop_step(state_, *step, StopCause::Cancelled); });
+    if (ref_.step) {
+      // A step that is cancelled by itself gets no grace period.
+      return named_step().map([&](Step* step) {
+        order_for_step(state_, *step, SignalStep{step->key, SIGKILL});
+        stop_step(state_, *step, StopCause::Cancelled);
+      });
+    }
     if (job().state == State::Completing && job().outcome->requeue) {
       state_.jobs.edit(record_, [&](Job& job) {
         job.outcome.edit([&](Outcome& outcome) {

@@ -124,7 +124,7 @@ class Keeper {
   void read_failures() {
     while (std::optional<Spawner::Failure> failure = shop_.spawner.next_failure()) {
       const auto child = shop_.children.find(failure->pid);
-      if (child != shop_.children.end()) child->second->child_failed(std::move(failure->cause));
+      if (child != shop_.children.end()) child->second->child_failed(failure->pid, std::move(failure->cause));
     }
   }
 
@@ -161,7 +161,10 @@ class Keeper {
     for (const StepKey& key : std::exchange(shop_.maybe_over, {})) {
       const auto step = steps_.find(key);
       if (step == steps_.end() || !step->second->is_over()) continue;
-      record_exit(step->second->exit());
+      StepExited exit = step->second->exit();
+      // A node that is shut down in good order requeues its jobs, as one that crashes does.
+      exit.lost = is_leaving_ && exit.stopped_for == StopCause::NodeFailure;
+      record_exit(std::move(exit));
       steps_.erase(step);
       if (StepStreams* streams = find_streams(key)) streams->step_ended();
       kill_unclaimed();

@@ -11,6 +11,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 
 #include "base/text.h"
 #include "os/clock.h"
@@ -82,6 +83,15 @@ std::optional<Mark> mark_of(pid_t pid) {
   }
   if (limit.rlim_cur < kLeastMark || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
   return Mark{limit.rlim_cur};
+}
+
+bool catches(pid_t pid, int signal) {
+  constexpr std::string_view kLabel = "\nSigCgt:";
+  const std::string status = os::read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  const std::size_t label = status.find(kLabel);
+  if (label == std::string::npos) return false;
+  const std::uint64_t caught = std::strtoull(&status[label + kLabel.size()], nullptr, 16);
+  return (caught >> static_cast<unsigned>(signal - 1) & 1U) != 0;
 }
 
 std::optional<pid_t> ended_child() {

@@ -24,6 +24,8 @@ Mark new_mark();
 // As fork(), with the mark on the child from its first moment.
 pid_t fork_marked(Mark mark);
 std::optional<Mark> mark_of(pid_t pid);
+// It has set a handler for the signal.
+bool catches(pid_t pid, int signal);
 // One that is ready to be reaped.
 std::optional<pid_t> ended_child();
 

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "base/environment_block.h"
 #include "os/clock.h"
 
 namespace gangway::keeper {
@@ -18,6 +19,9 @@ using Kind = wire::TaskStream::Kind;
 // The notice should come before what the job prints as it dies, but its file system may hang.
 constexpr Duration kTimeForNotice{250};
 constexpr Duration kBetweenLooksAtSurvivors{250};
+constexpr Duration kTimeToPrepareForSuspension = std::chrono::seconds{2};
+// For the epilog of a task that was stopped, which may begin after the grace period.
+constexpr Duration kTimeForLateEpilog = std::chrono::seconds{10};
 constexpr std::uint64_t kBlockBytes = 512;
 
 ExitStatus status_from(int status) {
@@ -64,12 +68,18 @@ RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, S
           [this](StopCause cause) { stop(cause); }},
       terminate_{shop.loop},
       kill_{shop.loop},
+      kill_epilogs_{shop.loop},
+      freeze_{shop.loop},
       look_again_{shop.loop} {
   start_tasks();
+  // It is for tasks, and all that starts later is an epilog.
+  launch_.task_prolog.clear();
   // The larger the keeper, the slower each fork.
-  std::string{}.swap(launch_.environment);
-  launch_.command.clear();
-  launch_.tasks.resize(1);
+  if (launch_.task_epilog.empty()) {
+    std::string{}.swap(launch_.environment);
+    launch_.command.clear();
+    launch_.tasks.resize(1);
+  }
   if (tasks_.empty()) shop_.maybe_over.insert(launch_.key);
 }
 
@@ -121,13 +131,27 @@ void RunningStep::signal(int number, bool whole_tree) {
 void RunningStep::adjust(Duration job_time_left, bool suspended) {
   if (grace_ends_) return;
   clock_.adjust(job_time_left, suspended);
-  if (suspended != is_suspended_) signal(suspended ? SIGSTOP : SIGCONT, true);
-  is_suspended_ = suspended;
+  if (suspended == std::exchange(is_suspended_, suspended)) return;
+  freeze_.cancel();
+  if (suspended) {
+    suspend();
+  } else {
+    signal(SIGCONT, true);
+  }
+}
+
+// Programs catch SIGTSTP to pass it on or to return a licence. Only then is it worth waiting for them.
+void RunningStep::suspend() {
+  const bool any_prepares =
+      std::ranges::any_of(shop_.processes.marked(mark_), [](pid_t pid) { return catches(pid, SIGTSTP); });
+  signal(any_prepares ? SIGTSTP : SIGSTOP, true);
+  // Also for a process that was forked while the others were being stopped.
+  freeze_.after(kTimeToPrepareForSuspension, [this] { signal(SIGSTOP, true); });
 }
 
 void RunningStep::stop(StopCause cause, Duration longest_grace) {
   const bool is_first = !grace_ends_;
-  if (is_first && tasks_.empty()) return;
+  if (is_first && tasks_.empty() && epilogs_.empty()) return;
   const Duration grace = std::min(longest_grace, launch_.limits.kill_grace);
   const Duration now = os::monotonic_now();
   const Duration ends = grace >= kUnlimited - now ? kUnlimited : now + grace;
@@ -136,6 +160,7 @@ void RunningStep::stop(StopCause cause, Duration longest_grace) {
   if (is_first) {
     exit_.stopped_for = cause;
     clock_.stop();
+    freeze_.cancel();
     if (streams_ != nullptr) streams_->stopping(cause, grace);
     write_notice(cause);
   }
@@ -179,8 +204,39 @@ void RunningStep::kill() {
   shop_.maybe_over.insert(launch_.key);
 }
 
-void RunningStep::child_failed(std::string cause) {
-  if (exit_.start_error.empty()) exit_.start_error = std::move(cause);
+void RunningStep::child_failed(pid_t pid, std::string cause) {
+  if (const auto epilog = epilogs_.find(pid); epilog != epilogs_.end()) {
+    epilog_failed(epilog->second, cause);
+  } else if (exit_.start_error.empty()) {
+    exit_.start_error = std::move(cause);
+  }
+}
+
+void RunningStep::start_epilog(std::uint32_t rank, pid_t task) {
+  wire::TaskLaunch epilog{
+      .rank = rank,
+      .command = {launch_.task_epilog},
+      .environment = std::ranges::find(launch_.tasks, rank, &wire::TaskLaunch::rank)->environment};
+  // It is told its task's process id, not its own.
+  const std::string pid_variable = std::exchange(launch_.pid_variable, {});
+  Variables own;
+  if (!pid_variable.empty()) own.set(pid_variable, task);
+  epilog.environment += own.block();
+  const Result<pid_t> pid = shop_.spawner.start_task(launch_, epilog, mark_, {}, nullptr);
+  launch_.pid_variable = pid_variable;
+  if (!pid) return epilog_failed(rank, pid.error().text());
+  epilogs_.emplace(*pid, rank);
+  shop_.children.emplace(*pid, this);
+  shop_.processes.look_again();
+  if (!grace_ends_) return;
+  kill_epilogs_.after(kTimeForLateEpilog, [this] {
+    for (const auto& [late, late_rank] : epilogs_) ::kill(late, SIGKILL);
+  });
+}
+
+void RunningStep::epilog_failed(std::uint32_t rank, const std::string& cause) {
+  if (streams_ != nullptr)
+    streams_->say(rank, launch_.error_prefix + "--task-epilog failed: " + cause + '\n');
 }
 
 void RunningStep::child_ended(pid_t pid, int status, const rusage& usage) {
@@ -189,9 +245,12 @@ void RunningStep::child_ended(pid_t pid, int status, const rusage& usage) {
     task_ended(task.mapped(), status_from(status));
     // This reaches a process that has shed its mark, while the group's number cannot yet be another's.
     if (tasks_.empty() && !grace_ends_) ::kill(-pid, SIGKILL);
+    if (!launch_.task_epilog.empty()) start_epilog(task.mapped(), pid);
   } else if (pid == notice_writer_) {
     notice_writer_.reset();
     if (terminate_.is_set()) terminate();
+  } else {
+    epilogs_.erase(pid);
   }
   if (tasks_.empty()) shop_.maybe_over.insert(launch_.key);
 }
@@ -203,7 +262,7 @@ void RunningStep::task_ended(std::uint32_t rank, ExitStatus status) {
 }
 
 bool RunningStep::is_over() {
-  if (!tasks_.empty()) return false;
+  if (!tasks_.empty() || !epilogs_.empty()) return false;
   if (first_pid_ == 0) return true;
   clock_.stop();
   // A shell dies of SIGTERM at once, while the program under it may be using the grace period to save its

@@ -40,8 +40,8 @@ class RunningStep {
   // The first cause stands. A later call can only bring the SIGKILL nearer.
   void stop(StopCause cause, Duration longest_grace = kUnlimited);
 
-  void child_failed(std::string cause);
-  // A task, or another of its processes that had lost its parent.
+  void child_failed(pid_t pid, std::string cause);
+  // A task, an epilog, or another of its processes that had lost its parent.
   void child_ended(pid_t pid, int status, const rusage& usage);
   // Once the tasks have ended, this also kills what they left behind.
   bool is_over();
@@ -54,6 +54,9 @@ class RunningStep {
   void start_tasks();
   Result<pid_t> start_task(const wire::TaskLaunch& task, const Pipe* gate);
   void task_ended(std::uint32_t rank, ExitStatus status);
+  void start_epilog(std::uint32_t rank, pid_t task);
+  void epilog_failed(std::uint32_t rank, const std::string& cause);
+  void suspend();
   void write_notice(StopCause cause);
   void terminate();
   void kill();
@@ -65,6 +68,8 @@ class RunningStep {
   StepExited exit_;
   // The rank of each task that has not been reaped.
   std::map<pid_t, std::uint32_t> tasks_;
+  // Likewise.
+  std::map<pid_t, std::uint32_t> epilogs_;
   pid_t first_pid_ = 0;
   Duration started_;
   std::optional<pid_t> notice_writer_;
@@ -75,6 +80,8 @@ class RunningStep {
   StepClock clock_;
   Alarm terminate_;
   Alarm kill_;
+  Alarm kill_epilogs_;
+  Alarm freeze_;
   Alarm look_again_;
 };
 

@@ -15,8 +15,8 @@
 
 #include "base/environment_block.h"
 #include "base/text.h"
-#include "keeper/login_environment.h"
 #include "keeper/start_log.h"
+#include "keeper/user_scripts.h"
 #include "os/files.h"
 
 namespace gangway::keeper {
@@ -34,6 +34,7 @@ constexpr int kFailuresFd = 3;
 constexpr int kGateReadFd = 4;
 constexpr int kGateWriteFd = 5;
 constexpr std::string_view kPathIfUnset = "/usr/local/bin:/usr/bin:/bin";
+constexpr const char* kScratchDirectory = "/tmp";
 constexpr std::size_t kPidDigits = 10;
 
 std::string words_for(int error) { return std::generic_category().message(error); }
@@ -81,7 +82,7 @@ class Child {
       arguments_.push_back(word.c_str());
     }
     arguments_.push_back(nullptr);
-    list_variables(launch.environment);
+    list_variables(launch.environment, task.environment);
   }
 
   [[noreturn]] void run(const TaskEnds& ends, int failures, const Pipe* gate,
@@ -97,28 +98,62 @@ class Child {
     if (gate != nullptr) pass_gate();
     if (!launch_.login.shell.empty()) log_in();
     enter_work_dir();
+    check_scratch_directory();
+    if (!launch_.task_prolog.empty()) run_prolog();
     set_limits(descriptor_limit);
     execute();
   }
 
  private:
-  void list_variables(const std::string& environment) {
+  void list_variables(std::string_view environment, std::string_view more) {
     environment_ = environment;
     variables_.clear();
-    for (const std::string* block : {&environment, &task_.environment}) {
+    for (const std::string_view block : {environment, more}) {
       // Each entry is followed by its zero byte.
       for_each_variable(
-          *block, [&](std::string_view, std::string_view entry) { variables_.push_back(entry.data()); });
+          block, [&](std::string_view, std::string_view entry) { variables_.push_back(entry.data()); });
     }
     if (!launch_.pid_variable.empty()) variables_.push_back(pid_entry_.c_str());
     variables_.push_back(nullptr);
   }
 
+  // As a block, without the process id.
+  [[nodiscard]] std::string whole_environment() const {
+    return changed_environment_ ? *changed_environment_ : launch_.environment + task_.environment;
+  }
+
+  void change_environment(std::string block) {
+    changed_environment_ = std::move(block);
+    list_variables(*changed_environment_, {});
+  }
+
   void log_in() {
-    Result<std::string> environment = over_login_environment(launch_.login, launch_.environment);
+    Result<std::string> environment = over_login_environment(launch_.login, whole_environment());
     if (!environment) give_up(environment.error().text(), 1);
-    login_environment_ = std::move(*environment);
-    list_variables(login_environment_);
+    change_environment(std::move(*environment));
+  }
+
+  // The submitter's may exist only on the host that they submitted from.
+  void check_scratch_directory() {
+    const std::string path{find_variable(environment_, "TMPDIR").value_or("")};
+    if (path.empty() || path == kScratchDirectory) return;
+    if (os::make_directories(path, 0700) && ::access((path + "/.").c_str(), W_OK | X_OK) == 0) return;
+    const int error = errno;
+    tell_user(fmt::format("Unable to create TMPDIR [{}]: {}", path, words_for(error)));
+    tell_user(fmt::format("Setting TMPDIR to {}", kScratchDirectory));
+    Variables usable;
+    usable.set("TMPDIR", kScratchDirectory);
+    change_environment(usable.over(whole_environment()));
+  }
+
+  void run_prolog() {
+    Variables own;
+    if (!launch_.pid_variable.empty()) own.set(launch_.pid_variable, ::getpid());
+    Result<PrologResult> ran = run_task_prolog(launch_.task_prolog, own.over(whole_environment()));
+    if (!ran) give_up(ran.error().text(), 1);
+    if (ran->status != 0) give_up(fmt::format("--task-prolog failed status={}", ran->status), ran->status);
+    change_environment(Variables{}.over(ran->environment,
+                                        [&](std::string_view name) { return name == launch_.pid_variable; }));
   }
 
   void set_limits(const rlimit& descriptor_limit) const {
@@ -204,9 +239,9 @@ class Child {
   void enter_work_dir() const {
     if (::chdir(launch_.work_dir.c_str()) == 0) return;
     const int error = errno;
-    tell_user(
-        fmt::format("couldn't chdir to `{}': {}: going to /tmp instead", launch_.work_dir, words_for(error)));
-    if (::chdir("/tmp") != 0) give_up("cannot enter " + launch_.work_dir, error, 1);
+    tell_user(fmt::format("couldn't chdir to `{}': {}: going to {} instead", launch_.work_dir,
+                          words_for(error), kScratchDirectory));
+    if (::chdir(kScratchDirectory) != 0) give_up("cannot enter " + launch_.work_dir, error, 1);
   }
 
   // Returns why not.
@@ -256,7 +291,7 @@ class Child {
 
   const wire::KeeperLaunch& launch_;
   const wire::TaskLaunch& task_;
-  std::string login_environment_;
+  std::optional<std::string> changed_environment_;
   std::string_view environment_;
   std::string pid_entry_;
   std::vector<const char*> arguments_;

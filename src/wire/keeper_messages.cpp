@@ -18,7 +18,7 @@ struct Schema<Limits>
     : Fields<&Limits::job_time_left, &Limits::step_time, &Limits::kill_grace, &Limits::warning_signal,
              &Limits::warning_lead, &Limits::warn_whole_tree, &Limits::warned, &Limits::warning_hold> {};
 template <>
-struct Schema<Login> : Fields<&Login::shell, &Login::home, &Login::environment> {};
+struct Schema<Login> : Fields<&Login::shell, &Login::home, &Login::environment, &Login::commands> {};
 template <>
 struct Schema<SoftLimit> : Fields<&SoftLimit::resource, &SoftLimit::value> {};
 template <>
@@ -28,7 +28,8 @@ struct Schema<KeeperLaunch>
              &KeeperLaunch::append, &KeeperLaunch::tasks, &KeeperLaunch::has_client,
              &KeeperLaunch::terminal_rows, &KeeperLaunch::terminal_columns, &KeeperLaunch::limits,
              &KeeperLaunch::error_prefix, &KeeperLaunch::notice, &KeeperLaunch::spooled_script,
-             &KeeperLaunch::refusal, &KeeperLaunch::login, &KeeperLaunch::soft_limits> {};
+             &KeeperLaunch::refusal, &KeeperLaunch::login, &KeeperLaunch::soft_limits,
+             &KeeperLaunch::task_prolog, &KeeperLaunch::task_epilog> {};
 template <>
 struct Schema<KeptStep> : Fields<&KeptStep::key, &KeptStep::spooled_script> {};
 template <>

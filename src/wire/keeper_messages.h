@@ -76,6 +76,8 @@ struct Login {
   std::string home;
   // What the shell starts with.
   std::string environment;
+  // A folder to put first on the PATH that results, so that the job finds the cluster's commands.
+  std::string commands;
 };
 
 // As for setrlimit. It is cut down to the node's hard limit.
@@ -111,6 +113,9 @@ struct KeeperLaunch {
   // Its variables lie under `environment`.
   Login login;
   std::vector<SoftLimit> soft_limits;
+  // Absolute paths of programs that run as the user before and after each task. Empty is none.
+  std::string task_prolog;
+  std::string task_epilog;
 };
 
 using ToKeeper = std::variant<KeeperLaunch, StopStep, SignalStep, AdjustStep, ForgetStep>;

@@ -15,12 +15,14 @@
 
 #include "base/limits.h"
 #include "base/overloaded.h"
+#include "base/text.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/srun_run_link.h"
 #include "cli/slurm/srun_run_streams.h"
 #include "cli/slurm/srun_run_tasks.h"
 #include "dialect/slurm/multi_prog.h"
 #include "os/clock.h"
+#include "os/environment.h"
 #include "os/files.h"
 
 namespace gangway::cli {
@@ -44,6 +46,12 @@ winsize terminal_size() {
   return size;
 }
 
+// By it, callers tell srun's failures from their tasks'.
+int own_failure_status() {
+  const int chosen = parse_number<std::uint8_t>(os::variable("SLURM_EXIT_ERROR").value_or("")).value_or(0);
+  return chosen != 0 ? chosen : 1;
+}
+
 // Turns signals into bytes on a pipe. They also interrupt a write that is blocked.
 class SignalPipe {
  public:
@@ -58,14 +66,14 @@ class SignalPipe {
     };
     sigset_t taken;
     ::sigemptyset(&taken);
-    for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH}) {
+    for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH}) {
       struct sigaction before{};
       ::sigaction(number, &action, &before);
       // For nohup.
       if (number == SIGHUP && before.sa_handler == SIG_IGN) ::sigaction(number, &before, nullptr);
       ::sigaddset(&taken, number);
     }
-    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    for (const int number : {SIGPIPE, SIGALRM}) static_cast<void>(std::signal(number, SIG_IGN));
     ::pthread_sigmask(SIG_UNBLOCK, &taken, nullptr);
   }
 
@@ -125,14 +133,14 @@ class StepClient {
     if (!opened) {
       complain(opened.error().text());
       kill_tasks();
-    } else if (settings_.pty) {
+    } else if (has_terminal(started_.step)) {
       terminal_.emplace();
     }
     while (turn()) {
     }
     tell_failures();
-    if (!opened) return 1;
-    return std::max(tasks_.exit_status(), has_lost_output_ ? 1 : 0);
+    if (!opened) return own_failure_status();
+    return std::max(tasks_.exit_status(), has_lost_output_ ? own_failure_status() : 0);
   }
 
  private:
@@ -364,7 +372,9 @@ Result<> attach_command_table(Program& program) {
 Result<> prepare_step(const SrunSettings& settings, Program& program) {
   if (settings.label) program.record.set(slurm::kLabelKey, "");
   if (settings.unbuffered) program.record.set(slurm::kUnbufferedKey, "");
-  if (settings.pty) {
+  if (settings.pty && ::isatty(STDIN_FILENO) != 1) {
+    print_error("srun: error: Not using a pseudo-terminal, disregarding --pty option");
+  } else if (settings.pty) {
     const winsize size = terminal_size();
     program.record.set(slurm::kTerminalKey, fmt::format("{},{}", size.ws_row, size.ws_col));
   }

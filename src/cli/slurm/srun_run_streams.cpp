@@ -53,8 +53,9 @@ tl::unexpected<Error> cannot_open(std::string_view stream, const std::string& pa
 
 TaskOutput::TaskOutput(const StartedStep& started, const SrunSettings& settings, Handlers handlers)
     : started_{started},
-      has_labels_{settings.label && !settings.pty},
-      holds_lines_{!settings.unbuffered && !settings.pty && total_tasks(started.step.slots) > 1},
+      has_labels_{settings.label && !has_terminal(started.step)},
+      holds_lines_{!settings.unbuffered && !has_terminal(started.step) &&
+                   total_tasks(started.step.slots) > 1},
       handlers_{std::move(handlers)},
       sources_(total_tasks(started.step.slots)),
       label_width_{std::to_string(sources_.size() - 1).size()} {}

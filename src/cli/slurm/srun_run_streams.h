@@ -15,6 +15,11 @@
 
 namespace gangway::cli {
 
+// --pty was given, and srun has a terminal.
+inline bool has_terminal(const Step& step) {
+  return step.spec->program.record.find(slurm::kTerminalKey).has_value();
+}
+
 // Writes what tasks print, in whole lines where several share a stream, and with labels if asked.
 class TaskOutput {
  public:

@@ -9,6 +9,7 @@
 #include "base/environment_block.h"
 #include "base/host_list.h"
 #include "base/text.h"
+#include "dialect/slurm/file_pattern.h"
 #include "dialect/slurm/gpu_binding.h"
 
 namespace gangway::slurm {
@@ -29,7 +30,7 @@ constexpr std::array kJobNames{"JOB"sv,           "ARRAY_"sv,   "NTASKS"sv,     
 constexpr std::array kSettingNames{"CPU_BIND"sv,   "CPU_FREQ_REQ"sv, "MEM_BIND"sv,   "GPU_BIND"sv,
                                    "GPU_FREQ"sv,   "DIST"sv,         "OVERCOMMIT"sv, "OPEN_MODE"sv,
                                    "EXPORT_ENV"sv, "PROFILE"sv,      "CONTAINER"sv,  "THREADS_PER_CORE"sv,
-                                   "NETWORK"sv,    "UMASK"sv};
+                                   "NETWORK"sv,    "UMASK"sv,        "LABELIO"sv};
 constexpr std::array kGpuVariables{"CUDA_VISIBLE_DEVICES"sv, "ROCR_VISIBLE_DEVICES"sv, "GPU_DEVICE_ORDINAL"sv,
                                    "ZE_AFFINITY_MASK"sv};
 
@@ -253,6 +254,7 @@ void describe_step(Variables& out, const Step& step, std::size_t slot) {
   out.set("SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1");
   out.set("SLURM_SRUN_COMM_HOST", "127.0.0.1");
   out.set("SLURM_UMASK", fmt::format("{:04o}", step.spec->program.umask));
+  if (step.spec->program.record.find(kLabelKey)) out.set("SLURM_LABELIO", "1");
   if (step.spec->program.record.find("preserve-env")) return;
   out.set("SLURM_NNODES", nodes.size());
   out.set("SLURM_TASKS_PER_NODE", tasks_per_node);

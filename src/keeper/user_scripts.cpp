@@ -1,8 +1,9 @@
-#include "keeper/login_environment.h"
+#include "keeper/user_scripts.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,16 +51,23 @@ std::string with_system_variables(std::string_view start) {
   return system.over(start);
 }
 
+// The pointers are into `block`.
+std::vector<char*> pointers_to(std::string& block) {
+  std::vector<char*> variables;
+  for_each_variable(block, [&](std::string_view, std::string_view entry) {
+    variables.push_back(&block[entry.data() - block.data()]);
+  });
+  variables.push_back(nullptr);
+  return variables;
+}
+
 [[noreturn]] void become_shell(const wire::Login& login, int output) {
   const int nothing = ::open("/dev/null", O_RDWR | O_CLOEXEC);
   ::dup2(nothing, STDIN_FILENO);
   ::dup2(output, STDOUT_FILENO);
   ::dup2(nothing, STDERR_FILENO);
-  const std::string start = with_system_variables(login.environment);
-  std::vector<const char*> variables;
-  for_each_variable(start,
-                    [&](std::string_view, std::string_view entry) { variables.push_back(entry.data()); });
-  variables.push_back(nullptr);
+  std::string start = with_system_variables(login.environment);
+  const std::vector<char*> variables = pointers_to(start);
   // The dash makes it a login shell.
   const std::string name = '-' + login.shell.substr(login.shell.rfind('/') + 1);
   if (::chdir(login.home.c_str()) == 0 || ::chdir("/") == 0)
@@ -87,6 +95,29 @@ Result<std::string> read_listing(int input) {
   return text.substr(std::min(text.find(kBegin) + kBegin.size(), text.size()));
 }
 
+std::string with_on_path(const std::string& folder, const std::string& environment) {
+  const std::string_view path = find_variable(environment, "PATH").value_or("");
+  if (folder.empty() || path.empty() || contains(split(path, ':'), folder)) return environment;
+  Variables longer;
+  longer.set("PATH", fmt::format("{}:{}", folder, path));
+  return longer.over(environment);
+}
+
+void obey_prolog(std::string_view line, std::string& environment) {
+  const std::string_view verb = line.substr(0, line.find(' '));
+  const std::string_view rest = trim(line.substr(verb.size()));
+  const std::size_t equals = rest.find('=');
+  if (verb == "print") {
+    os::write_all(STDOUT_FILENO, std::string{rest} + '\n');
+  } else if (verb == "unset") {
+    environment = Variables{}.over(environment, [&](std::string_view name) { return name == rest; });
+  } else if (verb == "export" && equals != std::string_view::npos && equals > 0) {
+    Variables exported;
+    exported.set(trim(rest.substr(0, equals)), rest.substr(equals + 1));
+    environment = exported.over(environment);
+  }
+}
+
 }  // namespace
 
 Result<std::string> over_login_environment(const wire::Login& login, std::string_view job_environment) {
@@ -104,11 +135,38 @@ Result<std::string> over_login_environment(const wire::Login& login, std::string
     return listing;
   }
   std::string all;
-  for_each_variable(*listing, [&](std::string_view name, std::string_view entry) {
-    if (!contains(kOfTheShellItself, name) && !find_variable(job_environment, name))
-      all.append(entry).push_back('\0');
-  });
+  for_each_variable(with_on_path(login.commands, *listing),
+                    [&](std::string_view name, std::string_view entry) {
+                      if (!contains(kOfTheShellItself, name) && !find_variable(job_environment, name))
+                        all.append(entry).push_back('\0');
+                    });
   return all.append(job_environment);
+}
+
+Result<PrologResult> run_task_prolog(const std::string& path, std::string environment) {
+  Result<Pipe> pipe = Pipe::make();
+  if (!pipe) return fail(pipe.error());
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_adddup2(&files, pipe->write.get(), STDOUT_FILENO);
+  std::string program = path;
+  const std::array<char*, 2> words{program.data(), nullptr};
+  pid_t child = 0;
+  const int failure =
+      ::posix_spawn(&child, path.c_str(), &files, nullptr, words.data(), pointers_to(environment).data());
+  ::posix_spawn_file_actions_destroy(&files);
+  errno = failure;
+  if (failure != 0) return os::system_failure("cannot run the task prolog " + path);
+  pipe->write.close();
+  const Result<std::string> printed =
+      os::read_all(pipe->read.get(), "the output of the task prolog " + path, kMaxEnvironmentBytes);
+  if (!printed) return fail(printed.error());
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  for (const std::string_view line : split(*printed, '\n')) obey_prolog(trim(line), environment);
+  return PrologResult{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+                      std::move(environment)};
 }
 
 }  // namespace gangway::keeper
