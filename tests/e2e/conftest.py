@@ -8,6 +8,7 @@
 The programs come from $GANGWAY_BUILD_DIR/bin (default: build/bin).
 """
 
+import copy
 import os
 import pwd
 import re
@@ -106,6 +107,24 @@ class Cluster:
         path.write_text("\n".join(["#!/bin/sh", *lines, ""]))
         path.chmod(0o755)
         return path
+
+    def in_new_directory(self, name):
+        """The same cluster, for a test that shares it with others."""
+        twin = copy.copy(self)
+        twin.work = self.work / re.sub(r"\W", "-", name)
+        twin.work.mkdir()
+        twin.work.chmod(0o1777)
+        twin.env = self.env | {"PWD": str(twin.work)}
+        return twin
+
+    def text_of(self, name):
+        """Waits until the file ends in a line end, and returns the rest."""
+        path = self.work / name
+
+        def whole():
+            return (text := path.exists() and path.read_text()) and text.endswith("\n") and text
+
+        return eventually(whole, f"{name} is written")[:-1]
 
     def sbatch(self, *arguments, **options):
         """Returns the job's id, as text."""
