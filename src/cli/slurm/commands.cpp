@@ -7,8 +7,8 @@ namespace gangway::cli {
 std::span<const Command> slurm_commands() {
   static const std::initializer_list<Command> kCommands{
       {"sbatch", sbatch_main, "submit a batch script"},
-      // {"srun", srun_main, "run tasks and stay attached to them"},
-      // {"salloc", salloc_main, "get an allocation and run a command in it"},
+      {"srun", srun_main, "run tasks and stay attached to them"},
+      {"salloc", salloc_main, "get an allocation and run a command in it"},
 
       {"squeue", squeue_main, "list waiting and running jobs"},
       {"sinfo", sinfo_main, "list partitions and nodes"},

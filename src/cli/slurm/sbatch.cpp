@@ -20,8 +20,6 @@
 namespace gangway::cli {
 namespace {
 
-constexpr std::string_view kLead = "Batch job submission failed";
-
 struct Script {
   // For messages.
   std::string file;
@@ -107,7 +105,7 @@ Checked<Script> load_script(const Submission& typed, const std::vector<std::stri
     }
   }
   auto text = os::read_all(file ? file.get() : STDIN_FILENO, script.file, kMaxScriptBytes);
-  if (!text && text.error().fault == Fault::TooLarge) return refuse_job(typed, kLead, text.error());
+  if (!text && text.error().fault == Fault::TooLarge) return refuse_job(typed, text.error());
   if (!text) return refuse("Batch script is empty!", text.error().text());
   script.text = std::move(*text);
   if (auto checked = check_script(script); !checked) return refuse(checked.error());
@@ -169,7 +167,7 @@ Checked<slurm::Exported> environment_for(const Submission& submission) {
 
 Checked<wire::Submit> call_for(const Submission& submission, Script script, std::vector<std::string> operands,
                                std::span<char*> command_line) {
-  auto shape = shape_of(submission, kLead);
+  auto shape = shape_of(submission);
   if (!shape) return refuse(shape.error());
   auto program = program_of(submission, command_line);
   if (!program) return refuse(program.error());
@@ -181,7 +179,7 @@ Checked<wire::Submit> call_for(const Submission& submission, Script script, std:
     operands.erase(operands.begin());
     program->arguments = std::move(operands);
   }
-  auto spec = job_of(submission, std::move(shape->group), std::move(*program), kLead);
+  auto spec = job_of(submission, std::move(*shape), std::move(*program));
   if (!spec) return refuse(spec.error());
   if (spec->name.empty()) spec->name = std::move(script.default_job_name);
   return wire::Submit{.command = {.spec = std::move(*spec), .dry_run = submission.test_only},
@@ -243,7 +241,7 @@ Checked<int> run(int argc, char** argv) {
   const auto cluster = prepare_client(submission, client);
   if (!cluster) return refuse(cluster.error());
   const auto admitted = client.call(std::move(*call));
-  if (!admitted) return refuse_job(submission, kLead, admitted.error());
+  if (!admitted) return refuse_job(submission, admitted.error());
   warn_of_idle_options(submission);
   if (submission.test_only) {
     report_estimate(submission, *admitted);

@@ -162,7 +162,10 @@ Checked<Arguments> scan_arguments(Submitter command, int argc, char** argv) {
     name == "version" ? print_line(slurm_version_line()) : print_help(command, name == "help");
     return refuse({.status = 0});
   }
-  if (!arguments->operands.empty() && arguments->operands.front() == ":") return refuse_components();
+  const std::vector<std::string>& operands = arguments->operands;
+  if (command == Srun ? contains(operands, ":") : !operands.empty() && operands.front() == ":") {
+    return refuse_components();
+  }
   return arguments;
 }
 
@@ -245,7 +248,7 @@ void warn_of_idle_options(const Submission& submission) {
     if (given.option->handling != Handling::NoEffect || is_harmless(given)) continue;
     if (submission.find(given.option->name) != &given) continue;
     // A job hands its options to its steps as variables, and its owner has been told once.
-    if (given.origin == Origin::Variable && submission.job != JobId{}) continue;
+    if (given.origin == Origin::Variable && submission.job.id != JobId{}) continue;
     inform(submission, fmt::format("warning: --{} has no effect in Gangway", given.option->name));
   }
 }

@@ -14,6 +14,7 @@
 #include "dialect/slurm/directives.h"
 #include "dialect/slurm/resource_syntax.h"
 #include "model/job.h"
+#include "model/job_filter.h"
 
 namespace gangway::cli {
 
@@ -139,10 +140,11 @@ struct Submission {
   std::optional<std::uint32_t> immediate;
   bool no_shell = false;
   std::optional<bool> bell;
-  std::uint32_t kill_signal = 0;
+  // Zero is the usual one.
+  std::optional<std::uint32_t> kill_signal;
 
   // A step.
-  JobId job{};
+  JobRef job;
   std::uint32_t relative_node = 0;
   bool exact = false;
   bool whole = false;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <grp.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -18,6 +19,7 @@
 #include "cli/slurm/slurm_errors.h"
 #include "dialect/slurm/dependency_syntax.h"
 #include "dialect/slurm/display.h"
+#include "dialect/slurm/resource_limits.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 #include "os/environment.h"
@@ -55,7 +57,7 @@ Checked<> set_memory(Group& group, const Submission& submission) {
 }
 
 Checked<std::vector<std::string>> read_hosts(const Submission& submission, std::string_view text,
-                                             bool is_file, std::string_view lead) {
+                                             bool is_file) {
   const auto listed = is_file ? os::read_file(std::string{text}, kMaxMessageBytes) : std::string{text};
   if (!listed) {
     auto refusal = refuse(fmt::format("slurm_allocate_resources error opening file {}, {}", text,
@@ -67,7 +69,7 @@ Checked<std::vector<std::string>> read_hosts(const Submission& submission, std::
     return refusal;
   }
   auto hosts = slurm::parse_hosts(*listed);
-  if (!hosts) return refuse_job(submission, lead, hosts.error());
+  if (!hosts) return refuse_job(submission, hosts.error());
   return std::move(*hosts);
 }
 
@@ -80,9 +82,9 @@ std::vector<std::string> without_repeats(const std::vector<std::string>& names) 
   return kept;
 }
 
-Checked<> set_hosts(Shape& shape, const Submission& submission, std::string_view lead) {
+Checked<> set_hosts(Shape& shape, const Submission& submission) {
   if (!submission.excluded.empty()) {
-    const auto hosts = read_hosts(submission, submission.excluded, contains(submission.excluded, '/'), lead);
+    const auto hosts = read_hosts(submission, submission.excluded, contains(submission.excluded, '/'));
     if (!hosts) return refuse(hosts.error());
     shape.group.excluded_nodes = without_repeats(*hosts);
   }
@@ -95,7 +97,7 @@ Checked<> set_hosts(Shape& shape, const Submission& submission, std::string_view
     is_listed = is_listed || !source.empty();
   }
   if (source.empty() && !is_listed) return {};
-  auto hosts = source.empty() ? std::vector<std::string>{} : read_hosts(submission, source, is_file, lead);
+  auto hosts = source.empty() ? std::vector<std::string>{} : read_hosts(submission, source, is_file);
   if (!hosts) return refuse(hosts.error());
   if (is_listed) {
     if (hosts->empty()) {
@@ -115,8 +117,15 @@ Checked<> set_hosts(Shape& shape, const Submission& submission, std::string_view
 }
 
 Checked<> settle_counts(Group& group, const Submission& submission) {
-  const auto named = static_cast<std::uint32_t>(group.required_nodes.size());
-  if (group.nodes.max != 0 && named > group.nodes.max) {
+  auto named = static_cast<std::uint32_t>(group.required_nodes.size());
+  if (group.nodes.max != 0 && named > group.nodes.max && submission.command == Srun) {
+    print_slurm_error("srun",
+                      fmt::format("Required nodelist includes more nodes than permitted by max-node count "
+                                  "({} > {}). Eliminating nodes from the nodelist.",
+                                  named, group.nodes.max));
+    named = group.nodes.max;
+    group.required_nodes.resize(named);
+  } else if (group.nodes.max != 0 && named > group.nodes.max) {
     return refuse(fmt::format("invalid number of nodes (-N {}-{})", named, group.nodes.max),
                   "a job gets every node that --nodelist names; name fewer, or use --exclude");
   }
@@ -186,7 +195,7 @@ Checked<> check_gpu_options(const Group& group, const Submission& submission) {
     return refuse_devices("--cpus-per-gpu is mutually exclusive with --cpus-per-task");
   }
   // A step has its job's GPUs and nodes without naming them.
-  if (submission.job != JobId{}) return {};
+  if (submission.job.id != JobId{}) return {};
   if (!submission.gpus_per_task.empty() && gpus(group.per_task) != 0 && !counts_tasks &&
       gpus(group.total) == 0) {
     return refuse_devices(
@@ -262,6 +271,12 @@ std::uint32_t file_mask() {
   return mask;
 }
 
+std::uint64_t soft_limit(int resource) {
+  rlimit limit{};
+  ::getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
 Result<> read_lists(JobSpec& spec, const Submission& submission) {
   auto pools = slurm::parse_licenses(submission.licenses);
   if (!pools) return fail(pools.error());
@@ -313,16 +328,17 @@ std::string first_unknown_partition(const Submission& submission) {
   return asked.front();
 }
 
-tl::unexpected<Refusal> refuse_with(const Submission& submission, std::string_view lead,
-                                    std::string_view words, std::string advice) {
-  if (!submission.test_only) return refuse(fmt::format("{}: {}", lead, words), std::move(advice));
+tl::unexpected<Refusal> refuse_with(const Submission& submission, std::string_view words,
+                                    std::string advice) {
+  if (!submission.test_only)
+    return refuse(fmt::format("{}: {}", failure_lead(submission.command), words), std::move(advice));
   return refuse(
       {.status = 1, .advice = std::move(advice), .bare_line = fmt::format("allocation failure: {}", words)});
 }
 
 }  // namespace
 
-Checked<Shape> shape_of(const Submission& submission, std::string_view lead) {
+Checked<Shape> shape_of(const Submission& submission) {
   if (submission.quiet && submission.find("verbose") != nullptr) {
     return refuse("don't specify both --verbose (-v) and --quiet (-Q)");
   }
@@ -339,9 +355,9 @@ Checked<Shape> shape_of(const Submission& submission, std::string_view lead) {
                         .constraint = std::string{submission.constraint},
                         .preference = std::string{submission.preference}}};
   Group& group = shape.group;
-  if (auto read = read_devices(group, submission); !read) return refuse_job(submission, lead, read.error());
+  if (auto read = read_devices(group, submission); !read) return refuse_job(submission, read.error());
   return set_memory(group, submission)
-      .and_then([&] { return set_hosts(shape, submission, lead); })
+      .and_then([&] { return set_hosts(shape, submission); })
       .and_then([&] { return settle_counts(group, submission); })
       .and_then([&] { return check_gpu_options(group, submission); })
       .and_then([&] { return count_gpus_once(group); })
@@ -368,10 +384,15 @@ Checked<Program> program_of(const Submission& submission, std::span<char*> comma
   for (const Given& given : submission.given) {
     if (given.option->handling != Handling::Applied) program.record.set(given.option->name, given.value);
   }
+  if (submission.command == Salloc) return program;
+  if (auto recorded = slurm::record_limits(program.record, soft_limit); !recorded) {
+    return refuse(recorded.error().text());
+  }
   return program;
 }
 
-Checked<JobSpec> job_of(const Submission& submission, Group group, Program program, std::string_view lead) {
+Checked<JobSpec> job_of(const Submission& submission, Shape shape, Program program) {
+  if (!shape.node_of_rank.empty()) program.record.set(kListedNodesKey, join(shape.node_of_rank, ","));
   JobSpec spec{.name = std::string{submission.name},
                .request = {.partitions = split_list(submission.partitions),
                            .account = std::string{submission.account},
@@ -387,14 +408,13 @@ Checked<JobSpec> job_of(const Submission& submission, Group group, Program progr
                          .deadline = submission.deadline},
                .held = submission.hold,
                .not_before = submission.begin};
-  spec.request.groups.push_back(std::move(group));
+  spec.request.groups.push_back(std::move(shape.group));
   if (spec.request.min_time == kUnlimited) spec.request.min_time.reset();
   if (spec.request.min_time > spec.request.time_limit.value_or(kUnlimited)) {
-    return refuse_with(submission, lead,
-                       "Invalid time-min specification (exceeds job's time or other limits)",
+    return refuse_with(submission, "Invalid time-min specification (exceeds job's time or other limits)",
                        "--time-min must not be more than --time");
   }
-  if (auto read = read_lists(spec, submission); !read) return refuse_job(submission, lead, read.error());
+  if (auto read = read_lists(spec, submission); !read) return refuse_job(submission, read.error());
   return spec;
 }
 
@@ -424,14 +444,20 @@ Checked<std::string> prepare_client(const Submission& submission, Client& client
        .advice = fmt::format("this cluster is '{}'", name)});
 }
 
-tl::unexpected<Refusal> refuse_job(const Submission& submission, std::string_view lead, const Error& error) {
+std::string_view failure_lead(Submitter command) {
+  return command == Sbatch   ? "Batch job submission failed"
+         : command == Salloc ? "Job submit/allocate failed"
+                             : "Unable to allocate resources";
+}
+
+tl::unexpected<Refusal> refuse_job(const Submission& submission, const Error& error) {
   if (error.fault == Fault::UnknownDevice) {
     return refuse({.lines = {std::string{kBadDevices}}, .advice = error.text()});
   }
   const std::string words = error.fault == Fault::TooLarge
                                 ? "Pathname of a file, directory or other parameter too long"
                                 : slurm_words(error);
-  auto refusal = refuse_with(submission, lead, words, words == error.text() ? "" : error.text());
+  auto refusal = refuse_with(submission, words, words == error.text() ? "" : error.text());
   std::vector<std::string>& lines = refusal.value().lines;
   if (error.fault == Fault::UnknownPartition) {
     const std::string cause = "error: invalid partition specified: " + first_unknown_partition(submission);

@@ -7,17 +7,20 @@
 
 namespace gangway::cli {
 
+// Where a job with the arbitrary distribution records the node of each rank, for its steps.
+inline constexpr std::string_view kListedNodesKey = "arbitrary-nodelist";
+
 struct Shape {
   Group group;
   // For the arbitrary distribution.
   std::vector<std::string> node_of_rank;
 };
 
-// Checks the options against each other. `lead` is as for `refuse_job`.
-Checked<Shape> shape_of(const Submission& submission, std::string_view lead);
+// Checks the options against each other.
+Checked<Shape> shape_of(const Submission& submission);
 // All but what is run: the directory, files, umask, recorded options and whence it came.
 Checked<Program> program_of(const Submission& submission, std::span<char*> command_line);
-Checked<JobSpec> job_of(const Submission& submission, Group group, Program program, std::string_view lead);
+Checked<JobSpec> job_of(const Submission& submission, Shape shape, Program program);
 
 // This process's, as NAME=VALUE entries, each ended by a zero byte.
 std::string own_environment();
@@ -25,9 +28,10 @@ std::string own_environment();
 // Carries out --uid, --gid and --clusters, and returns the cluster's name if the last was given.
 Checked<std::string> prepare_client(const Submission& submission, Client& client);
 
-// Slurm's lines for a job that cannot be had. The last begins with `lead`, such as "Batch job submission
-// failed".
-tl::unexpected<Refusal> refuse_job(const Submission& submission, std::string_view lead, const Error& error);
+// Such as "Batch job submission failed".
+std::string_view failure_lead(Submitter command);
+// Slurm's lines for a job that cannot be had.
+tl::unexpected<Refusal> refuse_job(const Submission& submission, const Error& error);
 
 // What --test-only prints.
 void report_estimate(const Submission& submission, const Admitted& admitted);

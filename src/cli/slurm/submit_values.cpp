@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "base/text.h"
 #include "cli/common/terminal.h"
@@ -201,17 +200,17 @@ Checked<> immediate(Submission& submission, const Given& given) {
 }
 
 Checked<> job_id(Submission& submission, const Given& given) {
-  const auto id = parse_number<std::uint64_t>(given.value);
-  if (!id || *id == 0) {
+  auto job = parse_job_ref(given.value);
+  if (!job || job->id == JobId{} || job->indices.size() > 1 || job->step) {
     return refuse(fmt::format("Invalid numeric value \"{}\" for --jobid.", given.value),
-                  "give one job's number", 1);
+                  "name one job, such as 12, or one task of an array, such as 12_3", 1);
   }
-  submission.job = JobId{*id};
+  submission.job = std::move(*job);
   return {};
 }
 
 Checked<> kill_command(Submission& submission, const Given& given) {
-  const auto signal = is_left_out(given) ? SIGTERM : slurm::parse_signal(given.value);
+  const auto signal = is_left_out(given) ? 0 : slurm::parse_signal(given.value);
   if (!signal) return invalid(given, "name a signal, such as TERM");
   submission.kill_signal = *signal;
   return {};
