@@ -10,7 +10,7 @@ namespace {
 // "Gway", in the file's header.
 constexpr std::int64_t kApplicationId = 0x47776179;
 
-// A store's version is how many of these it has had. Add at the end, and never edit one that was released.
+// Add at the end, and never edit one that was released.
 //
 // Every tree that a commit touches costs it a page, so a plain submission touches three: jobs, jobs_by_end
 // and calls. Times are milliseconds since 1970, and records are encoded as in wire/record_schemas.h.
@@ -63,10 +63,10 @@ CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT RO
 INSERT INTO counters VALUES ('next_job', 1);
 )"};
 
-void migrate_from(Database& database, std::size_t version) {
-  for (; version < kMigrations.size(); ++version) {
+void migrate_from(Database& database, std::size_t version, Migrations known) {
+  for (; version < known.size(); ++version) {
     database.in_transaction([&] {
-      database.run_script(kMigrations.at(version));
+      database.run_script(known[version]);
       database.run_script(fmt::format("PRAGMA user_version = {}", version + 1));
     });
   }
@@ -74,24 +74,26 @@ void migrate_from(Database& database, std::size_t version) {
 
 }  // namespace
 
+Migrations migrations() { return kMigrations; }
+
 void create_schema(Database& database) {
   database.run_script(fmt::format("PRAGMA application_id = {}", kApplicationId));
-  migrate_from(database, 0);
+  migrate_from(database, 0, kMigrations);
   database.run_script("PRAGMA journal_mode = WAL");
 }
 
-void upgrade_schema(Database& database) {
+void upgrade_schema(Database& database, Migrations known) {
   if (database.integer("PRAGMA application_id") != kApplicationId) {
     throw database.damage("it is empty, or another program's");
   }
   const auto version = static_cast<std::size_t>(database.integer("PRAGMA user_version"));
-  if (version > kMigrations.size()) {
+  if (version > known.size()) {
     throw Failure{{.place = database.path(),
                    .problem = fmt::format("the store has format {}, and this Gangway reads up to format {}",
-                                          version, kMigrations.size()),
+                                          version, known.size()),
                    .fix = "run the newer Gangway that wrote it"}};
   }
-  migrate_from(database, version);
+  migrate_from(database, version, known);
 }
 
 }  // namespace gangway::store::sqlite

@@ -1,0 +1,1 @@
+gangway_test(controller_test controller client)

@@ -1,0 +1,1 @@
+gangway_test(store_test store)
