@@ -5,9 +5,12 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <climits>
 #include <csignal>
 #include <memory>
 
@@ -341,7 +344,10 @@ os::Descriptor take_signals() {
   sigset_t blocked = taken;
   for (const int number : {SIGHUP, SIGPIPE, SIGXFSZ}) ::sigaddset(&blocked, number);
   ::pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
-  for (int number = 1; number < NSIG; ++number) static_cast<void>(std::signal(number, SIG_DFL));
+  // Not through the C library, which refuses to touch the two signals that its posix_spawn leaves ignored.
+  constexpr std::array<std::uint64_t, 4> kDefaultAction{};
+  for (int number = 1; number < NSIG; ++number)
+    ::syscall(SYS_rt_sigaction, number, kDefaultAction.data(), nullptr, NSIG / CHAR_BIT);
   return os::Descriptor{::signalfd(-1, &taken, SFD_CLOEXEC)};
 }
 

@@ -1,0 +1,1 @@
+gangway_test(keeper_test keeper)
