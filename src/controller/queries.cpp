@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "controller/pages.h"
 #include "os/clock.h"
+#include "sched/waiting_line.h"
 #include "store/history.h"
 #include "store/outcomes.h"
 
@@ -105,7 +106,8 @@ void Queries::send_page(const Peer& peer, const std::shared_ptr<HistoryListing>&
     store::HistoryCursor& cursor = listing->cursor;
     PageWriter page{os::now()};
     const store::HistoryCursor::Visit add = [&](Job job, std::vector<Step> steps) {
-      page.add({.job = std::move(job)}, std::move(steps));
+      const std::uint32_t priority = job.holds.any() ? 0 : sched::priority_of(job);
+      page.add({.job = std::move(job), .priority = priority}, std::move(steps));
     };
     for (int count = 0; count < kMostJobsReadPerPage && !page.is_full() && !cursor.at_end(); ++count) {
       if (auto read = cursor.advance(reader, add); !read) return fail(read.error());

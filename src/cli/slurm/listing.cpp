@@ -72,6 +72,18 @@ int finish_listing(std::string_view command, const Result<>& result) {
   return 1;
 }
 
+void warn_of_unused(std::string_view command, const ListingOptions& options) {
+  if (options.json && !options.json->empty() && !options.json->ends_with("v0.0.38")) {
+    print_error(fmt::format("{}: warning: '{}' has no effect in Gangway, whose JSON has the shape of v0.0.38",
+                            command, *options.json));
+  }
+  const std::string times{os::variable("SLURM_TIME_FORMAT").value_or("")};
+  if (!times.empty() && times != "standard" && times != "relative" && !contains(times, '%')) {
+    print_slurm_error(command, fmt::format("invalid SLURM_TIME_FORMAT = '{}'", times));
+    advise(command, "give 'standard', 'relative' or a format of strftime, such as '%a %T'");
+  }
+}
+
 const Result<wire::ClusterInfo>& ClusterFacts::info() {
   if (!info_) info_ = client_.call(wire::DescribeCluster{.with_nodes = false});
   return *info_;
@@ -130,8 +142,12 @@ bool names_tasks_of(const std::vector<JobRef>& refs, const Job& range) {
   });
 }
 
+std::vector<std::string> also_in_lower_case(std::string_view list) {
+  return split_list(fmt::format("{},{}", list, lower_case(list)));
+}
+
 std::vector<std::string> priority_classes_named(std::string_view list) {
-  std::vector<std::string> names = split_list(list);
+  std::vector<std::string> names = also_in_lower_case(list);
   if (contains(names, slurm::kDefaultQos)) names.emplace_back();
   return names;
 }

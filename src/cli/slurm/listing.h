@@ -20,6 +20,16 @@ namespace gangway::cli {
 // An option's value as typed; the last one given stands.
 using Typed = std::optional<std::string>;
 
+// The options that all three have.
+struct ListingOptions {
+  // Set by --help and the like: print this and list nothing.
+  Typed answer;
+  Typed clusters;
+  // The value of --json or --yaml, which names a release of Slurm's API and may be empty.
+  Typed json;
+  bool no_header = false;
+};
+
 // For rows of option tables.
 template <auto kMember, class Settings>
 Result<> keep_value(Settings& settings, std::string_view value) {
@@ -67,8 +77,23 @@ tl::unexpected<Error> listing_refusal(std::string text, std::string advice = {})
 tl::unexpected<Error> long_with_format();
 // A failed call, as "lead: Slurm's words".
 tl::unexpected<Error> call_failure(std::string_view lead, const Error& error);
+
 // Prints the failure, if there is one, and returns the exit status.
 int finish_listing(std::string_view command, const Result<>& result);
+// Says which of the options and variables will have no effect.
+void warn_of_unused(std::string_view command, const ListingOptions& options);
+
+// A command's whole course, from its options to its exit status.
+template <class Options>
+int run_listing(std::string_view command, const Result<Options>& options, Result<> (*list)(const Options&)) {
+  if (!options) return finish_listing(command, fail(options.error()));
+  if (options->answer) {
+    print(*options->answer);
+    return finish_listing(command, {});
+  }
+  warn_of_unused(command, *options);
+  return finish_listing(command, list(*options));
+}
 
 // Asks the controller at first need, on a connection of its own, since the need may arise between two pages.
 class ClusterFacts {
@@ -95,6 +120,8 @@ Result<> check_clusters(std::string_view command, std::string_view clusters, Clu
 
 // Whether `refs` pick tasks out of this range, and none of them names it whole.
 bool names_tasks_of(const std::vector<JobRef>& refs, const Job& range);
+// Slurm keeps the names of accounts and qualities of service in lower case, and takes them in either.
+std::vector<std::string> also_in_lower_case(std::string_view list);
 // Makes Slurm's default quality of service match the jobs that name none.
 std::vector<std::string> priority_classes_named(std::string_view list);
 

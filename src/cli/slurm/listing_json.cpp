@@ -231,8 +231,9 @@ std::string queued_job_json(const JobView& view, std::string_view cluster) {
   return set_each(json, "flags show_flags", Json::array()).text();
 }
 
-std::string accounted_job_json(const Job& job, std::span<const Step> steps, std::string_view cluster,
+std::string accounted_job_json(const JobView& view, std::span<const Step> steps, std::string_view cluster,
                                Instant now) {
+  const Job& job = view.job;
   const Account account = account_of(job, now);
   const Tres asked = requested_tres(job);
   const Tres granted = allocated_tres(job);
@@ -242,7 +243,7 @@ std::string accounted_job_json(const Job& job, std::span<const Step> steps, std:
                                         {"cluster", cluster},
                                         {"partition", nullptr},
                                         {"user", job.user->name}}));
-  json.set("partition", partition_text(job)).set("qos", qos_text(job)).set("priority", job.fixed_priority);
+  json.set("partition", partition_text(job)).set("qos", qos_text(job)).set("priority", view.priority);
   json.set("state", Json::object({{"current", state_text(account.state)},
                                   {"reason", wait_reason_text(recorded_reason(job, now))}}));
   json.set("exit_code", exit_json(account.exit, account.state));

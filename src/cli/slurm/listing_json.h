@@ -14,7 +14,7 @@
 namespace gangway::cli {
 
 std::string queued_job_json(const JobView& view, std::string_view cluster);
-std::string accounted_job_json(const Job& job, std::span<const Step> steps, std::string_view cluster,
+std::string accounted_job_json(const JobView& view, std::span<const Step> steps, std::string_view cluster,
                                Instant now);
 std::string node_json(const NodeView& node);
 

@@ -44,7 +44,7 @@ class HistoryListing {
       const auto end = std::find_if(next_step, page.steps.end(), [&](const Step& step) {
         return step.key.job != job.id || step.key.attempt != job.attempt;
       });
-      add_job(job, {next_step, end});
+      add_job(view, {next_step, end});
       next_step = end;
     }
   }
@@ -61,7 +61,8 @@ class HistoryListing {
   }
 
  private:
-  void add_job(const Job& job, std::span<const Step> steps) {
+  void add_job(const JobView& view, std::span<const Step> steps) {
+    const Job& job = view.job;
     const slurm::Account account = slurm::account_of(job, now_);
     if (!selection_.wants(job, account, now_)) return;
     if (selection_.hides(account, now_)) {
@@ -72,8 +73,10 @@ class HistoryListing {
     const bool is_range = job.array.is_set() && !job.array->is_task;
     const bool is_named_task =
         is_range && job.array->indices.size() == 1 && names_tasks_of(selection_.query.filter.jobs, job);
-    if (!is_range || !(options_.each_task || is_named_task)) return add_rows(job, account, steps);
-    job.array->indices.for_each([&](IndexSet::Index index) { add_rows(as_task(job, index), account, {}); });
+    if (!is_range || !(options_.each_task || is_named_task)) return add_rows(view, account, steps);
+    job.array->indices.for_each([&](IndexSet::Index index) {
+      add_rows({.job = as_task(job, index), .priority = view.priority}, account, {});
+    });
   }
 
   void note_failure_to_start(const Job& job) {
@@ -83,14 +86,15 @@ class HistoryListing {
                                  without_controls(job.outcome->detail)));
   }
 
-  void add_rows(const Job& job, const slurm::Account& account, std::span<const Step> steps) {
+  void add_rows(const JobView& view, const slurm::Account& account, std::span<const Step> steps) {
+    const Job& job = view.job;
     text_.clear();
     if (options_.json) {
-      text_ = accounted_job_json(job, steps, cluster_.name(), now_);
+      text_ = accounted_job_json(view, steps, cluster_.name(), now_);
     } else {
-      if (selection_.wants_own_row(job)) add_row(job, nullptr, account);
+      if (selection_.wants_own_row(job)) add_row(view, nullptr, account);
       for (const Step& step : steps) {
-        if (selection_.wants(job, step)) add_row(job, &step, slurm::account_of(job, step, now_));
+        if (selection_.wants(job, step)) add_row(view, &step, slurm::account_of(job, step, now_));
       }
     }
     key_.clear();
@@ -98,9 +102,9 @@ class HistoryListing {
     lines_.add(key_, text_);
   }
 
-  void add_row(const Job& job, const Step* step, slurm::Account account) {
+  void add_row(const JobView& view, const Step* step, slurm::Account account) {
     if (options_.truncate) account = slurm::truncated(account, selection_.window_at(now_));
-    format_.append_line(text_, {options_, cluster_, now_, job, step, account});
+    format_.append_line(text_, {options_, cluster_, now_, view.job, view.priority, step, account});
   }
 
   const HistoryOptions& options_;
@@ -148,10 +152,6 @@ Result<> print_stored_texts(Client& client, const HistorySelection& selection, b
 }
 
 Result<> run(const HistoryOptions& options) {
-  if (options.answer) {
-    print(*options.answer);
-    return {};
-  }
   const auto format = HistoryFormat::parse(options);
   if (!format) return fail(format.error());
   Client client;
@@ -173,8 +173,6 @@ Result<> run(const HistoryOptions& options) {
 
 }  // namespace
 
-int sacct_main(int argc, char** argv) {
-  return finish_listing("sacct", read_history_options(argc, argv).and_then(run));
-}
+int sacct_main(int argc, char** argv) { return run_listing("sacct", read_history_options(argc, argv), run); }
 
 }  // namespace gangway::cli

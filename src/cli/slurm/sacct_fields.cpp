@@ -233,7 +233,7 @@ constexpr auto kFields = std::to_array<HistoryField>({
     {"NodeList", 15, kBoth, node_list},
     {"NTasks", 8, kStep, [](Row r) { return to_string(step_task_count(*r.step)); }, Kept},
     {"Partition", 10, kJob, [](Row r) { return partition_text(r.job); }},
-    {"Priority", 10, kJob, [](Row r) { return to_string(r.job.fixed_priority); }, Kept},
+    {"Priority", 10, kJob, [](Row r) { return to_string(r.priority); }, Kept},
     {"QOS", 10, kJob, [](Row r) { return std::string{qos_text(r.job)}; }},
     {"QOSRAW", 6, kJob, always<"1">},
     {"Reason", 22, kJob, [](Row r) { return std::string{wait_reason_text(recorded_reason(r.job, r.now))}; }},

@@ -18,6 +18,7 @@ struct HistoryRow {
   ClusterFacts& cluster;
   Instant now;
   const Job& job;
+  std::uint32_t priority = 0;
   // Null in the job's own row.
   const Step* step = nullptr;
   slurm::Account account;

@@ -11,12 +11,8 @@ namespace gangway::cli {
 enum class Separation : std::uint8_t { Columns, Between, AfterEach };
 
 // sacct's command line and variables, as typed. A list that is given twice holds both.
-struct HistoryOptions {
-  // Set by --help and the like: print this and list nothing.
-  Typed answer;
-
-  Typed accounts, clusters, constraints, groups, jobs, names, nodes, partitions, qos, reasons, states, users,
-      wckeys;
+struct HistoryOptions : ListingOptions {
+  Typed accounts, constraints, groups, jobs, names, nodes, partitions, qos, reasons, states, users, wckeys;
   Typed start, end, node_range, cpu_range, least_limit, most_limit;
   bool all_users = false;
   bool all_attempts = false;
@@ -28,8 +24,6 @@ struct HistoryOptions {
   slurm::Units units;
   bool each_task = false;
   bool expand_patterns = false;
-  bool json = false;
-  bool no_header = false;
   bool truncate = false;
   bool wants_script = false;
   bool wants_environment = false;

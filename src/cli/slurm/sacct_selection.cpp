@@ -124,7 +124,7 @@ Result<> read_names(const HistoryOptions& options, HistorySelection& selection) 
   filter.groups = split_list(options.groups.value_or(""));
   filter.names = split_list(options.names.value_or(""));
   filter.partitions = split_list(options.partitions.value_or(""));
-  filter.accounts = split_list(options.accounts.value_or(""));
+  filter.accounts = also_in_lower_case(options.accounts.value_or(""));
   filter.priority_classes = priority_classes_named(options.qos.value_or(""));
   selection.constraints = split_list(options.constraints.value_or(""));
   selection.wckeys = split_list(options.wckeys.value_or(""));

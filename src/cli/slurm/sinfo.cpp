@@ -179,10 +179,6 @@ class NodeListing {
 };
 
 Result<> run(const NodeOptions& options) {
-  if (options.answer) {
-    print(*options.answer);
-    return {};
-  }
   const auto interval = parse_number<std::uint32_t>(options.interval.value_or(""));
   if (options.interval && interval.value_or(0) == 0) {
     return listing_error("Error: invalid entry for --iterate=" + *options.interval,
@@ -199,8 +195,6 @@ Result<> run(const NodeOptions& options) {
 
 }  // namespace
 
-int sinfo_main(int argc, char** argv) {
-  return finish_listing("sinfo", read_node_options(argc, argv).and_then(run));
-}
+int sinfo_main(int argc, char** argv) { return run_listing("sinfo", read_node_options(argc, argv), run); }
 
 }  // namespace gangway::cli

@@ -109,8 +109,8 @@ constexpr auto kOptions = std::to_array<Option<S>>({
     {{"sort", 'S', "FIELDS", "order by these letters, each descending after a '-'"}, keep_value<&S::sort>},
     {{"noheader", 'h', "", "leave out the headings"}, switch_on<&S::no_header>},
     {{"noconvert", 0, "", "write 1024, not 1K"}, switch_on<&S::no_convert>},
-    {{"json", 0, "[PARSER]", "list the nodes as JSON"}, switch_on<&S::json>},
-    {{"yaml", 0, "[PARSER]", "the same, which is also YAML"}, switch_on<&S::json>},
+    {{"json", 0, "[PARSER]", "list the nodes as JSON"}, keep_value<&S::json>},
+    {{"yaml", 0, "[PARSER]", "the same, which is also YAML"}, keep_value<&S::json>},
     {{"iterate", 'i', "SECONDS", "list again and again"}, keep_value<&S::interval>},
     {{"all", 'a'}, always_so},
     {{"future", 'F'}, always_so},
@@ -136,8 +136,7 @@ void apply_defaults(S& settings) {
   default_from(settings.clusters, "SLURM_CLUSTERS");
   default_from(settings.partitions, "SINFO_PARTITION");
   default_from(settings.sort, "SINFO_SORT");
-  const bool has_layout =
-      settings.is_long || settings.summarize || settings.each_node || settings.wants_reasons;
+  const bool has_layout = settings.summarize || settings.each_node || settings.wants_reasons;
   if (!has_layout && !settings.named_format) default_from(settings.letter_format, "SINFO_FORMAT");
   if (settings.wants_reasons && !settings.states) settings.states = "down,drain";
   if (!settings.sort) settings.sort = settings.each_node ? "N" : "#P,-t";
@@ -150,7 +149,7 @@ Result<NodeOptions> read_node_options(int argc, char** argv) {
   const auto operands = read_options(argc, argv, kOptions, settings);
   if (settings.answer) return settings;
   if (!operands) return listing_refusal("Try \"sinfo --help\" for more information");
-  if (settings.is_long && settings.letter_format) return long_with_format();
+  if (settings.is_long && (settings.letter_format || settings.named_format)) return long_with_format();
   for (const std::string& operand : *operands) {
     advise("sinfo", fmt::format("'{}' is ignored; name partitions with -p and nodes with -n", operand));
   }

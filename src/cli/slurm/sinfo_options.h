@@ -12,11 +12,8 @@
 
 namespace gangway::cli {
 
-struct NodeOptions {
-  // Set by --help and the like: print this and list nothing.
-  Typed answer;
-
-  Typed clusters, nodes, partitions, states;
+struct NodeOptions : ListingOptions {
+  Typed nodes, partitions, states;
   bool only_dead = false;
   bool only_responding = false;
 
@@ -25,9 +22,7 @@ struct NodeOptions {
   bool each_node = false;
   bool exact = false;
   bool is_long = false;
-  bool json = false;
   bool no_convert = false;
-  bool no_header = false;
   bool summarize = false;
   bool wants_reasons = false;
   bool wants_reservations = false;

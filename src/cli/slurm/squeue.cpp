@@ -199,10 +199,6 @@ Result<> list_once(Client& client, const QueueOptions& options, const QueueSelec
 }
 
 Result<> run(const QueueOptions& options) {
-  if (options.answer) {
-    print(*options.answer);
-    return {};
-  }
   const auto interval = parse_number<std::uint32_t>(options.interval.value_or(""));
   if (options.interval && interval.value_or(0) == 0) {
     return listing_error(fmt::format("--iterate={}\n", *options.interval),
@@ -222,8 +218,6 @@ Result<> run(const QueueOptions& options) {
 
 }  // namespace
 
-int squeue_main(int argc, char** argv) {
-  return finish_listing("squeue", read_queue_options(argc, argv).and_then(run));
-}
+int squeue_main(int argc, char** argv) { return run_listing("squeue", read_queue_options(argc, argv), run); }
 
 }  // namespace gangway::cli

@@ -147,6 +147,16 @@ void by_start(Row row, SortKey& key) {
   if (start(row) == Instant{}) key.add_number(static_cast<std::int64_t>(submission_id(row.job)));
 }
 
+// Unlike other times, an end that is not known comes first.
+void by_end(Row row, SortKey& key) {
+  key.add_number(end(row) == kNever ? kUnlimited.count() : epoch_seconds(end(row)));
+}
+
+void by_nodes(Row row, SortKey& key) {
+  key.add_number(row.job.run.is_set() ? 0 : 1);
+  key.add_numbered_text(batch_host(row.job));
+}
+
 std::string sockets_cores_threads(Row row) {
   return as_typed<"sockets-per-node", "*">(row) + ':' + as_typed<"cores-per-socket", "*">(row) + ':' +
          as_typed<"threads-per-core", "*">(row);
@@ -196,7 +206,7 @@ constexpr auto kJobFields = std::to_array<QueueField>({
     {{"DerivedEC", 0, "DERIVED_EC"},
      [](Row r) { return to_string(wait_status(r.job.outcome->worst_step_exit)); }},
     {{"EligibleTime", 0, "ELIGIBLE_TIME"}, time_text<eligible>, by_time<eligible>},
-    {{"EndTime", 'e', "END_TIME"}, time_text<end>, by_time<end>},
+    {{"EndTime", 'e', "END_TIME"}, time_text<end>, by_end},
     {{"ExcNodes", 'x', "EXC_NODES"}, [](Row r) { return fold_host_list(first_group(r.job).excluded_nodes); }},
     {{"exit_code", 0, "EXIT_CODE"}, [](Row r) { return to_string(wait_status(r.job.outcome->exit)); }},
     {{"Feature", 'f', "FEATURES"}, [](Row r) { return or_null(first_group(r.job).constraint); }},
@@ -225,7 +235,7 @@ constexpr auto kJobFields = std::to_array<QueueField>({
     {{"Nice", 'y', "NICE"},
      [](Row r) { return to_string(r.job.request->nice); },
      [](Row r, SortKey& key) { key.add_number(r.job.request->nice); }},
-    {{"NodeList", 'N', "NODELIST"}, [](Row r) { return node_list_text(r.job); }},
+    {{"NodeList", 'N', "NODELIST"}, [](Row r) { return node_list_text(r.job); }, by_nodes},
     {{"NTPerBoard", 0, "NTASKS_PER_BOARD"}, always<"0">},
     {{"NTPerCore", 0, "NTASKS_PER_CORE"}, as_typed<"ntasks-per-core", "N/A">},
     {{"NTPerNode", 0, "NTASKS_PER_NODE"}, [](Row r) { return to_string(first_group(r.job).tasks_per_node); }},

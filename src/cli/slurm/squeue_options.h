@@ -7,11 +7,8 @@
 namespace gangway::cli {
 
 // squeue's command line and variables, as typed.
-struct QueueOptions {
-  // Set by --help and the like: print this and list nothing.
-  Typed answer;
-
-  Typed accounts, clusters, jobs, licenses, names, nodes, partitions, qos, reservations, states, steps, users;
+struct QueueOptions : ListingOptions {
+  Typed accounts, jobs, licenses, names, nodes, partitions, qos, reservations, states, steps, users;
   bool others_only = false;
   Typed running_over, running_under;
 
@@ -22,10 +19,8 @@ struct QueueOptions {
   bool array_unique = false;
   bool each_partition = false;
   bool expand_patterns = false;
-  bool json = false;
   bool is_long = false;
   bool no_convert = false;
-  bool no_header = false;
 };
 
 // The defaults that depend on other options are filled in: one of the formats is set, and so is `sort`.

@@ -138,6 +138,8 @@ class ListReader {
 }  // namespace
 
 bool QueueSelection::wants(const Job& job, Instant now) const {
+  const auto is_its_name = [&](const std::string& name) { return equal_ignoring_case(name, job.name); };
+  if (!names.empty() && std::ranges::none_of(names, is_its_name)) return false;
   const auto is_named = [&](const PoolCount& pool) { return contains(licenses, pool.name); };
   if (!licenses.empty() && std::ranges::none_of(job.request->pools, is_named)) return false;
   if (except_uid && job.user->uid == except_uid) return false;
@@ -159,9 +161,9 @@ Result<QueueSelection> select_from_queue(const QueueOptions& options, Client& cl
   lists.read(filter.jobs, options.jobs, parse_jobs);
   lists.read(selection.steps, options.steps, parse_steps);
   lists.read(filter.states, options.states, parse_states);
-  lists.read(filter.names, options.names);
+  lists.read(selection.names, options.names);
   lists.read(filter.partitions, options.partitions);
-  lists.read(filter.accounts, options.accounts);
+  lists.read(filter.accounts, options.accounts, also_in_lower_case);
   lists.read(filter.priority_classes, options.qos, priority_classes_named);
   lists.read(filter.reservations, options.reservations);
   lists.read(selection.licenses, options.licenses);

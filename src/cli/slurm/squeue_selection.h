@@ -17,6 +17,8 @@ struct QueueSelection {
   bool matches_nothing = false;
 
   std::vector<JobRef> steps;
+  // Unlike the filter's, these match in either case.
+  std::vector<std::string> names;
   std::vector<std::string> licenses;
   std::optional<std::uint32_t> except_uid;
   std::optional<Duration> running_over;
