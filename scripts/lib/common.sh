@@ -54,6 +54,21 @@ need() {
     die "apt-get could not install them:"$'\n'"$(tail -n 20 <<<"$output")"
 }
 
+# conda_environment NAME PACKAGE...: prints the path of an environment with these packages of conda-forge's.
+conda_environment() {
+  local prefix
+  prefix=$cache/$1-$(cksum <<<"${*:2}" | cut -d' ' -f1)
+  if [[ ! -e $prefix/complete ]]; then
+    command -v micromamba >/dev/null || die "Debian 12 has no $1; install micromamba, which can fetch it"
+    say "Installing ${*:2}"
+    rm -rf "$prefix"
+    micromamba create -qy -p "$prefix" --override-channels -c conda-forge "${@:2}" >&2 ||
+      die "micromamba could not install ${*:2}"
+    touch "$prefix/complete"
+  fi
+  echo "$prefix"
+}
+
 build_packages=(g++ cmake ninja-build ccache mold libboost1.81-dev libboost-json1.81-dev libprotozero-dev
   libsqlite3-dev libfmt-dev libspdlog-dev libexpected-dev libyaml-cpp-dev libssl-dev)
 test_packages=(libgtest-dev libgmock-dev python3-pytest sqlite3 procps)

@@ -112,6 +112,8 @@ class Act {
 
   Result<> operator()(action::Resume /*resume*/) const {
     if (auto allowed = require_operator(state_, caller_, "resume a job"); !allowed) return allowed;
+    if (job().state == State::Pending) return pending();
+    if (has_ended(job().state)) return ended();
     if (job().state != State::Suspended) return fail(Fault::JobNotSuspended, "it is not suspended");
     resume(state_, record_);
     return {};

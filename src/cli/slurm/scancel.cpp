@@ -12,6 +12,7 @@
 #include "cli/slurm/commands.h"
 #include "cli/slurm/scancel_options.h"
 #include "cli/slurm/slurm_errors.h"
+#include "dialect/slurm/display.h"
 #include "dialect/slurm/job_values.h"
 
 namespace gangway::cli {
@@ -102,11 +103,11 @@ class Cancellation {
   [[nodiscard]] bool needs_records() const {
     const std::vector<JobRef>& refs = settings_.filter.jobs;
     // The controller does not know a job that names no QOS by the name that Slurm's commands show for it.
-    if (settings_.interactive || settings_.batch || settings_.wckey ||
+    if (settings_.interactive || settings_.batch || settings_.signal || settings_.wckey ||
         !settings_.filter.priority_classes.empty())
       return true;
     if (refs.empty()) return settings_.verbose;
-    return settings_.signal || settings_.has_conditions() ||
+    return settings_.has_conditions() ||
            std::ranges::any_of(refs, [](const JobRef& ref) { return ref.step.has_value(); });
   }
 
@@ -114,6 +115,24 @@ class Cancellation {
     const std::vector<std::string>& qos = settings_.filter.priority_classes;
     return matches_attributes(all_but_qos, job) && (qos.empty() || contains(qos, slurm::qos_text(job))) &&
            (!settings_.wckey || slurm::recorded(job, "wckey") == *settings_.wckey);
+  }
+
+  [[nodiscard]] std::string conditions_text() const {
+    const JobFilter& filter = settings_.filter;
+    std::string text;
+    const auto add = [&](std::string_view key, const std::vector<std::string>& values) {
+      if (!values.empty()) text += fmt::format("{}={} ", key, join(values, ","));
+    };
+    add("account", filter.accounts);
+    add("job_name", filter.names);
+    add("nodelist", filter.nodes);
+    add("partition", filter.partitions);
+    add("qos", filter.priority_classes);
+    add("reservation", filter.reservations);
+    if (!filter.states.empty()) add("state", {std::string{slurm::state_text(filter.states.front())}});
+    add("user_name", filter.users);
+    if (settings_.wckey) add("wckey", {*settings_.wckey});
+    return text;
   }
 
   std::vector<Target> named_records(const std::vector<JobView>& views) {
@@ -157,12 +176,11 @@ class Cancellation {
     }
     std::erase_if(targets, [&](const Target& target) {
       const State state = target.job.state;
-      const bool cannot_be_signalled = state == State::Pending && !by_id && signal() != SIGKILL;
-      return !meets_conditions(target.job, conditions) || state == State::Completing || cannot_be_signalled ||
+      return !meets_conditions(target.job, conditions) || state == State::Completing ||
              (target.step && state == State::Pending);
     });
     if (targets.empty() && settings_.verbose && settings_.has_conditions())
-      print_slurm_error("scancel", "No active jobs match ALL job filters");
+      print_slurm_error("scancel", "No active jobs match ALL job filters, including: " + conditions_text());
     return targets;
   }
 

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <grp.h>
 #include <unistd.h>
 
 #include <array>
@@ -101,13 +102,17 @@ constexpr auto kVerbs = std::to_array<Verb>({
      scontrol::list_completing,
      "completing",
      "list jobs whose processes are ending"},
+    {{"listpids", 1}, 0, 2, scontrol::list_pids, "listpids [JOB[.STEP] [NODE]]", "list their processes on this machine"},
+    {{"listjobs", 5}, 0, 1, scontrol::list_local_jobs, "listjobs [NODE]", "list jobs with processes on this machine"},
+    {{"liststeps", 5}, 0, 1, scontrol::list_local_steps, "liststeps [NODE]", "the same for steps"},
+    {{"pidinfo", 3}, 1, 1, scontrol::describe_pid, "pidinfo PID", "name a process's job, and when it must end"},
     {{"create", 2}, 0, kAny, scontrol::create},
     {{"delete", 3}, 0, kAny, scontrol::remove, "delete NodeName=NODES", "forget nodes that are gone"},
     {{"ping", 3}, 0, 0, ping, "ping", "say whether the controller answers"},
     {{"reconfigure", 3}, 0, 0, reconfigure, "reconfigure", "read gangway.yaml again"},
     {{"version", 4}, 0, 0, print_version, "version", "print the version"},
     {{"help", 2}, 0, 0, print_help},
-    {{"cluster", 3}, 1, 1, [](Session& s, Words words) { use_cluster(s, words.front()); }},
+    {{"cluster", 3}, 0, 1, [](Session& s, Words words) { use_cluster(s, words.empty() ? "all" : words.front()); }},
     {{"details", 1}, 0, 0, [](Session& s, Words) { s.details = true; }},
     {{"oneliner", 1}, 0, 0, [](Session& s, Words) { s.one_line = true; }},
     {{"quiet", 4}, 0, 0, [](Session& s, Words) { s.quiet = true; }},
@@ -131,11 +136,7 @@ constexpr auto kMissingVerbs = std::to_array<MissingVerb>({
     {{"errnumstr", 2}},
     {{"fsdampeningfactor", 3}},
     {{"getaddrs", 8}},
-    {{"listjobs", 5}, "use 'squeue -w NODE'"},
-    {{"listpids", 1}},
-    {{"liststeps", 5}, "use 'squeue -s -w NODE'"},
-    {{"notify", 1}},
-    {{"pidinfo", 3}},
+    {{"notify", 1}, "send the job a signal with 'scancel --signal'"},
     {{"power", 2}},
     {{"schedloglevel", 3}},
     {{"setdebugflags", 2}},
@@ -147,6 +148,8 @@ void run(Session& session, Words line) {
   const std::string& typed = line.front();
   const Words words = line.subspan(1);
   if (const Verb* verb = find_keyword(kVerbs, typed)) {
+    if (session.json && verb->run != scontrol::show && verb->run != print_help)
+      return session.refuse("only 'show job' and 'show node' print JSON; leave out the option");
     if (words.size() >= verb->least_words && words.size() <= verb->most_words)
       return verb->run(session, words);
     return session.complain(fmt::format("too {} arguments for keyword:{}",
@@ -157,7 +160,8 @@ void run(Session& session, Words line) {
                       .fix = std::string{missing->instead}};
     return session.refuse(error.text());
   }
-  session.complain("invalid keyword: " + typed);
+  session.failed = true;
+  print_error("invalid keyword: " + typed);
 }
 
 // Quotes keep blanks in a word, and are dropped as a shell would drop them.
@@ -209,6 +213,7 @@ struct Settings {
   // The command that an option stands for.
   void (*instead)(Session&, Words) = nullptr;
   std::optional<std::string> cluster;
+  std::optional<std::string> user;
 };
 
 template <bool Session::* Flag>
@@ -226,9 +231,15 @@ Result<> run_instead(Settings& settings, std::string_view /*value*/) {
 // For what is always so here: one cluster, and no hidden partitions or future nodes.
 Result<> already_so(Settings& /*settings*/, std::string_view /*value*/) { return {}; }
 
-Result<> refuse_format(Settings& /*settings*/, std::string_view /*value*/) {
-  return fail(Fault::Invalid, "Gangway's scontrol prints neither JSON nor YAML",
-              "use 'gangway jobs --json' or 'gangway nodes --json'");
+// The controller takes the caller's identity from the kernel, so only root can be someone else.
+void become(Session& session, const std::string& name) {
+  const auto found = Client{}.call(wire::FindUsers{.users = {name}});
+  if (!found) return session.complain("scontrol: error", found.error());
+  const User& user = found->users.front();
+  if (!user.uid) return session.refuse(fmt::format("--uid=\"{}\" invalid", name));
+  if (*user.uid == ::geteuid()) return;
+  if (::setgroups(0, nullptr) != 0 || !user.gid || ::setgid(*user.gid) != 0 || ::setuid(*user.uid) != 0)
+    session.refuse("--uid only permitted by root user");
 }
 
 constexpr auto kOptions = std::to_array<Option<Settings>>({
@@ -245,12 +256,13 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
        settings.cluster = name;
        return {};
      }},
-    {{"uid", 'u', "USER"},
-     [](Settings&, std::string_view) -> Result<> {
-       return fail(Fault::Invalid, "Gangway does not support --uid", "run scontrol as that user");
+    {{"uid", 'u', "USER", "act with this user's rights; for root"},
+     [](Settings& settings, std::string_view name) -> Result<> {
+       settings.user = name;
+       return {};
      }},
-    {{"json", 0, "[PARSER]"}, refuse_format},
-    {{"yaml", 0, "[PARSER]"}, refuse_format},
+    {{"json", 0, "[PARSER]", "show jobs or nodes as JSON"}, switch_on<&Session::json>},
+    {{"yaml", 0, "[PARSER]", "the same, which is also YAML"}, switch_on<&Session::json>},
     {{"all", 'a'}, already_so},
     {{"hide"}, already_so},
     {{"future", 'F'}, already_so},
@@ -285,6 +297,7 @@ int scontrol_main(int argc, char** argv) {
                                               : "scontrol: error: " + words.error().text());
     return 1;
   }
+  if (settings.user) become(session, *settings.user);
   if (settings.cluster) use_cluster(session, *settings.cluster);
   if (session.failed) return 1;
 

@@ -9,6 +9,11 @@ namespace gangway::cli::scontrol {
 void show(Session& session, Words words);
 void list_completing(Session& session, Words words);
 
+void list_pids(Session& session, Words words);
+void list_local_jobs(Session& session, Words words);
+void list_local_steps(Session& session, Words words);
+void describe_pid(Session& session, Words words);
+
 void hold(Session& session, Words words);
 void hold_as_user(Session& session, Words words);
 void release(Session& session, Words words);

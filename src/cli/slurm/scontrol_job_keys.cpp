@@ -172,6 +172,10 @@ Result<> check_count(JobUpdate& /*update*/, std::string_view text) {
 Result<> check_yes_or_no(JobUpdate& /*update*/, std::string_view text) {
   return parse_yes_or_no(text).map([](bool) {});
 }
+Result<> check_no_licenses(JobUpdate& /*update*/, std::string_view list) {
+  if (list.empty()) return {};
+  return fail(Fault::UnknownPool, "this cluster has no licences");
+}
 Result<> check_nothing(JobUpdate& /*update*/, std::string_view /*text*/) { return {}; }
 
 struct JobKey {
@@ -198,6 +202,7 @@ constexpr auto kJobKeys = std::to_array<JobKey>({
     {{"Gres", 2}, change_devices<&Group::per_node>},
     {{"JobName", 4}, change<&JobChanges::name>},
     {{"Name", 2}, change<&JobChanges::name>},
+    {{"Licenses", 1}, check_no_licenses},
     {{"MinCPUsNode", 4}, change_cpus<&Group::per_node>},
     {{"MinMemoryCPU", 10}, change_memory<true>},
     {{"MinMemoryNode", 10}, change_memory<false>},
@@ -249,7 +254,6 @@ constexpr auto kJobKeys = std::to_array<JobKey>({
     {{"BurstBuffer", 1}},
     {{"Clusters", 8}},
     {{"ClusterFeatures", 8}},
-    {{"Licenses", 1}},
     {{"SiteFactor", 5}},
 });
 

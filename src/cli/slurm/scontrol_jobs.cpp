@@ -207,7 +207,14 @@ void move_to_top(Session& session, Words words) {
   // Each goes ahead of all the others, so the first in the list must move last.
   std::vector<std::string> jobs = listed_jobs(words);
   std::ranges::reverse(jobs);
-  for (const std::string& job : jobs) act_on(session, {job}, action::MoveToTop{});
+  for (const std::string& job : jobs) {
+    const Result<JobView> view = find_job(session, job);
+    if (view && view->job.state == State::Pending && view->job.holds.any()) {
+      complain_in_words(session, {job, {}}, "Job is in held state, pending scheduler release");
+    } else {
+      act_on(session, {job}, action::MoveToTop{});
+    }
+  }
 }
 
 void wait_for_job(Session& session, Words words) {

@@ -24,6 +24,7 @@ struct Session {
   Client client;
   bool one_line = false;
   bool details = false;
+  bool json = false;
   bool quiet = false;
   bool failed = false;
   bool finished = false;

@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "cli/common/job_list.h"
 #include "cli/common/terminal.h"
+#include "cli/slurm/listing_json.h"
 #include "cli/slurm/scontrol_commands.h"
 #include "cli/slurm/scontrol_records.h"
 #include "dialect/slurm/display.h"
@@ -28,12 +29,31 @@ void print_record(const Session& session, const Record& record) {
   print(session.one_line ? "\n" : "\n\n");
 }
 
+void print_as_json(std::string_view key, const std::vector<std::string>& elements) {
+  print_json_listing(key, std::vector<std::string_view>{elements.begin(), elements.end()});
+}
+
+void print_jobs(Session& session, const wire::JobPage& page) {
+  if (!session.json) {
+    for (const JobView& view : page.jobs) print_record(session, job_record(view, page.now, session.details));
+  } else if (const auto info = session.describe_cluster("slurm_load_jobs error", false)) {
+    std::vector<std::string> elements;
+    elements.reserve(page.jobs.size());
+    for (const JobView& view : page.jobs) elements.push_back(queued_job_json(view, info->cluster.policy.cluster_name));
+    print_as_json("jobs", elements);
+  }
+}
+
 void show_all_jobs(Session& session) {
+  const wire::ListJobs listing{.filter = {.states = slurm::all_states()}};
+  if (session.json) {
+    const auto found = fetch_jobs(session.client, listing);
+    return found ? print_jobs(session, *found) : session.complain("slurm_load_jobs error", found.error());
+  }
   bool any = false;
   const auto listed = session.client.each_page(
-      wire::ListJobs{.filter = {.states = slurm::all_states()}}, [&](wire::JobPage& page) {
-        for (const JobView& view : page.jobs)
-          print_record(session, job_record(view, page.now, session.details));
+      listing, [&](wire::JobPage& page) {
+        print_jobs(session, page);
         any = any || !page.jobs.empty();
       });
   if (!listed) return session.complain("slurm_load_jobs error", listed.error());
@@ -54,8 +74,7 @@ void show_jobs(Session& session, const Name& name) {
                             {.fault = Fault::UnknownJob, .problem = "there is no job " + *name});
   }
   if (found->jobs.empty()) return session.not_found("Job", *name);
-  for (const JobView& view : found->jobs)
-    print_record(session, job_record(view, found->now, session.details));
+  print_jobs(session, *found);
 }
 
 void show_steps(Session& session, const Name& name) {
@@ -97,18 +116,21 @@ void show_nodes(Session& session, const Name& list) {
   const auto info = session.describe_cluster("slurm_load_node error");
   if (!info) return;
   const std::vector<NodeView>& nodes = info->cluster.nodes;
-  if (!list) {
-    for (const NodeView& node : nodes) print_record(session, node_record(node, session.details));
-    if (nodes.empty()) session.note("No nodes in the system");
-    return;
-  }
+  std::vector<std::string> elements;
+  const auto show_node = [&](const NodeView& node) {
+    if (session.json) elements.push_back(node_json(node));
+    if (!session.json) print_record(session, node_record(node, session.details));
+  };
+  if (!list) std::ranges::for_each(nodes, show_node);
   std::map<std::string_view, const NodeView*> by_name;
   for (const NodeView& node : nodes) by_name[node.node.spec.name] = &node;
-  for (const std::string& name : expand(session, *list).value_or(std::vector<std::string>{})) {
+  for (const std::string& name : expand(session, list.value_or("")).value_or(std::vector<std::string>{})) {
     const auto found = by_name.find(name);
     if (found == by_name.end()) return session.not_found("Node", name);
-    print_record(session, node_record(*found->second, session.details));
+    show_node(*found->second);
   }
+  if (session.json) return print_as_json("nodes", elements);
+  if (nodes.empty()) session.note("No nodes in the system");
 }
 
 void show_partitions(Session& session, const Name& name) {
@@ -218,6 +240,8 @@ void show(Session& session, Words words) {
     return session.complain(fmt::format("invalid entity:{} for keyword:show ", first.key));
   if (entity->show == nullptr)
     return session.refuse(fmt::format("Gangway does not support 'show {}'", entity->keyword.word));
+  if (session.json && entity->show != show_jobs && entity->show != show_nodes)
+    return session.refuse("only 'show job' and 'show node' print JSON; leave out the option");
   if (words.size() > 2) return session.complain("too many arguments for keyword:show");
   Name name;
   if (words.size() == 2) name = words.back();

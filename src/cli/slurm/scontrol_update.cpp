@@ -171,7 +171,7 @@ void update(Session& session, Words words) {
   if (!object) {
     return session.complain(
         "No valid entity in update command\n"
-        R"(Input line must include "NodeName", "PartitionName", "Reservation", "JobId", or "SlurmctldDebug" )");
+        R"(Input line must include "NodeName", "PartitionName", "Reservation", "JobId", or "SlurmctldDebug")");
   }
   switch (*object) {
     case Object::Job: return update_job(session, settings);
@@ -190,12 +190,14 @@ void create(Session& session, Words words) {
   if (object == Object::Reservation) return refuse_reservations(session);
   if (object == Object::Node)
     return session.refuse("a node joins the cluster when its agent starts; start one there");
-  session.complain("Invalid creation entity: " + words.front());
+  session.refuse("Invalid creation entity: " + words.front());
 }
 
 void remove(Session& session, Words words) {
   if (words.empty()) return session.complain("too few arguments for delete keyword");
   const std::vector<std::string> settings = with_first_joined(words);
+  if (!Setting{settings.front()}.value)
+    return session.refuse("Proper format is 'delete <ENTITY>=<ID>' or 'delete <ENTITY> <ID>'");
   const std::optional<Object> object = object_of(settings);
   if (object == Object::Partition) return refuse_partition_edit(session);
   if (object == Object::Node) return remove_nodes(session, settings);
