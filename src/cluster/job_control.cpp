@@ -119,16 +119,22 @@ class Act {
     return {};
   }
 
-  // The owner's other jobs step back, so that nobody else's job loses its place.
+  // It takes the best place among its owner's jobs, which step back in order, so nobody else's loses its
+  // place.
   Result<> operator()(action::MoveToTop /*top*/) const {
     if (job().state != State::Pending) return fail(Fault::JobNotPending, "it is not waiting");
-    const Job& top = named_part().job;
-    const std::int32_t behind = std::min(top.request->nice, std::numeric_limits<std::int32_t>::max() - 1) + 1;
-    for (const JobId id : select(state_, {.users = {top.user->name}, .states = {State::Pending}})) {
-      Record& other = *state_.jobs.find(id);
-      if (id == top.id || other.job.request->nice >= behind) continue;
-      change_job(state_, other, [&](Job& job) {
-        job.request.edit([&](Request& request) { request.nice = behind; });
+    const JobId top = named_part().job.id;
+    const std::vector<JobId> ids = select(state_, {.users = {job().user->name}, .states = {State::Pending}});
+    const auto nice_of = [&](JobId id) { return state_.jobs.find(id)->job.request->nice; };
+    const std::int32_t best = nice_of(std::ranges::min(ids, {}, nice_of));
+    const bool is_shared =
+        std::ranges::any_of(ids, [&](JobId id) { return id != top && nice_of(id) == best; });
+    if (!is_shared) return {};
+    for (const JobId id : ids) {
+      const std::int32_t nice =
+          id == top ? best : std::min(nice_of(id), std::numeric_limits<std::int32_t>::max() - 1) + 1;
+      change_job(state_, *state_.jobs.find(id), [&](Job& job) {
+        job.request.edit([&](Request& request) { request.nice = nice; });
         state_.jobs.intern(job);
       });
     }

@@ -121,7 +121,7 @@ def test_after_runs_a_job_on_success_and_cancels_it_on_failure(cluster):
         (["jobs", "99"], "there is no job 99"),
         (["nodes", "n9"], "there is no node 'n9'"),
         (["cancel"], "no job is named"),
-        (["cancel", "99"], "there is no job 99"),
+        (["cancel", "99"], "job 99: there is no such job"),
         (["cancel", "--name", ""], "--name: the value is empty"),
         (["cancel", "--me", ""], "''"),
         (["cancel", "--user", "nosuchuser"], "nosuchuser"),

@@ -7,6 +7,8 @@ import pytest
 
 from conftest import eventually
 
+PARTITION = "partitions:\n  - {name: batch, max_time: %s}\n"
+
 
 def held(cluster, *options, **more):
     return cluster.sbatch("--hold", *options, "--wrap", "true", **more)
@@ -92,14 +94,14 @@ def test_a_job_is_shown_after_it_has_left_the_queue(make_cluster):
 
 
 def test_partitions_change_through_their_file(make_cluster):
-    cluster = make_cluster("--nodes", 1, config="partitions:\n  batch: {max_time: 1h}\n")
+    cluster = make_cluster("--nodes", 1, config=PARTITION % "1h")
     refused = cluster.run("scontrol", "update", "PartitionName=batch", "MaxTime=2:00:00")
     assert refused.returncode == 1
     assert re.search(r"belong to /.*\.yaml", refused.stderr)
-    (cluster.dir / "gangway.yaml").write_text("partitions:\n  batch: {max_time: soon}\n")
+    (cluster.dir / "gangway.yaml").write_text(PARTITION % "soon")
     assert ".yaml:2:" in cluster.run("scontrol", "reconfigure").stderr
     assert "MaxTime=01:00:00" in cluster.out("scontrol", "show", "partition", "batch")
-    (cluster.dir / "gangway.yaml").write_text("partitions:\n  batch: {max_time: 2h}\n")
+    (cluster.dir / "gangway.yaml").write_text(PARTITION % "2h")
     cluster.out("scontrol", "reconfigure")
     assert "MaxTime=02:00:00" in cluster.out("scontrol", "show", "partition", "batch")
 

@@ -31,7 +31,7 @@ def open_gate(cluster, job):
 
 def in_plain_shell(cluster, script, *arguments):
     """With nothing of the cluster in its environment."""
-    variables = ["PATH=/usr/bin:/bin", f"HOME={cluster.dir.parent}"]
+    variables = ["PATH=/usr/bin:/bin", f"HOME={cluster.work.parent}"]
     return cluster.out("env", "-i", *variables, "sh", "-ec", script, "sh", *arguments)
 
 
@@ -43,7 +43,8 @@ def processes_of(cluster):
 def test_with_no_options_one_node_has_this_machines_name_and_size(make_cluster):
     cluster = make_cluster(start=False)
     cluster.dir = cluster.dir.parent / ".local/state/gangway"
-    script = 'eval "$("$1" up)"; command -v sbatch; echo "$GANGWAY_SOCKET"; sinfo -hN -o "%N %P %c %t"'
+    script = """exports=$("$1" up); eval "$exports"
+        command -v sbatch; echo "$GANGWAY_SOCKET"; sinfo -hN -o '%N %P %c %t'"""
     assert in_plain_shell(cluster, script, BIN / "gangway").splitlines() == [
         f"{BIN.resolve()}/sbatch",
         f"{cluster.dir}/run/gangway.sock",
@@ -62,11 +63,11 @@ def test_it_prints_only_exports_and_the_nodes_are_ready_with_the_sizes_given(mak
     assert all(is_alive(cluster.pid(daemon)) for daemon in ["controller", "agent-n1", "agent-n2", "agent-n3"])
 
 
-@pytest.mark.parametrize("name", ["my cluster/it's $HOME `here` \"é\"", "/".join(["long" * 25] * 4)], ids=["odd", "long"])
+@pytest.mark.parametrize("name", ["a b/it's $HOME `here` \"é\"", "/".join(["long" * 25] * 4)], ids=["odd", "long"])
 def test_any_directory_will_do(make_cluster, name):
     cluster = make_cluster(start=False)
     cluster.dir = cluster.work / name
-    script = """eval "$("$1" up "$2")"
+    script = """exports=$("$1" up "$2"); eval "$exports"
         sbatch -QW -o out --wrap 'srun printenv GANGWAY_SOCKET' >/dev/null; cat out; srun echo hello"""
     assert in_plain_shell(cluster, script, BIN / "gangway", name) == f"{cluster.dir}/run/gangway.sock\nhello"
 
@@ -204,7 +205,7 @@ def test_an_installed_tree_runs_jobs_wherever_it_is_moved(make_cluster):
     cluster.out(shutil.which("cmake"), "--install", BUILD, "--prefix", cluster.work / "staged")
     prefix = (cluster.work / "staged").rename(cluster.work / "opt dir")
     assert sorted(path.name for path in (prefix / "bin").iterdir()) == ["gangway", "gangwayd"]
-    script = """eval "$("$1/bin/gangway" up "$2" --nodes 2 --cpus 2)"; command -v sbatch
+    script = """exports=$("$1/bin/gangway" up "$2" --nodes 2 --cpus 2); eval "$exports"; command -v sbatch
         sbatch --wait "$1/share/doc/gangway/examples/hello.sh" >/dev/null; tail -n 1 hello-*.out"""
     printed = in_plain_shell(cluster, script, prefix, cluster.dir)
     assert printed == f"{prefix}/libexec/gangway/sbatch\ntask 3 runs on n2"

@@ -16,8 +16,10 @@
 namespace gangway::cli {
 namespace {
 
-Result<> add_all(std::vector<std::string>& chosen, std::string_view option, const std::vector<std::string>& more) {
-  if (more.empty()) return fail(at(option, {.problem = "the value is empty", .fix = "give one, or leave the option out"}));
+Result<> add_all(std::vector<std::string>& chosen, std::string_view option,
+                 const std::vector<std::string>& more) {
+  if (more.empty())
+    return fail(at(option, {.problem = "the value is empty", .fix = "give one, or leave the option out"}));
   chosen.insert(chosen.end(), more.begin(), more.end());
   return {};
 }
@@ -113,7 +115,8 @@ std::string length_text(Duration length) {
 std::string size_text(Bytes size) {
   if (size.mib() < 1024) return size.count == 0 ? "0" : fmt::format("{}M", size.mib());
   const bool is_large = size.mib() >= 1024 * 1024;
-  std::string amount = fmt::format("{:.1f}", static_cast<double>(size.mib()) / (is_large ? 1024 * 1024 : 1024));
+  std::string amount =
+      fmt::format("{:.1f}", static_cast<double>(size.mib()) / (is_large ? 1024 * 1024 : 1024));
   if (amount.ends_with(".0")) amount.resize(amount.size() - 2);
   return amount + (is_large ? 'T' : 'G');
 }
@@ -133,7 +136,8 @@ Json time_json(Instant time) {
   ::gmtime_r(&seconds, &fields);
   std::array<char, 64> text{};
   const std::size_t size = std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S", &fields);
-  return fmt::format("{}.{:03}Z", std::string_view{text.data(), size}, time.time_since_epoch().count() % 1000);
+  return fmt::format("{}.{:03}Z", std::string_view{text.data(), size},
+                     time.time_since_epoch().count() % 1000);
 }
 
 Json text_or_null(std::string_view text) { return text.empty() ? Json{} : Json{text}; }

@@ -45,7 +45,8 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
      choose<Settings, choose_states>},
     {{"partition", 'p', "NAMES", "only jobs in these partitions"}, choose<Settings, choose_partitions>},
     {{"node", 0, "NODES", "only jobs on these nodes, such as n[1-4]"}, choose<Settings, choose_nodes>},
-    {{"json", 0, "", "print JSON, with an entry for each task of an array"}, set_flag<Settings, &Settings::json>},
+    {{"json", 0, "", "print JSON, with an entry for each task of an array"},
+     set_flag<Settings, &Settings::json>},
     {{"ranges", 0, "", "in JSON, keep tasks that have not started as one entry, as the table does"},
      set_flag<Settings, &Settings::ranges>},
     {{"no-header", 0, "", "leave out the headings"}, set_flag<Settings, &Settings::no_header>},
@@ -68,12 +69,15 @@ std::string wait_text(const JobView& view, Instant now) {
     case WaitReason::Priority: return "other jobs come first" + estimate;
     case WaitReason::Resources: return "waits for resources" + estimate;
     case WaitReason::Dependency: return "waits for " + slurm::dependency_text(*job.dependencies);
-    case WaitReason::DependencyNeverSatisfied: return "can never start: " + slurm::dependency_text(*job.dependencies);
+    case WaitReason::DependencyNeverSatisfied:
+      return "can never start: " + slurm::dependency_text(*job.dependencies);
     case WaitReason::HeldByUser: return "held";
     case WaitReason::HeldByOperator: return "held by an operator";
-    case WaitReason::BeginTime: return "may start in " + length_text(std::max(job.not_before - now, Duration{}));
+    case WaitReason::BeginTime:
+      return "may start in " + length_text(std::max(job.not_before - now, Duration{}));
     case WaitReason::ArrayThrottle: return fmt::format("only {} may run at once", job.array->throttle);
-    case WaitReason::NodesUnavailable: return "needs nodes that are out of service: " + view.nodes_in_question;
+    case WaitReason::NodesUnavailable:
+      return "needs nodes that are out of service: " + view.nodes_in_question;
     case WaitReason::PartitionDown: return "its partition is down";
     case WaitReason::Unsatisfiable: return "no nodes have what it asks for";
   }
@@ -100,7 +104,8 @@ class Listing {
   void finish() const {
     if (settings_.json) return print_line(printed_ ? "\n]}" : R"({"jobs":[]})");
     print(table_.text(!settings_.no_header));
-    if (table_.empty() && !settings_.all) advise("gangway jobs", "none found; --all adds those that have ended");
+    if (table_.empty() && !settings_.all)
+      advise("gangway jobs", "none found; --all adds those that have ended");
   }
 
  private:
@@ -114,20 +119,28 @@ class Listing {
     const Job& job = view.job;
     const Resources size = slurm::current_tres(job).resources;
     table_.add_row({job_label(job), job.name, job.user->name, std::string{state_name(job.state)},
-                    job.run.is_set() ? length_text(run_time(job, now)) : "-", length_text(job.terms->time_limit),
-                    std::to_string(size.cpus.whole()),
+                    job.run.is_set() ? length_text(run_time(job, now)) : "-",
+                    length_text(job.terms->time_limit), std::to_string(size.cpus.whole()),
                     job.run.is_set() ? fold_host_list(node_names(job.run->slots)) : "-",
                     job.state == State::Pending ? wait_text(view, now) : ending_text(job)});
   }
 
   const Settings& settings_;
   bool printed_ = false;
-  Table table_{{{"ID"}, {"NAME"}, {"USER"}, {"STATE"}, {"TIME", Align::Right}, {"LIMIT", Align::Right},
-                {"CPUS", Align::Right}, {"NODES"}, {"NOTE"}}};
+  Table table_{{{"ID"},
+                {"NAME"},
+                {"USER"},
+                {"STATE"},
+                {"TIME", Align::Right},
+                {"LIMIT", Align::Right},
+                {"CPUS", Align::Right},
+                {"NODES"},
+                {"NOTE"}}};
 };
 
 // The history has every job, but only the queue knows why one waits.
-Result<> list_with_history(Client& client, const Settings& settings, Listing& listing, std::vector<JobRef>& unseen) {
+Result<> list_with_history(Client& client, const Settings& settings, Listing& listing,
+                           std::vector<JobRef>& unseen) {
   JobFilter waiting = settings.filter;
   waiting.states = {State::Pending};
   const auto queue = fetch_jobs(client, wire::ListJobs{.filter = std::move(waiting)});

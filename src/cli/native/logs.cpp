@@ -93,7 +93,8 @@ class LogFile {
     // A requeued job starts its file again.
     if (status.st_size < offset_) offset_ = 0;
     std::string block(kBlockBytes, '\0');
-    for (ssize_t size = 0; (size = ::pread(file.get(), block.data(), block.size(), offset_)) != 0; offset_ += size) {
+    for (ssize_t size = 0; (size = ::pread(file.get(), block.data(), block.size(), offset_)) != 0;
+         offset_ += size) {
       if (size < 0) return os::system_failure("cannot read " + path_);
       show({block.data(), static_cast<std::size_t>(size)});
       if (!flush_output()) return os::system_failure("cannot write the output");
@@ -105,7 +106,8 @@ class LogFile {
   // One's own colours and progress bars are wanted; another user's escape codes are not.
   void show(std::string_view text) const {
     if (is_own_ || !output_is_terminal()) return print(text);
-    for (std::size_t end = 0; (end = text.find_first_of("\n\t")) != std::string_view::npos; text.remove_prefix(end + 1))
+    for (std::size_t end = 0; (end = text.find_first_of("\n\t")) != std::string_view::npos;
+         text.remove_prefix(end + 1))
       print(without_controls(text.substr(0, end)) + text[end]);
     print(without_controls(text));
   }
@@ -145,7 +147,8 @@ Result<Job> await_start(Client& client, const JobRef& ref) {
 // The path is the owner's choice, so root reads it with no more rights than the owner has.
 Result<> become_owner(const User& owner) {
   if (::geteuid() != 0 || owner.uid.value_or(0) == 0) return {};
-  if (::setgroups(0, nullptr) == 0 && owner.gid && ::setgid(*owner.gid) == 0 && ::setuid(*owner.uid) == 0) return {};
+  if (::setgroups(0, nullptr) == 0 && owner.gid && ::setgid(*owner.gid) == 0 && ::setuid(*owner.uid) == 0)
+    return {};
   return os::system_failure("cannot read the file as " + owner.name);
 }
 
@@ -153,8 +156,8 @@ Error without_output(const JobRef& ref, const Job& job) {
   if (job.state == State::Pending)
     return {.problem = fmt::format("job {} has not started", to_string(ref)), .fix = "-f waits for it"};
   const std::string cause = ending_text(job);
-  return {.problem = fmt::format("job {} ended as {} without running{}{}", to_string(ref), state_name(job.state),
-                                 cause.empty() ? "" : ": ", cause)};
+  return {.problem = fmt::format("job {} ended as {} without running{}{}", to_string(ref),
+                                 state_name(job.state), cause.empty() ? "" : ": ", cause)};
 }
 
 Result<> logs(int argc, char** argv) {

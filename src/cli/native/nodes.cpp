@@ -62,8 +62,14 @@ Json node_json(const NodeView& view) {
 }
 
 std::string table_of(const std::vector<const NodeView*>& nodes, bool with_headings) {
-  Table table{{{"NAME"}, {"STATE"}, {"JOBS", Align::Right}, {"CPUS", Align::Right}, {"MEMORY", Align::Right},
-               {"GPUS", Align::Right}, {"PARTITIONS"}, {"NOTE"}}};
+  Table table{{{"NAME"},
+               {"STATE"},
+               {"JOBS", Align::Right},
+               {"CPUS", Align::Right},
+               {"MEMORY", Align::Right},
+               {"GPUS", Align::Right},
+               {"PARTITIONS"},
+               {"NOTE"}}};
   for (const NodeView* view : nodes) {
     const Resources& all = view->node.spec.capacity;
     const Resources& used = view->allocated;
@@ -71,7 +77,8 @@ std::string table_of(const std::vector<const NodeView*>& nodes, bool with_headin
                    fmt::format("{}/{}", used.cpus.whole(), all.cpus.whole()),
                    size_text(used.memory) + '/' + size_text(all.memory),
                    fmt::format("{}/{}", used.devices_of(kGpu).whole(), all.devices_of(kGpu).whole()),
-                   view->partitions.empty() ? "-" : join(view->partitions, ","), slurm::node_reason_text(*view)});
+                   view->partitions.empty() ? "-" : join(view->partitions, ","),
+                   slurm::node_reason_text(*view)});
   }
   return table.text(with_headings);
 }
@@ -89,7 +96,8 @@ Result<std::vector<const NodeView*>> named_nodes(const std::vector<NodeView>& no
   for (const std::string& name : *names) {
     const auto found = by_name.find(name);
     if (found == by_name.end())
-      return fail(Fault::UnknownNode, fmt::format("there is no node '{}'", name), "gangway nodes lists them all");
+      return fail(Fault::UnknownNode, fmt::format("there is no node '{}'", name),
+                  "gangway nodes lists them all");
     chosen.push_back(found->second);
   }
   return chosen;

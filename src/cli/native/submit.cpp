@@ -47,9 +47,11 @@ Result<std::optional<std::string>> read_script(const std::string& word) {
   if (!head.starts_with("#!")) {
     if (is_on_path(word)) return std::nullopt;
     if (size < 0) {
-      return fail(Fault::Invalid, fmt::format("'{:.200}' is neither a script nor a command that can be read here", word),
-                  contains(word, ' ') ? "to have a shell read it, write -- sh -c 'TEXT'"
-                                      : "check its name, or put -- before a command that only the nodes have");
+      return fail(Fault::Invalid,
+                  fmt::format("'{:.200}' is neither a script nor a command that can be read here", word),
+                  contains(word, ' ')
+                      ? "to have a shell read it, write -- sh -c 'TEXT'"
+                      : "check its name, or put -- before a command that only the nodes have");
     }
     const std::string_view cause = head.starts_with("\xEF\xBB\xBF") ? "a byte order mark" : "something else";
     return fail(Error{.place = word + ":1",
@@ -59,7 +61,9 @@ Result<std::optional<std::string>> read_script(const std::string& word) {
   const Result<std::string> rest = os::read_all(file.get(), word, kMaxScriptBytes);
   if (!rest) return fail(rest.error());
   head += *rest;
-  if (contains(head, '\0')) return fail(at(word, {.problem = "it has a zero byte", .fix = "put -- before it, to run it where it is"}));
+  if (contains(head, '\0'))
+    return fail(
+        at(word, {.problem = "it has a zero byte", .fix = "put -- before it, to run it where it is"}));
   if (head.find("\r\n") != std::string::npos) {
     return fail(at(word, {.problem = "it has DOS line ends", .fix = "convert it with dos2unix"}));
   }
@@ -75,14 +79,16 @@ Result<> apply_directives(const std::string& path, std::string_view script, subm
     const std::string place = fmt::format("{}:{}", path, line);
     std::string program = fmt::format("{}: {}", kCommand, place);
     std::vector<char*> arguments{program.data()};
-    for (; word != directives->words.end() && word->line == line; ++word) arguments.push_back(word->text.data());
+    for (; word != directives->words.end() && word->line == line; ++word)
+      arguments.push_back(word->text.data());
     arguments.push_back(nullptr);
     const CommandLine scanned = submit::scan(static_cast<int>(arguments.size()) - 1, arguments.data());
     if (scanned.malformed || !scanned.operands.empty()) {
       return fail(at(place, {.problem = "this command does not know all of that #SBATCH line",
                              .fix = "submit the script with sbatch, which has more options"}));
     }
-    if (auto applied = submit::apply(scanned.options, settings); !applied) return fail(at(place, applied.error()));
+    if (auto applied = submit::apply(scanned.options, settings); !applied)
+      return fail(at(place, applied.error()));
   }
   return {};
 }
@@ -99,7 +105,8 @@ Result<> fill_in_origin(JobSpec& spec, int argc, char** argv) {
   program.submit_line = "gangway " + join({argv, argv + argc}, " ");
   program.umask = ::umask(0);
   ::umask(program.umask);
-  if (program.output.empty()) program.output = spec.array_indices.empty() ? "gangway-%j.out" : "gangway-%A_%a.out";
+  if (program.output.empty())
+    program.output = spec.array_indices.empty() ? "gangway-%j.out" : "gangway-%A_%a.out";
   return {};
 }
 
@@ -146,15 +153,17 @@ Result<int> submit_job(int argc, char** argv) {
   }
   JobSpec& spec = settings.spec;
   if (settings.follow && !spec.array_indices.empty())
-    return fail(Fault::Invalid, "--follow takes one job, not an array", "use --wait, or gangway logs -f for one task");
+    return fail(Fault::Invalid, "--follow takes one job, not an array",
+                "use --wait, or gangway logs -f for one task");
   spec.program.arguments.assign(words.begin() + (*script ? 1 : 0), words.end());
   if (spec.name.empty()) spec.name = words.front().substr(words.front().rfind('/') + 1);
   if (auto filled = fill_in_origin(spec, argc, argv); !filled) return fail(filled.error());
 
   Client client;
-  const Result<Admitted> admitted = client.call(wire::Submit{.command = {.spec = std::move(spec)},
-                                                             .script = script->value_or(std::string{kCommandScript}),
-                                                             .environment = settings.variables.over(own_environment())});
+  const Result<Admitted> admitted =
+      client.call(wire::Submit{.command = {.spec = std::move(spec)},
+                               .script = script->value_or(std::string{kCommandScript}),
+                               .environment = settings.variables.over(own_environment())});
   if (!admitted) return fail(admitted.error());
   if (settings.follow) {
     advise(kCommand, fmt::format("this is job {}; Ctrl-C leaves it running", number(admitted->id)));

@@ -19,7 +19,8 @@ namespace {
 Group& shape(Settings& settings) { return settings.spec.request.groups.front(); }
 
 tl::unexpected<Error> refuse(std::string_view text, std::string_view what, std::string_view example) {
-  return fail(Fault::Invalid, fmt::format("'{:.80}' is not {}", text, what), fmt::format("write it like {}", example));
+  return fail(Fault::Invalid, fmt::format("'{:.80}' is not {}", text, what),
+              fmt::format("write it like {}", example));
 }
 
 Result<std::uint32_t> parse_count(std::string_view text) {
@@ -40,7 +41,8 @@ Result<> set_name(Settings& settings, std::string_view name) {
 }
 
 Result<> set_cpus(Settings& settings, std::string_view text) {
-  return parse_count(text).map([&](std::uint32_t cpus) { shape(settings).per_task.cpus = Quantity::of(cpus); });
+  return parse_count(text).map(
+      [&](std::uint32_t cpus) { shape(settings).per_task.cpus = Quantity::of(cpus); });
 }
 
 Result<> set_tasks(Settings& settings, std::string_view text) {
@@ -55,10 +57,12 @@ Result<> set_nodes(Settings& settings, std::string_view text) {
 }
 
 Result<> set_memory(Settings& settings, std::string_view text) {
-  return slurm::parse_memory(text).or_else([&](const Error&) { return parse_size(text); }).map([&](Bytes amount) {
-    shape(settings).per_node.memory = Bytes::from_mib(amount.mib());
-    shape(settings).all_memory = amount.count == 0;
-  });
+  return slurm::parse_memory(text)
+      .or_else([&](const Error&) { return parse_size(text); })
+      .map([&](Bytes amount) {
+        shape(settings).per_node.memory = Bytes::from_mib(amount.mib());
+        shape(settings).all_memory = amount.count == 0;
+      });
 }
 
 Result<> set_gpus(Settings& settings, std::string_view text) {
@@ -71,7 +75,9 @@ Result<> set_gpus(Settings& settings, std::string_view text) {
 Result<> set_time_limit(Settings& settings, std::string_view text) {
   return slurm::parse_time_limit(text)
       .or_else([&](const Error&) { return parse_duration(text); })
-      .map([&](Duration limit) { settings.spec.request.time_limit = limit == Duration{} ? kUnlimited : limit; });
+      .map([&](Duration limit) {
+        settings.spec.request.time_limit = limit == Duration{} ? kUnlimited : limit;
+      });
 }
 
 Result<> set_begin(Settings& settings, std::string_view text) {
@@ -106,12 +112,14 @@ Result<> add_after(Settings& settings, std::string_view list) {
 Result<> set_dependencies(Settings& settings, std::string_view text) {
   if (settings.spec.rules.cancel_if_dependency_fails)
     return fail(Fault::Invalid, "it would replace --after", "add afterok:JOB to it, and leave out --after");
-  return slurm::parse_dependencies(text).map([&](Dependencies all) { settings.spec.dependencies = std::move(all); });
+  return slurm::parse_dependencies(text).map(
+      [&](Dependencies all) { settings.spec.dependencies = std::move(all); });
 }
 
 Result<> add_variable(Settings& settings, std::string_view entry) {
   const std::size_t equals = entry.find('=');
-  if (equals == 0 || equals == std::string_view::npos) return refuse(entry, "a variable with a value", "NAME=VALUE");
+  if (equals == 0 || equals == std::string_view::npos)
+    return refuse(entry, "a variable with a value", "NAME=VALUE");
   settings.variables.set(entry.substr(0, equals), entry.substr(equals + 1));
   return {};
 }
@@ -126,7 +134,8 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"gpus", 'G', "[MODEL:]COUNT", "GPUs for the whole job"}, set_gpus},
     {{"time", 't', "TIME", "how long it may run, such as 90s, 2h or 12:00:00; a bare number is minutes"},
      set_time_limit},
-    {{"tasks", 'n', "COUNT", "tasks, which srun starts inside the job (default: one on each node)"}, set_tasks},
+    {{"tasks", 'n', "COUNT", "tasks, which srun starts inside the job (default: one on each node)"},
+     set_tasks},
     {{"ntasks", 'n', "COUNT"}, set_tasks},
     {{"nodes", 'N', "COUNT", "nodes, such as 2 or 2-4"}, set_nodes},
     {{"exclusive", 0, "", "whole nodes"},

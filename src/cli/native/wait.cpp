@@ -59,12 +59,14 @@ Result<int> wait_for(int argc, char** argv) {
   }
 
   Client client;
-  const Duration deadline = settings.timeout == kUnlimited ? kUnlimited : os::monotonic_now() + settings.timeout;
+  const Duration deadline =
+      settings.timeout == kUnlimited ? kUnlimited : os::monotonic_now() + settings.timeout;
   int status = 0;
   for (const JobRef& ref : *refs) {
     if (auto sent = client.send(wire::AwaitJob{ref}); !sent) return fail(sent.error());
     // However little time is left, a job that has ended gets the moment that it takes to say so.
-    if (deadline != kUnlimited && !await_answer(client, std::max(deadline, os::monotonic_now() + kReconnectPause))) {
+    if (deadline != kUnlimited &&
+        !await_answer(client, std::max(deadline, os::monotonic_now() + kReconnectPause))) {
       print_error(fmt::format("{}: job {} has not ended after {}", kCommand, to_string(ref),
                               length_text(settings.timeout)));
       return kTimedOutStatus;
@@ -84,7 +86,8 @@ bool await_answer(Client& client, Duration deadline) {
     const Duration left = deadline - os::monotonic_now();
     if (left <= Duration{}) return false;
     pollfd watched{.fd = client.descriptor(), .events = POLLIN};
-    ::poll(&watched, 1, static_cast<int>(std::min(left, watched.fd < 0 ? kReconnectPause : kLongestPoll).count()));
+    ::poll(&watched, 1,
+           static_cast<int>(std::min(left, watched.fd < 0 ? kReconnectPause : kLongestPoll).count()));
   }
   return true;
 }
@@ -93,8 +96,9 @@ int report_ending(std::string_view command, const JobRef& ref, const wire::Endin
   if (ending.failed == 0) return 0;
   const Job& worst = ending.worst;
   const std::string cause = ending_text(worst);
-  const std::string among =
-      ending.total > 1 ? fmt::format("{} of the {} tasks of {} did not complete; ", ending.failed, ending.total, to_string(ref)) : "";
+  const std::string among = ending.total > 1 ? fmt::format("{} of the {} tasks of {} did not complete; ",
+                                                           ending.failed, ending.total, to_string(ref))
+                                             : "";
   print_error(fmt::format("{}: {}job {} ended as {}{}{}", command, among, job_label(worst),
                           state_name(worst.state), cause.empty() ? "" : ": ", cause));
   return std::max(1, static_cast<int>(worst.outcome->exit.shell_code() % 256));

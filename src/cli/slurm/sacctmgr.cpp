@@ -1,4 +1,5 @@
-// A read-only sacctmgr. Gangway takes any account name, so the accounts are those that recent jobs have named.
+// A read-only sacctmgr. Gangway takes any account name, so the accounts are those that recent jobs have
+// named.
 
 #include <fmt/core.h>
 
@@ -91,16 +92,33 @@ struct Entity {
 };
 
 constexpr auto kEntities = std::to_array<Entity>({
-    {{"users", 1}, Kind::User, "User", "User,DefaultAccount,Admin",
-     ",Cluster,Account,Partition,Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS"},
-    {{"accounts", 2}, Kind::Account, "Account", "Account,Descr,Org", ",Cluster,ParentName,User,Share,QOS,DefaultQOS"},
-    {{"associations", 2}, Kind::Association, "Account",
-     "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
-     "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins"},
-    {{"clusters", 2}, Kind::Cluster, "Cluster",
-     "Cluster,ControlHost,ControlPort,RPC,Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,"
+    {{"users", 1},
+     Kind::User,
+     "User",
+     "User,DefaultAccount,Admin",
+     ",Cluster,Account,Partition,Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,"
      "DefaultQOS"},
-    {{"qos", 1}, Kind::Qos, "Name", "Name,Priority,GraceTime,Flags,GrpTRES,MaxTRES,MaxWall,MaxTRESPU,MaxJobsPU"},
+    {{"accounts", 2},
+     Kind::Account,
+     "Account",
+     "Account,Descr,Org",
+     ",Cluster,ParentName,User,Share,QOS,DefaultQOS"},
+    {{"associations", 2},
+     Kind::Association,
+     "Account",
+     "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,"
+     "MaxTRES,"
+     "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins"},
+    {{"clusters", 2},
+     Kind::Cluster,
+     "Cluster",
+     "Cluster,ControlHost,ControlPort,RPC,Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,"
+     "QOS,"
+     "DefaultQOS"},
+    {{"qos", 1},
+     Kind::Qos,
+     "Name",
+     "Name,Priority,GraceTime,Flags,GrpTRES,MaxTRES,MaxWall,MaxTRESPU,MaxJobsPU"},
 });
 
 struct Settings {
@@ -122,7 +140,8 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"associations", 's', "", "a row for each of a user's accounts, or an account's users"},
      switch_on<&Settings::with_associations>},
     {{"noheader", 'n', "", "leave out the headings"}, switch_on<&Settings::no_header>},
-    {{"parsable", 'p', "", "end each field with |"}, switch_on<&Settings::parsable, &Settings::ends_with_bar>},
+    {{"parsable", 'p', "", "end each field with |"},
+     switch_on<&Settings::parsable, &Settings::ends_with_bar>},
     {{"parsable2", 'P', "", "put | between fields"}, switch_on<&Settings::parsable>},
     // These bear on changes alone.
     {{"immediate", 'i'}, switch_on<>},
@@ -134,7 +153,8 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"version", 'V', "", "print the version"}, switch_on<&Settings::version>},
 });
 
-constexpr std::string_view kUsage = R"(Usage: sacctmgr [OPTION...] show ENTITY [NAME] [KEY=NAMES...] [format=FIELD[%WIDTH],...]
+constexpr std::string_view kUsage =
+    R"(Usage: sacctmgr [OPTION...] show ENTITY [NAME] [KEY=NAMES...] [format=FIELD[%WIDTH],...]
 
 Lists user, account, association, cluster or qos. Gangway takes any account name from any user,
 so these are the users and accounts of the last seven days' jobs. Nothing can be changed.
@@ -151,8 +171,9 @@ struct Query {
 Result<Query> read_query(scontrol::Words words, Settings& settings) {
   Query query{.entity = words.empty() ? nullptr : find_keyword(kEntities, words.front())};
   if (query.entity == nullptr) {
-    return fail(Fault::Invalid, "No valid entity in list command\n"
-                                R"(Input line must include "Account", "Association", "Cluster", "QOS" or "User")");
+    return fail(Fault::Invalid,
+                "No valid entity in list command\n"
+                R"(Input line must include "Account", "Association", "Cluster", "QOS" or "User")");
   }
   for (const std::string& word : words.subspan(1)) {
     const auto [key, value] = Setting{word};
@@ -161,11 +182,15 @@ Result<Query> read_query(scontrol::Words words, Settings& settings) {
       settings.with_associations = true;
     } else if (value && Keyword{"Format", 1}.matches(key)) {
       query.format += std::string{*value} + ',';
-    } else if (value && field == nullptr && !Keyword{"Names", 1}.matches(key) && !Keyword{"Accounts", 3}.matches(key)) {
-      return fail(Fault::Invalid, fmt::format(" Unknown condition: {}\n Use keyword 'set' to modify value", word));
+    } else if (value && field == nullptr && !Keyword{"Names", 1}.matches(key) &&
+               !Keyword{"Accounts", 3}.matches(key)) {
+      return fail(Fault::Invalid,
+                  fmt::format(" Unknown condition: {}\n Use keyword 'set' to modify value", word));
     } else if (value || (!equal_ignoring_case(key, "where") && !equal_ignoring_case(key, "tree"))) {
       const bool is_name = !value || Keyword{"Names", 1}.matches(key);
-      auto& wanted = query.conditions[is_name ? query.entity->named_by : field != nullptr ? field->heading : "Account"];
+      auto& wanted = query.conditions[is_name            ? query.entity->named_by
+                                      : field != nullptr ? field->heading
+                                                         : "Account"];
       for (std::string& name : split_list(value.value_or(key))) wanted.push_back(std::move(name));
     }
   }
@@ -177,12 +202,14 @@ Result<Query> read_query(scontrol::Words words, Settings& settings) {
 }
 
 // Each user's accounts. A job that names none is under the root account.
-Result<std::map<std::string, std::set<std::string>>> accounts_in_use(Client& client, const wire::ClusterInfo& info,
+Result<std::map<std::string, std::set<std::string>>> accounts_in_use(Client& client,
+                                                                     const wire::ClusterInfo& info,
                                                                      const Query& query) {
   std::map<std::string, std::set<std::string>> accounts{{"root", {std::string{kRootAccount}}},
                                                         {info.caller.name, {std::string{kRootAccount}}}};
   wire::ListHistory recent{.since = info.now - kRecent};
-  if (const auto users = query.conditions.find("User"); users != query.conditions.end()) recent.filter.users = users->second;
+  if (const auto users = query.conditions.find("User"); users != query.conditions.end())
+    recent.filter.users = users->second;
   const Result<> listed = client.each_page(std::move(recent), [&](wire::JobPage& page) {
     for (const JobView& view : page.jobs) {
       std::set<std::string>& own = accounts[view.job.user->name];
@@ -201,8 +228,10 @@ Result<std::vector<Row>> rows_of(const Query& query, bool with_associations) {
   const Policy& policy = info->cluster.policy;
   const Kind kind = query.entity->kind;
   const std::string qos{slurm::kDefaultQos};
-  if (kind == Kind::Qos) return std::vector<Row>{{{"Name", qos}, {"Priority", "0"}, {"GraceTime", "00:00:00"}}};
-  const Row common{{"Cluster", policy.cluster_name}, {"ControlHost", info->controller_host}, {"Share", "1"}, {"QOS", qos}};
+  if (kind == Kind::Qos)
+    return std::vector<Row>{{{"Name", qos}, {"Priority", "0"}, {"GraceTime", "00:00:00"}}};
+  const Row common{
+      {"Cluster", policy.cluster_name}, {"ControlHost", info->controller_host}, {"Share", "1"}, {"QOS", qos}};
   if (kind == Kind::Cluster) return std::vector{common};
 
   const auto in_use = accounts_in_use(client, *info, query);
@@ -226,7 +255,9 @@ Result<std::vector<Row>> rows_of(const Query& query, bool with_associations) {
         {"ParentName", std::string{is_root || !user.empty() ? "" : kRootAccount}},
         {"User", user},
         {"Def Acct", std::string{kRootAccount}},
-        {"Admin", administers ? "Administrator" : contains(policy.operators, user) ? "Operator" : "None"},
+        {"Admin", administers                        ? "Administrator"
+                  : contains(policy.operators, user) ? "Operator"
+                                                     : "None"},
     });
   }
   return rows;
@@ -274,10 +305,13 @@ Result<> show(scontrol::Words words, Settings& settings) {
       return column.heading.substr(0, settings.parsable ? std::string_view::npos : column.cell.width);
     });
     if (!settings.parsable)
-      print_cells(settings, *columns, [](const Column& column) { return std::string(column.cell.width, '-'); });
+      print_cells(settings, *columns,
+                  [](const Column& column) { return std::string(column.cell.width, '-'); });
   }
   for (Row& row : *rows) {
-    const auto meets = [&](const auto& condition) { return contains(condition.second, row[condition.first]); };
+    const auto meets = [&](const auto& condition) {
+      return contains(condition.second, row[condition.first]);
+    };
     if (std::ranges::all_of(query->conditions, meets))
       print_cells(settings, *columns, [&](const Column& column) { return row[column.heading]; });
   }
@@ -310,7 +344,8 @@ int sacctmgr_main(int argc, char** argv) {
     return run(words, settings);
   });
   if (done) return 0;
-  print_error(done.error().problem.empty() ? "Try \"sacctmgr --help\" for more information" : done.error().text());
+  print_error(done.error().problem.empty() ? "Try \"sacctmgr --help\" for more information"
+                                           : done.error().text());
   return 1;
 }
 

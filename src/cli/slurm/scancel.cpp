@@ -256,7 +256,7 @@ class Cancellation {
     if (status != 0 || settings_.verbose) {
       complain(failure.job, failure.error, words);
     } else if (!settings_.quiet) {
-      advise("scancel", failure.error.text());
+      advise("scancel", fmt::format("{}: {}", failure.job, failure.error.text()));
     }
   }
 
@@ -264,7 +264,7 @@ class Cancellation {
     print_slurm_error("scancel",
                       fmt::format("Kill job error on job {}id {}: {}", contains(job, '.') ? "step " : "", job,
                                   words.empty() ? slurm_words(error) : std::string{words}));
-    advise_on("scancel", error);
+    if (error.fault != Fault::UnknownJob && error.fault != Fault::JobEnded) advise_on("scancel", error);
   }
 
   Settings settings_;

@@ -35,8 +35,9 @@ std::string name_and_number(std::string_view name, std::optional<std::uint32_t> 
 std::string identity_line(const Job& job) {
   std::string line = fmt::format("JobId={} ", number(job.id));
   if (job.array.is_set()) {
-    line +=
-        fmt::format("ArrayJobId={} ArrayTaskId={} ", number(job.array->array), slurm::array_task_text(job));
+    const IndexSet& indices = job.array->indices;
+    line += fmt::format("ArrayJobId={} ArrayTaskId={} ", number(job.array->array),
+                        indices.size() == 1 ? indices.to_string() : slurm::array_task_text(job));
     if (job.array->throttle > 0) line += fmt::format("ArrayTaskThrottle={} ", job.array->throttle);
   }
   return line + "JobName=" + job.name;

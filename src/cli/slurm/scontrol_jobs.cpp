@@ -11,7 +11,6 @@
 #include "cli/common/terminal.h"
 #include "cli/slurm/scontrol_commands.h"
 #include "cli/slurm/slurm_errors.h"
-#include "dialect/slurm/display.h"
 #include "os/descriptor.h"
 
 namespace gangway::cli::scontrol {
@@ -103,11 +102,12 @@ void requeue_jobs(Session& session, Words words, action::Requeue action) {
 Result<JobView> find_job(Session& session, std::string_view text) {
   const Result<JobRef> ref = parse_job(text);
   if (!ref) return fail(ref.error());
-  auto found =
-      fetch_jobs(session.client, wire::ListJobs{.filter = {.jobs = {*ref}, .states = slurm::all_states()}});
+  auto found = session.find_records(*ref);
   if (!found) return fail(found.error());
   if (found->jobs.empty()) return fail(Fault::UnknownJob, fmt::format("there is no job {}", text));
-  return std::move(found->jobs.front());
+  // A task's own number is also its array's, if it was the last to start.
+  const auto own = std::ranges::find(found->jobs, ref->id, [](const JobView& view) { return view.job.id; });
+  return std::move(own == found->jobs.end() ? found->jobs.front() : *own);
 }
 
 Result<State> await_start(Session& session, JobId id) {

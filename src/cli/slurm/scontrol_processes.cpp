@@ -40,7 +40,8 @@ std::string process_file(Pid pid, std::string_view name) {
 // Zero if it is gone. The name, in brackets before the other fields, may hold anything.
 Pid parent_of(Pid pid) {
   const std::string status = process_file(pid, "stat");
-  const std::vector<std::string> fields = split_list(std::string_view{status}.substr(status.rfind(')') + 1), ' ');
+  const std::vector<std::string> fields =
+      split_list(std::string_view{status}.substr(status.rfind(')') + 1), ' ');
   return fields.size() > 1 ? parse_number<Pid>(fields[1]).value_or(0) : 0;
 }
 
@@ -54,7 +55,11 @@ std::optional<Task> task_of(Pid pid, std::string_view socket) {
     const auto task = parse_number<Pid>(value(slurm::kTaskPidVariable));
     const auto job = parse_number<std::uint64_t>(value("SLURM_JOB_ID"));
     if (task && job && value("GANGWAY_SOCKET") == socket) {
-      return Task{*task, *job, value("SLURM_STEP_ID", "batch"), value("SLURMD_NODENAME"), value("SLURM_LOCALID"),
+      return Task{*task,
+                  *job,
+                  value("SLURM_STEP_ID", "batch"),
+                  value("SLURMD_NODENAME"),
+                  value("SLURM_LOCALID"),
                   value("SLURM_PROCID")};
     }
   }
@@ -102,23 +107,26 @@ void list_pids(Session& session, Words words) {
   print_line(fmt::format(kRow, "PID", "JOBID", "STEPID", "LOCALID", "GLOBALID"));
   bool any = false;
   for (const auto& [pid, task] : job_processes(session, node)) {
-    if (ref && (task.job != number(ref->id) || (ref->step && task.step != slurm::step_text(*ref->step)))) continue;
+    if (ref && (task.job != number(ref->id) || (ref->step && task.step != slurm::step_text(*ref->step))))
+      continue;
     const bool is_task = pid == task.pid;
-    print_line(printable(
-        fmt::format(kRow, pid, task.job, task.step, is_task ? task.local_rank : "-", is_task ? task.rank : "-")));
+    print_line(printable(fmt::format(kRow, pid, task.job, task.step, is_task ? task.local_rank : "-",
+                                     is_task ? task.rank : "-")));
     any = true;
   }
   if (any) return;
   if (!ref) return session.complain("No job steps exist on this node.");
-  session.complain(ref->step ? fmt::format("StepId={} does not exist on node {}.", named, node.value_or("(null)"))
-                             : fmt::format("There are no steps for job {} on node {}.", named, node.value_or("(null)")));
+  session.complain(
+      ref->step ? fmt::format("StepId={} does not exist on node {}.", named, node.value_or("(null)"))
+                : fmt::format("There are no steps for job {} on node {}.", named, node.value_or("(null)")));
 }
 
 void list_local_jobs(Session& session, Words words) { list_distinct(session, words, false); }
 void list_local_steps(Session& session, Words words) { list_distinct(session, words, true); }
 
 void describe_pid(Session& session, Words words) {
-  const std::optional<Task> task = task_of(parse_number<Pid>(words.front()).value_or(0), session.client.socket_path());
+  const std::optional<Task> task =
+      task_of(parse_number<Pid>(words.front()).value_or(0), session.client.socket_path());
   if (!task) return session.complain("Failed to locate job for requested pid");
   const JobId id{task->job};
   const auto found = fetch_jobs(session.client, wire::ListJobs{.filter = {.jobs = {{id}}}});

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "cli/common/job_list.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/slurm_errors.h"
+#include "dialect/slurm/display.h"
 
 namespace gangway::cli::scontrol {
 
@@ -35,6 +37,13 @@ std::optional<wire::ClusterInfo> Session::describe_cluster(std::string_view lead
   if (info) return std::move(*info);
   complain(lead, info.error());
   return std::nullopt;
+}
+
+Result<wire::JobPage> Session::find_records(const JobRef& ref) {
+  const JobFilter filter{.jobs = {ref}, .states = slurm::all_states()};
+  auto found = fetch_jobs(client, wire::ListJobs{.filter = filter});
+  if (!found || !found->jobs.empty() || !found->unknown.empty()) return found;
+  return fetch_jobs(client, wire::ListHistory{.filter = filter});
 }
 
 bool Keyword::matches(std::string_view typed) const {

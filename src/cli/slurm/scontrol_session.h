@@ -42,6 +42,8 @@ struct Session {
   void note(std::string_view line) const;
   // Complains under `lead` if it cannot be had.
   std::optional<wire::ClusterInfo> describe_cluster(std::string_view lead, bool with_nodes = true);
+  // In any state: from the queue, or from the history once they have left it.
+  Result<wire::JobPage> find_records(const JobRef& ref);
 };
 
 // A word that may be typed in either case, and cut down to `shortest` letters.

@@ -39,7 +39,8 @@ void print_jobs(Session& session, const wire::JobPage& page) {
   } else if (const auto info = session.describe_cluster("slurm_load_jobs error", false)) {
     std::vector<std::string> elements;
     elements.reserve(page.jobs.size());
-    for (const JobView& view : page.jobs) elements.push_back(queued_job_json(view, info->cluster.policy.cluster_name));
+    for (const JobView& view : page.jobs)
+      elements.push_back(queued_job_json(view, info->cluster.policy.cluster_name));
     print_as_json("jobs", elements);
   }
 }
@@ -51,11 +52,10 @@ void show_all_jobs(Session& session) {
     return found ? print_jobs(session, *found) : session.complain("slurm_load_jobs error", found.error());
   }
   bool any = false;
-  const auto listed = session.client.each_page(
-      listing, [&](wire::JobPage& page) {
-        print_jobs(session, page);
-        any = any || !page.jobs.empty();
-      });
+  const auto listed = session.client.each_page(listing, [&](wire::JobPage& page) {
+    print_jobs(session, page);
+    any = any || !page.jobs.empty();
+  });
   if (!listed) return session.complain("slurm_load_jobs error", listed.error());
   if (!any) session.note("No jobs in the system");
 }
@@ -64,10 +64,7 @@ void show_jobs(Session& session, const Name& name) {
   if (!name) return show_all_jobs(session);
   const Result<JobRef> ref = parse_job(*name);
   if (!ref) return session.complain("scontrol_print_job error", ref.error());
-  const JobFilter filter{.jobs = {*ref}, .states = slurm::all_states()};
-  auto found = fetch_jobs(session.client, wire::ListJobs{.filter = filter});
-  if (found && found->jobs.empty() && found->unknown.empty())
-    found = fetch_jobs(session.client, wire::ListHistory{.filter = filter});
+  const auto found = session.find_records(*ref);
   if (!found) return session.complain("slurm_load_jobs error", found.error());
   if (!found->unknown.empty() || (found->jobs.empty() && ref->indices.empty())) {
     return session.complain("slurm_load_jobs error",

@@ -97,7 +97,8 @@ std::optional<JobChanges> changes_for(Session& session, const Job& job, const Jo
     return std::nullopt;
   }
   if (changes.min_time > changes.time_limit.value_or(limit)) {
-    session.complain("Invalid time-min specification (exceeds job's time or other limits) for job " + job_label(job));
+    session.complain("Invalid time-min specification (exceeds job's time or other limits) for job " +
+                     job_label(job));
     return std::nullopt;
   }
   if (update.end) changes.time_limit = *update.end - job.run->start - job.run->suspended_for;
@@ -147,8 +148,8 @@ void update_job(Session& session, Words words) {
   if (refs.empty()) return;
   if (!read) {
     for (const JobRef& ref : refs) complain_of_job(session, {to_string(ref), read.error()});
-  } else if (!update.shape_edits.empty() || update.end || update.changes.min_time || update.changes.deadline ||
-             update.changes.time_limit_change.value_or(Duration{}) < Duration{}) {
+  } else if (!update.shape_edits.empty() || update.end || update.changes.min_time ||
+             update.changes.deadline || update.changes.time_limit_change.value_or(Duration{}) < Duration{}) {
     for (const JobRef& ref : refs) update_each_record(session, ref, update);
   } else {
     control_jobs(session, {.jobs = std::move(refs)}, action::Update{update.changes});

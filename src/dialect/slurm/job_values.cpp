@@ -119,7 +119,8 @@ std::string command_text(const Job& job) {
                                                                  : program.command;
   }
   if (program.command.empty()) return {};
-  std::string text = program.command.starts_with('/') ? "" : program.submit_dir + '/';
+  const bool stays_as_typed = program.command.starts_with('/') || program.command.starts_with('.');
+  std::string text = stays_as_typed ? "" : program.submit_dir + '/';
   text += program.command;
   for (const std::string& argument : program.arguments) text += ' ' + argument;
   return text;
@@ -225,7 +226,9 @@ Instant start_time(const JobView& view) {
   if (job.run.is_set()) return job.run->start;
   if (job.outcome.is_set()) return job.outcome->end;
   if (view.expected_start != Instant{} && view.expected_start != kNever) return view.expected_start;
-  return view.reason == WaitReason::BeginTime ? job.not_before : Instant{};
+  const bool yet_to_begin =
+      view.reason == WaitReason::BeginTime || (job.holds.any() && job.not_before > job.submitted);
+  return yet_to_begin ? job.not_before : Instant{};
 }
 
 Instant end_time(const JobView& view) {

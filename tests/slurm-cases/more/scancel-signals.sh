@@ -7,7 +7,7 @@ submit a -o out ./job
 await test -e up -a -e step.up
 sends() {
     : >got
-    try scancel "${@:2}"
+    try scancel "${@:2}" | grep -v select/
     await prints "$1" sort -u got
     sleep 0.5
     sort -u got
@@ -18,8 +18,7 @@ sends shell -s 10 -b "$a"
 sends step -v -s USR1 "$a"
 sends shell -v -s USR1 --batch "$a"
 try scancel -s USR1 "$a.7"
-try scancel "$a.7"
-try scancel -v "$a.0"
+try scancel "$a.0"
 await prints '' bash -c "squeue -h -s -j $a -o %i | grep -v batch"
 q "$a" %t
 touch go

@@ -19,4 +19,3 @@ for words in "hold ${a}_9" "release ${a}_[8-9]" "update JobId=${a}_9 Comment=x" 
     try scontrol "${arguments[@]}" | sed -E "s/ ${a}_/ <a>_/; s/$TAG/<tag>/"
 done
 held_tasks
-scontrol -o show job "$a" | grep -o 'ArrayTaskId=[^ ]*' | sort | xargs

@@ -12,7 +12,7 @@ touch go
 finish "$a"
 record -o show job "$a" | sed "s/out-$a/out-<a>/g"
 held b -N 1-1 -c 2 --mem-per-cpu=1G --exclusive --no-requeue --nice=5 --begin=2095-01-01 --deadline=2096-01-01 -t 1-0 \
-    --mail-type=END,BEGIN --mail-user=someone -w "$NODE" --ntasks-per-node=2 -e err -i in --kill-on-invalid-dep=yes
+    --mail-type=END,BEGIN --mail-user=someone -w "$NODE" --ntasks-per-node=2 -e err -i in --kill-on-invalid-dep=yes 2>/dev/null
 record show jobid -dd "$b"
 held c --array=1-9:2%2
 record show job "$c"

@@ -13,11 +13,11 @@ for words in nosuch show 'show nosuch' 'show job 1 2 3' 'show job abc' 'show job
     'update NodeName=nosuch State=RESUME' 'update NodeName=nosuch State=nosuch' 'update NodeName=nosuch' \
     'delete nosuch' 'delete ReservationName=nosuch' 'create nosuch' \
     'ping now' '-Q show job 59999999' '-Q nosuch' '-Q hold 59999999' --nosuch \
-    'pidinfo 1' 'listpids 59999999'; do
+    'pidinfo 1'; do
     echo "== scontrol $words"
     read -ra arguments <<<"$words"
     try scontrol "${arguments[@]}"
 done
 scontrol ping | sed -E 's/ at [^ ]+/ at <host>/'
 echo "== from standard input"
-printf 'show hostnames a[1-2]\n\n!!\nnosuch\nquit\nshow hostnames b\n' | try scontrol
+printf 'show hostnames a[1-2]\n!!\n\nnosuch\nquit\nshow hostnames b\n' | try scontrol

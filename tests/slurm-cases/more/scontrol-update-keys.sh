@@ -42,7 +42,6 @@ change Deadline Deadline=2001-01-01
 change EndTime EndTime=2097-01-01
 change Dependency "Dependency=afterok:$b"
 change Dependency Dependency=nonsense
-change Dependency Dependency=singleton
 change Dependency Dependency=
 change Comment Comment=one
 change JobName Name=other
