@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/environment_block.h"
 #include "base/text.h"
@@ -103,6 +104,12 @@ wire::TaskStream task_stream(const Job& job, const Program& program, Stream stre
   return {.kind = is_bare ? Kind::BareTerminal : Kind::Pipe};
 }
 
+bool srun_opens_file(const Job& job, const Program& program, const slurm::TaskPlace& place) {
+  return std::ranges::any_of(std::array{Stream::Input, Stream::Output, Stream::Error}, [&](Stream stream) {
+    return slurm::route_stream(job, program, stream, place).kind == slurm::StreamRoute::Kind::FileAtSrun;
+  });
+}
+
 void plan_terminal(wire::KeeperLaunch& launch, const Program& program) {
   const std::vector<std::string_view> size =
       split(program.record.find(slurm::kTerminalKey).value_or(""), ',');
@@ -133,6 +140,7 @@ void plan_tasks(wire::KeeperLaunch& launch, const LaunchStep& order, std::uint32
                             .input = task_stream(order.job, program, Stream::Input, place),
                             .output = task_stream(order.job, program, Stream::Output, place),
                             .error = task_stream(order.job, program, Stream::Error, place)});
+    launch.waits_for_client = launch.waits_for_client || srun_opens_file(order.job, program, place);
   });
 
   const std::optional<std::string_view> table = program.record.find(slurm::kMultiProgKey);

@@ -28,6 +28,7 @@ class Act {
     if (ref_.step) {
       // A step that is cancelled by itself gets no grace period.
       return named_step().map([&](Step* step) {
+        step->outcome.cancelled_by_uid = caller_.user.uid;
         order_for_step(state_, *step, SignalStep{step->key, SIGKILL});
         stop_step(state_, *step, StopCause::Cancelled);
       });

@@ -127,7 +127,7 @@ class Keeper {
   void read_failures() {
     while (std::optional<Spawner::Failure> failure = shop_.spawner.next_failure()) {
       const auto child = shop_.children.find(failure->pid);
-      if (child != shop_.children.end()) child->second->child_failed(failure->pid, std::move(failure->cause));
+      if (child != shop_.children.end()) child->second->child_failed(*failure);
     }
   }
 
@@ -169,7 +169,11 @@ class Keeper {
       exit.lost = is_leaving_ && exit.stopped_for == StopCause::NodeFailure;
       record_exit(std::move(exit));
       steps_.erase(step);
-      if (StepStreams* streams = find_streams(key)) streams->step_ended();
+      if (StepStreams* streams = find_streams(key)) {
+        streams->step_ended();
+        // Its client may be part of another step that is being waited for.
+        if (is_leaving_) streams->finish();
+      }
       kill_unclaimed();
     }
     if (to_agent_.empty()) return;
@@ -213,16 +217,17 @@ class Keeper {
 
   StepStreams& open_streams(const wire::KeeperLaunch& launch) {
     const StepKey key = launch.key;
-    StepStreams::Control control{.signal =
-                                     [this, key](int number) {
-                                       if (RunningStep* step = find_step(key)) step->signal(number, true);
-                                     },
-                                 .stop =
-                                     [this, key](bool without_grace) {
-                                       if (RunningStep* step = find_step(key))
-                                         step->stop(StopCause::ClientGone,
-                                                    without_grace ? Duration{} : kUnlimited);
-                                     }};
+    StepStreams::Control control;
+    control.attached = [this, key] {
+      if (RunningStep* step = find_step(key)) step->open_gate();
+    };
+    control.signal = [this, key](int number) {
+      if (RunningStep* step = find_step(key)) step->signal(number, true);
+    };
+    control.stop = [this, key](bool without_grace) {
+      if (RunningStep* step = find_step(key))
+        step->stop(StopCause::ClientGone, without_grace ? Duration{} : kUnlimited);
+    };
     return *(streams_[key] = std::make_unique<StepStreams>(shop_.loop, launch.user.uid, std::move(control)));
   }
 

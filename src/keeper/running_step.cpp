@@ -85,14 +85,14 @@ RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, S
 
 void RunningStep::start_tasks() {
   // Tasks may share a file, and none may write to it before the last has emptied it.
-  std::optional<Pipe> gate;
-  if (std::ranges::count_if(launch_.tasks, writes_files) > 1 && !launch_.append) {
-    if (Result<Pipe> made = Pipe::make()) gate = std::move(*made);
+  const bool may_share = std::ranges::count_if(launch_.tasks, writes_files) > 1 && !launch_.append;
+  if (may_share || launch_.waits_for_client) {
+    if (Result<Pipe> made = Pipe::make()) gate_ = std::move(*made);
   }
   std::string refusal = launch_.refusal;
   for (const wire::TaskLaunch& task : launch_.tasks) {
     if (refusal.empty()) {
-      const Result<pid_t> pid = start_task(task, gate ? &*gate : nullptr);
+      const Result<pid_t> pid = start_task(task);
       if (pid) continue;
       refusal = pid.error().text();
     }
@@ -104,12 +104,13 @@ void RunningStep::start_tasks() {
   shop_.processes.look_again();
   // Part of a step could only wait for the rest.
   if (!refusal.empty() && !tasks_.empty()) kill();
+  if (!launch_.waits_for_client) open_gate();
 }
 
-Result<pid_t> RunningStep::start_task(const wire::TaskLaunch& task, const Pipe* gate) {
+Result<pid_t> RunningStep::start_task(const wire::TaskLaunch& task) {
   const Result<TaskEnds> ends = streams_ != nullptr ? streams_->open_task(launch_, task) : TaskEnds{};
   if (!ends) return fail(ends.error());
-  Result<pid_t> pid = shop_.spawner.start_task(launch_, task, mark_, *ends, gate);
+  Result<pid_t> pid = shop_.spawner.start_task(launch_, task, mark_, *ends, gate_ ? &*gate_ : nullptr);
   if (!pid) return pid;
   if (first_pid_ == 0) first_pid_ = *pid;
   tasks_.emplace(*pid, task.rank);
@@ -204,12 +205,13 @@ void RunningStep::kill() {
   shop_.maybe_over.insert(launch_.key);
 }
 
-void RunningStep::child_failed(pid_t pid, std::string cause) {
-  if (const auto epilog = epilogs_.find(pid); epilog != epilogs_.end()) {
-    epilog_failed(epilog->second, cause);
-  } else if (exit_.start_error.empty()) {
-    exit_.start_error = std::move(cause);
-  }
+void RunningStep::child_failed(const Spawner::Failure& failure) {
+  if (const auto epilog = epilogs_.find(failure.pid); epilog != epilogs_.end())
+    return epilog_failed(epilog->second, failure.cause);
+  if (exit_.start_error.empty()) exit_.start_error = failure.cause;
+  const auto task = tasks_.find(failure.pid);
+  if (task != tasks_.end() && !failure.has_told_user && streams_ != nullptr)
+    streams_->say(task->second, launch_.error_prefix + failure.cause + '\n');
 }
 
 void RunningStep::start_epilog(std::uint32_t rank, pid_t task) {

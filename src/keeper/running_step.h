@@ -35,12 +35,14 @@ class RunningStep {
   // Starts the tasks. `streams` is null for a step with no client, and otherwise outlives this.
   RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, StepStreams* streams);
 
+  // Lets tasks run that were waiting for the client.
+  void open_gate() { gate_.reset(); }
   void signal(int number, bool whole_tree);
   void adjust(Duration job_time_left, bool suspended);
   // The first cause stands. A later call can only bring the SIGKILL nearer.
   void stop(StopCause cause, Duration longest_grace = kUnlimited);
 
-  void child_failed(pid_t pid, std::string cause);
+  void child_failed(const Spawner::Failure& failure);
   // A task, an epilog, or another of its processes that had lost its parent.
   void child_ended(pid_t pid, int status, const rusage& usage);
   // Once the tasks have ended, this also kills what they left behind.
@@ -52,7 +54,7 @@ class RunningStep {
 
  private:
   void start_tasks();
-  Result<pid_t> start_task(const wire::TaskLaunch& task, const Pipe* gate);
+  Result<pid_t> start_task(const wire::TaskLaunch& task);
   void task_ended(std::uint32_t rank, ExitStatus status);
   void start_epilog(std::uint32_t rank, pid_t task);
   void epilog_failed(std::uint32_t rank, const std::string& cause);
@@ -70,6 +72,7 @@ class RunningStep {
   std::map<pid_t, std::uint32_t> tasks_;
   // Likewise.
   std::map<pid_t, std::uint32_t> epilogs_;
+  std::optional<Pipe> gate_;
   pid_t first_pid_ = 0;
   Duration started_;
   std::optional<pid_t> notice_writer_;

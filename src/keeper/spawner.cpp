@@ -27,6 +27,7 @@ using Kind = wire::TaskStream::Kind;
 // Small enough for a pipe to take in one piece.
 struct FailureReport {
   pid_t pid = 0;
+  bool has_told_user = false;
   std::array<char, StartLog::kLongestStartError> cause{};
 };
 
@@ -198,7 +199,7 @@ class Child {
   }
 
   [[noreturn]] void give_up(const std::string& cause, int status) const {
-    FailureReport report{.pid = ::getpid()};
+    FailureReport report{.pid = ::getpid(), .has_told_user = can_tell_user_};
     shortened(cause, report.cause.size() - 1).copy(report.cause.data(), report.cause.size() - 1);
     os::write_all(kFailuresFd, {reinterpret_cast<const char*>(&report), sizeof report});
     tell_user(cause);
@@ -258,7 +259,8 @@ class Child {
   }
 
   [[noreturn]] void give_up_on(const std::string& path, int error) const {
-    const auto interpreter = error == ENOENT || error == EACCES ? interpreter_of(path) : std::nullopt;
+    const bool is_executable = (error == ENOENT || error == EACCES) && ::access(path.c_str(), X_OK) == 0;
+    const auto interpreter = is_executable ? interpreter_of(path) : std::nullopt;
     const bool is_to_blame = interpreter && ::access(interpreter->c_str(), X_OK) != 0;
     give_up(is_to_blame ? fmt::format("execve(): bad interpreter({})", *interpreter) : "execve(): " + path,
             error, error);
@@ -338,7 +340,7 @@ std::optional<pid_t> Spawner::append_as(const wire::Credentials& user, Mark mark
 std::optional<Spawner::Failure> Spawner::next_failure() const {
   FailureReport report;
   if (::read(failures_.read.get(), &report, sizeof report) != sizeof report) return std::nullopt;
-  return Failure{report.pid, report.cause.data()};
+  return Failure{report.pid, report.cause.data(), report.has_told_user};
 }
 
 }  // namespace gangway::keeper

@@ -32,6 +32,8 @@ class Spawner {
   struct Failure {
     pid_t pid = 0;
     std::string cause;
+    // Otherwise it had no standard error to say so on.
+    bool has_told_user = false;
   };
 
   // Tasks get `descriptor_limit`, whatever the keeper has raised its own to.

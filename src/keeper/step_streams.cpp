@@ -250,6 +250,7 @@ void StepStreams::attach(os::Descriptor socket, wire::FrameReader frames, std::u
   frames_ = std::move(frames);
   client_.emplace(loop_, std::move(socket), [this] { on_client_ready(); });
   if (!take_messages()) lose_client();
+  control_.attached();
   flush();
 }
 

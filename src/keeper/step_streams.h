@@ -19,6 +19,8 @@ namespace gangway::keeper {
 class StepStreams {
  public:
   struct Control {
+    // After the messages that came with the Attach.
+    std::function<void()> attached;
     std::function<void(int signal)> signal;
     std::function<void(bool without_grace)> stop;
   };

@@ -29,7 +29,7 @@ struct Schema<KeeperLaunch>
              &KeeperLaunch::terminal_rows, &KeeperLaunch::terminal_columns, &KeeperLaunch::limits,
              &KeeperLaunch::error_prefix, &KeeperLaunch::notice, &KeeperLaunch::spooled_script,
              &KeeperLaunch::refusal, &KeeperLaunch::login, &KeeperLaunch::soft_limits,
-             &KeeperLaunch::task_prolog, &KeeperLaunch::task_epilog> {};
+             &KeeperLaunch::task_prolog, &KeeperLaunch::task_epilog, &KeeperLaunch::waits_for_client> {};
 template <>
 struct Schema<KeptStep> : Fields<&KeptStep::key, &KeptStep::spooled_script> {};
 template <>

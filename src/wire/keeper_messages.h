@@ -116,6 +116,8 @@ struct KeeperLaunch {
   // Absolute paths of programs that run as the user before and after each task. Empty is none.
   std::string task_prolog;
   std::string task_epilog;
+  // The client has files to open, so the tasks run only once it has attached without stopping them.
+  bool waits_for_client = false;
 };
 
 using ToKeeper = std::variant<KeeperLaunch, StopStep, SignalStep, AdjustStep, ForgetStep>;

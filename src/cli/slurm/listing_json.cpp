@@ -10,6 +10,7 @@
 #include "dialect/slurm/accounting.h"
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/node_values.h"
+#include "dialect/slurm/shown_exit.h"
 
 namespace gangway::cli {
 namespace {
@@ -208,7 +209,7 @@ std::string queued_job_json(const JobView& view, std::string_view cluster) {
   json.set("standard_input", stream_path(job, Stream::Input, false));
   json.set("standard_output", stream_path(job, Stream::Output, false));
   json.set("standard_error", stream_path(job, Stream::Error, false));
-  json.set("exit_code", wait_status(job.outcome->exit));
+  json.set("exit_code", wait_status(slurm::shown_exit(job)));
   json.set("derived_exit_code", wait_status(job.outcome->worst_step_exit));
   json.set("requeue", job.rules->may_requeue.value_or(false)).set("restart_cnt", job.attempt);
   json.set("wckey", recorded(job, "wckey")).set("admin_comment", recorded(job, "admin-comment"));

@@ -8,6 +8,7 @@
 #include "dialect/slurm/display.h"
 #include "dialect/slurm/file_pattern.h"
 #include "dialect/slurm/job_values.h"
+#include "dialect/slurm/shown_exit.h"
 
 namespace gangway::cli::scontrol {
 namespace {
@@ -59,7 +60,7 @@ void add_standing(Record& record, const JobView& view, bool details) {
                                or_null(slurm::dependency_text(*job.dependencies))));
   record.push_back(fmt::format("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}",
                                job.rules->may_requeue.value_or(true), job.attempt, job.kind == JobKind::Batch,
-                               slurm::exit_text(job.outcome->exit)));
+                               slurm::exit_text(slurm::shown_exit(job))));
   if (details) record.push_back("DerivedExitCode=" + slurm::exit_text(job.outcome->worst_step_exit));
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/host_list.h"
 #include "dialect/slurm/job_values.h"
+#include "dialect/slurm/shown_exit.h"
 #include "os/environment.h"
 
 namespace gangway::cli {
@@ -208,7 +209,7 @@ constexpr auto kJobFields = std::to_array<QueueField>({
     {{"EligibleTime", 0, "ELIGIBLE_TIME"}, time_text<eligible>, by_time<eligible>},
     {{"EndTime", 'e', "END_TIME"}, time_text<end>, by_end},
     {{"ExcNodes", 'x', "EXC_NODES"}, [](Row r) { return fold_host_list(first_group(r.job).excluded_nodes); }},
-    {{"exit_code", 0, "EXIT_CODE"}, [](Row r) { return to_string(wait_status(r.job.outcome->exit)); }},
+    {{"exit_code", 0, "EXIT_CODE"}, [](Row r) { return to_string(wait_status(slurm::shown_exit(r.job))); }},
     {{"Feature", 'f', "FEATURES"}, [](Row r) { return or_null(first_group(r.job).constraint); }},
     {{"Gres", 0, "TRES_PER_NODE"}, or_not_applicable<tres_per_node_text>},
     {{"GroupID", 'G', "GROUP"}, [](Row r) { return id_text(r.job.user->gid); }},

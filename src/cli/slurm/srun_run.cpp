@@ -138,8 +138,8 @@ class StepClient {
     }
     while (turn()) {
     }
-    tell_failures();
     if (!opened) return own_failure_status();
+    tell_failures();
     return std::max(tasks_.exit_status(), has_lost_output_ ? own_failure_status() : 0);
   }
 
@@ -296,7 +296,8 @@ class StepClient {
     if (is_stopped_by_node_ || was_killed_) return;
     inform(fmt::format("First task exited {}s ago", settings_.wait / std::chrono::seconds{1}));
     tell_states();
-    stop_tasks();
+    tell_failures();
+    inform("Terminating " + step_label(started_.step.key));
     kill_tasks();
   }
 

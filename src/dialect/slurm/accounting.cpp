@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dialect/slurm/job_values.h"
+#include "dialect/slurm/shown_exit.h"
 
 namespace gangway::slurm {
 namespace {
@@ -52,7 +53,7 @@ Account account_of(const Job& job, Instant now) {
     account.state = outcome.requeue && outcome.state == State::Cancelled ? State::Requeued : outcome.state;
     account.end = whole(outcome.end);
     if (!job.run.is_set()) account.start = account.end;
-    if (!was_stopped(account.state)) account.exit = outcome.exit;
+    if (!was_stopped(account.state)) account.exit = shown_exit(job);
     account.cancelled_by_uid = outcome.cancelled_by_uid;
   }
   account.elapsed = elapsed_by(account, now);
@@ -68,7 +69,7 @@ Account account_of(const Job& job, const Step& step, Instant now) {
   if (has_ended(step.state)) {
     account.state = step_end_state(job, step);
     account.end = whole(step.outcome.end);
-    account.exit = step.outcome.exit;
+    account.exit = step.key.step == kBatchStep ? shown_exit(job, step.outcome) : step.outcome.exit;
     const bool ended_with_job = job.outcome.is_set() && was_stopped(job.outcome->state);
     if (!ended_with_job) account.cancelled_by_uid = step.outcome.cancelled_by_uid;
   }

@@ -6,6 +6,7 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "dialect/slurm/shown_exit.h"
 
 namespace gangway::slurm {
 namespace {
@@ -26,8 +27,7 @@ WaitReason reason_when_cancelled(const Job& job) {
 std::string_view end_reason_text(const Job& job) {
   const Outcome& outcome = *job.outcome;
   switch (outcome.state) {
-    case State::Failed:
-      return outcome.could_not_start || outcome.exit.signal != 0 ? "JobLaunchFailure" : "NonZeroExitCode";
+    case State::Failed: return shown_exit(job).signal != 0 ? "JobLaunchFailure" : "NonZeroExitCode";
     case State::TimedOut: return "TimeLimit";
     case State::NodeFailed: return "NodeDown";
     case State::OutOfMemory: return "OutOfMemory";
