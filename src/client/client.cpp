@@ -148,7 +148,9 @@ struct Client::Connection {
     trouble = why;
     if (!away_since) away_since = os::monotonic_now() - silent_for;
     const Duration away = os::monotonic_now() - *away_since;
-    if (away >= *patience) {
+    // A job outlasts any outage, and so does a wait for its end that has begun.
+    const bool awaits_end = sends > 0 && is_one_of<wire::AwaitJob>(message.call);
+    if (away >= *patience && !awaits_end) {
       give_up(Fault::Unreachable, fmt::format("the controller at {} {}", path, trouble),
               "start it with `gangway up`, or see its log");
     } else if (away >= kNoticeAfter && !std::exchange(told_user, true) && ::isatty(STDERR_FILENO) != 0) {

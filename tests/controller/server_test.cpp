@@ -294,6 +294,19 @@ TEST_F(ServerTest, StalledConnectionsAreClosedButNotThoseThatWaitForAJob) {
   EXPECT_TRUE(waiter.receive());
 }
 
+TEST_F(ServerTest, AWaitForAJobOutlastsItsClientsPatience) {
+  const JobId id = submit(held());
+  Client waiter = connect();
+  waiter.set_patience({});
+  must(waiter.send(wire::AwaitJob{{.id = id}}));
+  crash();
+  EXPECT_FALSE(waiter.poll_answer());
+
+  restart();
+  must(connect().call(ControlJobs{.filter = {.jobs = {{.id = id}}}, .action = action::Cancel{}}));
+  EXPECT_EQ(must(waiter.receive<wire::Ending>()).worst.state, State::Cancelled);
+}
+
 TEST_F(ServerTest, InputPastALimitIsRefusedByName) {
   const auto refusal = [&](wire::Submit call) { return connect().call(std::move(call)).error().text(); };
   EXPECT_THAT(refusal(job(std::string(kMaxScriptBytes + 1, '#'))), HasSubstr("the script has 4194305 bytes"));

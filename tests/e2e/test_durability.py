@@ -307,6 +307,30 @@ def test_jobs_that_the_queue_has_forgotten_still_decide_dependencies(make_cluste
     assert cluster.run("sbatch", "--dependency=afterok:9999", "--wrap", "true").returncode == 1
 
 
+@pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("stores/*.sql")), ids=lambda path: path.stem)
+def test_a_store_of_each_released_format_opens_whole(make_cluster, dump):
+    cluster = make_cluster(start=False)
+    (cluster.dir / "state").mkdir(parents=True)
+    with open_store(cluster) as store:
+        store.executescript(dump.read_text())
+    cluster.up(*ONE_NODE)
+
+    assert history(cluster, fields="JobName,State,ExitCode,Timelimit,ReqMem") == {
+        "1": ["failed|FAILED|3:0|00:10:00|100M"],
+        "2_0": ["array|COMPLETED|0:0|00:20:00|200M"],
+        "2_1": ["array|FAILED|1:0|00:20:00|200M"],
+        "4": ["held|PENDING|0:0|00:30:00|300M"],
+        "5": ["dependent|PENDING|0:0|00:40:00|400M"],
+    }
+    assert cluster.out("sacct", "-nP", "-j", 1, "-o", "JobID").split() == ["1", "1.batch", "1.0"]
+    assert cluster.sbatch("--hold", "--wrap", "true") == "6"
+    if os.geteuid() != 0:
+        pytest.skip("the stored jobs are root's, so only root can go on to run them")
+    cluster.out("scontrol", "release", 4)
+    assert cluster.finish(5) == "COMPLETED"
+    assert history(cluster)["4"] == ["FAILED|6:0"]
+
+
 @pytest.fixture
 def small_disk(make_cluster):
     """A cluster whose directory is a tmpfs of 16 MiB, in a mount namespace of its own."""
