@@ -118,6 +118,10 @@ def test_a_full_disk_is_sruns_own_failure(nodes):
     assert "No space left on device" in done.stderr
 
 
+def test_streams_that_srun_was_started_without_are_empty(nodes):
+    assert nodes.out("sh", "-c", "srun -Q sh -c 'cat; seq 100000; echo done >&2' 2>&1 <&- >&-") == "done"
+
+
 def test_a_closed_pipe_ends_the_tasks(nodes):
     assert nodes.out("sh", "-c", "srun -Q -N2 yes | head -n1") == "y"
 
@@ -144,7 +148,11 @@ def test_unbuffered_output_comes_as_it_is_printed(nodes):
     [
         ("exit $((SLURM_PROCID + 2))", 3, ["task 0: Exited with exit code 2", "task 1: Exited with exit code 3"]),
         ("[ $SLURM_PROCID = 0 ] || kill -SEGV $$", 139, ["task 1: Segmentation fault"]),
-        ("[ $SLURM_PROCID = 0 ] && kill $$; exit 200", 143, ["task 0: Terminated", "task 1: Exited with exit code 200"]),
+        (
+            "[ $SLURM_PROCID = 0 ] && kill $$; exit 200",
+            143,
+            ["task 0: Terminated", "task 1: Exited with exit code 200"],
+        ),
     ],
     ids=["highest", "signal", "signal-outranks"],
 )

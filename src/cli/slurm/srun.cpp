@@ -201,6 +201,7 @@ Checked<int> run(int argc, char** argv) {
 }  // namespace
 
 int srun_main(int argc, char** argv) {
+  fill_closed_streams();
   const Checked<int> status = run(argc, argv);
   return status ? *status : report("srun", status.error());
 }

@@ -370,6 +370,12 @@ Result<> attach_command_table(Program& program) {
 
 }  // namespace
 
+void fill_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
+}
+
 Result<> prepare_step(const SrunSettings& settings, Program& program) {
   if (settings.label) program.record.set(slurm::kLabelKey, "");
   if (settings.unbuffered) program.record.set(slurm::kUnbufferedKey, "");

@@ -24,6 +24,9 @@ struct SrunSettings {
   bool owns_job = false;
 };
 
+// Before anything is opened: a socket that took a closed stream's number would get the tasks' output.
+void fill_closed_streams();
+
 // Before the step is asked for: puts in its program what the nodes must know of the settings.
 // Print a failure as "srun: error: " and its text, and exit 1.
 Result<> prepare_step(const SrunSettings& settings, Program& program);
