@@ -30,6 +30,7 @@ class Act {
       return named_step().map([&](Step* step) {
         step->outcome.cancelled_by_uid = caller_.user.uid;
         order_for_step(state_, *step, SignalStep{step->key, SIGKILL});
+        step->outcome.cancelled_by_uid = caller_.user.uid;
         stop_step(state_, *step, StopCause::Cancelled);
       });
     }

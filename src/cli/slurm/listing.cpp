@@ -142,6 +142,11 @@ bool names_tasks_of(const std::vector<JobRef>& refs, const Job& range) {
   });
 }
 
+bool ran_on_any(const Step& step, const std::vector<std::string>& nodes) {
+  return nodes.empty() ||
+         std::ranges::any_of(step.slots, [&](const Slot& slot) { return contains(nodes, slot.node); });
+}
+
 std::vector<std::string> also_in_lower_case(std::string_view list) {
   return split_list(fmt::format("{},{}", list, lower_case(list)));
 }

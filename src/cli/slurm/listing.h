@@ -120,6 +120,8 @@ Result<> check_clusters(std::string_view command, std::string_view clusters, Clu
 
 // Whether `refs` pick tasks out of this range, and none of them names it whole.
 bool names_tasks_of(const std::vector<JobRef>& refs, const Job& range);
+// True too if no nodes are named.
+bool ran_on_any(const Step& step, const std::vector<std::string>& nodes);
 // Slurm keeps the names of accounts and qualities of service in lower case, and takes them in either.
 std::vector<std::string> also_in_lower_case(std::string_view list);
 // Makes Slurm's default quality of service match the jobs that name none.

@@ -72,10 +72,20 @@ void SortKey::invert_from(std::size_t start) {
   for (char& byte : std::span{bytes_}.subspan(start)) byte = static_cast<char>(~byte);
 }
 
+void add_task_order(const ArrayPart& part, SortKey& key) {
+  key.add_number(part.is_task ? 0 : 1);
+  key.add_number(part.indices.front());
+}
+
 void SortedLines::add(const SortKey& key, std::string_view text) {
   entries_.push_back({bytes_.size(), key.bytes().size(), text.size()});
   bytes_ += key.bytes();
   bytes_ += text;
+}
+
+void SortedLines::drop_last() {
+  bytes_.resize(entries_.back().start);
+  entries_.pop_back();
 }
 
 std::vector<std::string_view> SortedLines::in_order() const {

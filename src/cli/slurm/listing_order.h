@@ -10,6 +10,7 @@
 
 #include "base/result.h"
 #include "cli/slurm/listing_format.h"
+#include "model/job.h"
 
 namespace gangway::cli {
 
@@ -49,9 +50,14 @@ class SortKey {
   std::string bytes_;
 };
 
+// Within an array: tasks by index, then the range of those that have not started.
+void add_task_order(const ArrayPart& part, SortKey& key);
+
 class SortedLines {
  public:
   void add(const SortKey& key, std::string_view text);
+  // Takes back the latest `add`.
+  void drop_last();
   // By key; those with equal keys as they came.
   [[nodiscard]] std::vector<std::string_view> in_order() const;
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "cli/common/job_list.h"
@@ -18,14 +19,10 @@ namespace {
 constexpr std::string_view kFailure = "sacct: error";
 constexpr std::size_t kMostNotes = 5;
 
-// By submission; an array's tasks by index, with those that have not started last.
 void add_history_order(const Job& job, SortKey& key) {
   key.add_number(job.submitted.time_since_epoch().count());
   key.add_number(static_cast<std::int64_t>(submission_id(job)));
-  if (job.array.is_set()) {
-    key.add_number(job.array->is_task ? 0 : 1);
-    key.add_number(job.array->indices.front());
-  }
+  if (job.array.is_set()) add_task_order(*job.array, key);
   key.add_number(job.attempt);
 }
 
@@ -69,6 +66,8 @@ class HistoryListing {
       ++hidden_;
       return;
     }
+    // Of a requeued job's runs, Slurm shows the latest that is selected.
+    if (std::exchange(last_listed_, job.id) == job.id && !options_.all_attempts) lines_.drop_last();
     note_failure_to_start(job);
     const bool is_range = job.array.is_set() && !job.array->is_task;
     const bool is_named_task =
@@ -112,6 +111,7 @@ class HistoryListing {
   const HistoryFormat& format_;
   ClusterFacts& cluster_;
   Instant now_;
+  JobId last_listed_{};
   SortedLines lines_;
   SortKey key_;
   std::string text_;

@@ -192,6 +192,7 @@ bool HistorySelection::wants_own_row(const Job& job) const {
 }
 
 bool HistorySelection::wants(const Job& job, const Step& step) const {
+  if (!ran_on_any(step, query.filter.nodes)) return false;
   return wants_own_row(job) || std::ranges::any_of(query.filter.jobs, [&](const JobRef& ref) {
            return ref.step == step.key.step && refers_to(ref, job);
          });
@@ -200,7 +201,7 @@ bool HistorySelection::wants(const Job& job, const Step& step) const {
 Result<HistorySelection> select_from_history(const HistoryOptions& options, ClusterFacts& cluster) {
   HistorySelection selection;
   selection.query.with_steps = !options.no_steps && !options.wants_script && !options.wants_environment;
-  selection.query.all_attempts = options.all_attempts;
+  selection.query.all_attempts = true;
   for (const auto read : {read_jobs, read_states, read_window, read_sizes, read_names}) {
     if (auto done = read(options, selection); !done) return fail(done.error());
   }

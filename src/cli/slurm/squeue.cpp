@@ -46,7 +46,7 @@ void add_queue_order(const JobView& view, SortKey& key) {
   const auto id = static_cast<std::int64_t>(submission_id(job));
   key.add_number(-std::int64_t{view.priority});
   key.add_number(job.holds.any() ? -id : id);
-  if (job.array.is_set()) key.add_number(job.array->indices.front());
+  if (job.array.is_set()) add_task_order(*job.array, key);
 }
 
 // Turns jobs into lines as their pages come, so that only the lines are kept.
@@ -83,7 +83,7 @@ class QueueListing {
   }
 
  private:
-  // Tasks that have records of their own go back into the range if they wait for the same reason.
+  // Tasks that have records of their own go back into the range if they have its name and its reason.
   static void fold_into_range(std::vector<JobView>& parts) {
     const auto found = std::ranges::find(parts, false, [](auto& part) { return part.job.array->is_task; });
     if (found == parts.end() || parts.size() == 1) return;
@@ -91,8 +91,8 @@ class QueueListing {
     parts.erase(found);
     IndexSet indices = range.job.array->indices;
     std::erase_if(parts, [&](const JobView& part) {
-      const bool is_alike =
-          part.reason == range.reason && part.job.terms->partitions == range.job.terms->partitions;
+      const bool is_alike = part.reason == range.reason && part.job.name == range.job.name &&
+                            part.job.terms->partitions == range.job.terms->partitions;
       if (is_alike) part.job.array->indices.for_each([&](IndexSet::Index index) { indices.insert(index); });
       return is_alike;
     });

@@ -149,9 +149,7 @@ bool QueueSelection::wants(const Job& job, Instant now) const {
 
 bool QueueSelection::wants(const Job& job, const Step& step) const {
   const auto names_step = [&](const JobRef& ref) { return ref.step == step.key.step && refers_to(ref, job); };
-  const auto on_named_node = [&](const Slot& slot) { return contains(filter.nodes, slot.node); };
-  return (steps.empty() || std::ranges::any_of(steps, names_step)) &&
-         (filter.nodes.empty() || std::ranges::any_of(step.slots, on_named_node));
+  return (steps.empty() || std::ranges::any_of(steps, names_step)) && ran_on_any(step, filter.nodes);
 }
 
 Result<QueueSelection> select_from_queue(const QueueOptions& options, Client& client, ClusterFacts& cluster) {

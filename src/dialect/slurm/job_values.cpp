@@ -109,6 +109,7 @@ std::string reason_text(const JobView& view) {
   if (view.reason == WaitReason::NodesUnavailable) {
     return "ReqNodeNotAvail, UnavailableNodes:" + view.nodes_in_question;
   }
+  if (view.reason == WaitReason::HeldByUser && view.job.attempt > 0) return "job requeued in held state";
   return std::string{wait_reason_text(view.reason)};
 }
 
