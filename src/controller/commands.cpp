@@ -45,6 +45,11 @@ const Dependencies* dependencies_in(const wire::Call& call) {
   return update != nullptr && update->changes.dependencies ? &*update->changes.dependencies : nullptr;
 }
 
+// Once its step runs, such a client talks only to the nodes, which end the step if it goes.
+bool nodes_hold_client(const Job* job) {
+  return job != nullptr && job->kind == JobKind::SingleStep && job->next_step > 0;
+}
+
 }  // namespace
 
 bool has_client(JobKind kind) { return kind == JobKind::Allocation || kind == JobKind::SingleStep; }
@@ -242,7 +247,7 @@ void Commands::sweep_unattached() {
   for (auto entry = unattached_.begin(); entry != unattached_.end();) {
     entry->second -= sweep_interval_;
     const bool is_overdue = entry->second < Duration{};
-    if (is_overdue) client_gone(entry->first);
+    if (is_overdue && !nodes_hold_client(context_.cluster->find(entry->first))) client_gone(entry->first);
     entry = is_overdue ? unattached_.erase(entry) : std::next(entry);
   }
   if (!unattached_.empty()) sweep_timer_.after(sweep_interval_, [this] { sweep_unattached(); });

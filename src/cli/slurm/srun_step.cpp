@@ -172,9 +172,9 @@ Checked<StepSpec> step_of(const Submission& submission, Shape shape, const Job& 
       .relative_node = submission.relative_node,
       .overlap = submission.overlap,
       .no_devices = !owns_job && asks_for_devices && !names_devices(group)};
-  step.exact =
-      submission.exact || (!submission.whole && (group.per_task.cpus.whole() + group.cpus_per_gpu != 0 ||
-                                                 (!owns_job && submission.sharing != Sharing::Shared)));
+  // Counting CPUs implies --exact, and so does --exclusive within a job.
+  const bool counts_cpus = group.per_task.cpus.whole() != 0 || (!owns_job && group.cpus_per_gpu != 0 && names_devices(group));
+  step.exact = submission.exact || (!submission.whole && (counts_cpus || (!owns_job && submission.sharing != Sharing::Shared)));
   if (owns_job) {
     take_whole_job(group, job);
   } else {
