@@ -27,13 +27,16 @@ struct Script {
   std::string text;
 };
 
-// A bare name that is not here is looked for along PATH.
-os::Descriptor open_script(const std::string& path) {
+// A bare name that is not here is looked for along PATH, and becomes the path where it was found.
+os::Descriptor open_script(std::string& path) {
   os::Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   if (file || errno != ENOENT || contains(path, '/') || path.empty()) return file;
   for (const std::string& directory : split_list(os::variable("PATH").value_or(""), ':')) {
-    file = os::Descriptor{::open(os::absolute_path(path, directory).c_str(), O_RDONLY | O_CLOEXEC)};
-    if (file) return file;
+    std::string candidate = os::absolute_path(path, directory);
+    file = os::Descriptor{::open(candidate.c_str(), O_RDONLY | O_CLOEXEC)};
+    if (!file) continue;
+    path = std::move(candidate);
+    return file;
   }
   errno = ENOENT;
   return file;
@@ -175,7 +178,7 @@ Checked<wire::Submit> call_for(const Submission& submission, Script script, std:
   if (!exported) return refuse(exported.error());
   program->login_environment = submission.login_environment || exported->needs_login;
   if (!operands.empty()) {
-    program->command = std::move(operands.front());
+    program->command = std::move(script.file);
     operands.erase(operands.begin());
     program->arguments = std::move(operands);
   }
@@ -188,7 +191,8 @@ Checked<wire::Submit> call_for(const Submission& submission, Script script, std:
 }
 
 void announce(const Submission& submission, JobId id, std::string_view cluster) {
-  if (submission.quiet) return;
+  // Tools read the id, whatever the script says.
+  if (submission.has("quiet", Origin::CommandLine)) return;
   if (submission.parsable) {
     print_line(fmt::format("{}{}{}", number(id), cluster.empty() ? "" : ";", cluster));
   } else {

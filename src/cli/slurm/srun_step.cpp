@@ -100,21 +100,6 @@ void fill_with_tasks(Group& group, std::span<const Slot* const> slots) {
   group.tasks.max = group.tasks.min;
 }
 
-// Counts of tasks and nodes win over tasks per node, whichever of them the job handed down.
-void settle_tasks_per_node(Group& group) {
-  const std::uint32_t tasks = group.tasks.min;
-  const std::uint32_t each = group.tasks_per_node;
-  if (each == 0 || tasks == 0 || group.nodes.min == 0) return;
-  if (tasks / each >= group.nodes.min && tasks <= std::uint64_t{each} * group.nodes.max) return;
-  group.tasks_per_node = 0;
-  if (tasks <= each) return;
-  print_error(
-      fmt::format("srun: Warning: can't honor --ntasks-per-node set to {} which doesn't match the requested "
-                  "tasks {} with the "
-                  "number of requested nodes {}. Ignoring --ntasks-per-node.",
-                  each, tasks, group.nodes.min));
-}
-
 // The job was made for this step, which takes it as it was granted.
 void take_whole_job(Group& group, const Job& job) {
   const std::vector<Slot>& slots = job.run->slots;
@@ -132,7 +117,6 @@ Checked<> fit_into_job(Group& group, const Submission& submission, const Job& jo
   const auto left = std::span{usable}.subspan(submission.relative_node);
   group.nodes.max = std::min(group.nodes.max, static_cast<std::uint32_t>(left.size()));
   fill_with_tasks(group, left);
-  settle_tasks_per_node(group);
   for (const Given& given : submission.given) {
     if (given.origin == Origin::CommandLine && is_among(given.option->name, kOnlyForJobs)) {
       advise("srun",
@@ -173,8 +157,10 @@ Checked<StepSpec> step_of(const Submission& submission, Shape shape, const Job& 
       .overlap = submission.overlap,
       .no_devices = !owns_job && asks_for_devices && !names_devices(group)};
   // Counting CPUs implies --exact, and so does --exclusive within a job.
-  const bool counts_cpus = group.per_task.cpus.whole() != 0 || (!owns_job && group.cpus_per_gpu != 0 && names_devices(group));
-  step.exact = submission.exact || (!submission.whole && (counts_cpus || (!owns_job && submission.sharing != Sharing::Shared)));
+  const bool counts_cpus =
+      group.per_task.cpus.whole() != 0 || (!owns_job && group.cpus_per_gpu != 0 && names_devices(group));
+  step.exact = submission.exact ||
+               (!submission.whole && (counts_cpus || (!owns_job && submission.sharing != Sharing::Shared)));
   if (owns_job) {
     take_whole_job(group, job);
   } else {

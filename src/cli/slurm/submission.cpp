@@ -109,10 +109,6 @@ std::string variable_name(std::string_view pattern, Submitter command) {
   return std::string{is_read ? pattern : ""};
 }
 
-bool switches_on(std::string_view value) {
-  return value.empty() || equal_ignoring_case(value, "yes") || parse_number<int>(value).value_or(0) != 0;
-}
-
 Checked<> apply_option(Submission& submission, const Given& given) {
   submission.given.push_back(given);
   return given.option->apply == nullptr ? Checked<>{} : given.option->apply(submission, given);
@@ -167,6 +163,10 @@ Checked<Arguments> scan_arguments(Submitter command, int argc, char** argv) {
     return refuse_components();
   }
   return arguments;
+}
+
+bool switches_on(std::string_view value) {
+  return value.empty() || equal_ignoring_case(value, "yes") || parse_number<int>(value).value_or(0) != 0;
 }
 
 std::vector<Given> scan_variables(Submitter command) {
@@ -244,6 +244,10 @@ void inform(const Submission& submission, std::string_view text) {
 }
 
 void warn_of_idle_options(const Submission& submission) {
+  if (const Given* requeue = submission.find("requeue");
+      requeue != nullptr && equal_ignoring_case(requeue->value, "expedite")) {
+    inform(submission, "warning: --requeue=expedite is plain --requeue in Gangway");
+  }
   for (const Given& given : submission.given) {
     if (given.option->handling != Handling::NoEffect || is_harmless(given)) continue;
     if (submission.find(given.option->name) != &given) continue;

@@ -172,6 +172,8 @@ struct Arguments {
 
 // Refuses with status 0 when it has answered --help, --usage or --version.
 Checked<Arguments> scan_arguments(Submitter command, int argc, char** argv);
+// Whether a variable with this value turns on an option that takes none.
+bool switches_on(std::string_view value);
 // The options that the process's input variables give.
 std::vector<Given> scan_variables(Submitter command);
 

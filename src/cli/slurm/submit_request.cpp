@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <cstring>
 #include <set>
+#include <system_error>
 
 #include "base/host_list.h"
 #include "base/limits.h"
@@ -61,10 +62,12 @@ Checked<std::vector<std::string>> read_hosts(const Submission& submission, std::
   const auto listed = is_file ? os::read_file(std::string{text}, kMaxMessageBytes) : std::string{text};
   if (!listed) {
     auto refusal = refuse(fmt::format("slurm_allocate_resources error opening file {}, {}", text,
-                                      std::strerror(errno)));  // NOLINT(concurrency-mt-unsafe)
+                                      std::generic_category().message(errno)));
     if (text == submission.node_file) {
       refusal.value().lines.emplace_back("error: Invalid --nodefile node file");
       refusal.value().status = kBadOptionStatus;
+    } else if (text == os::variable("SLURM_HOSTFILE")) {
+      refusal.value().lines.emplace_back("error: Failure getting NodeNames from hostfile");
     }
     return refusal;
   }
@@ -145,6 +148,30 @@ Checked<> settle_counts(Group& group, const Submission& submission) {
   return {};
 }
 
+// For srun, counts of tasks and nodes win over tasks per node, whichever of them a job handed down.
+Checked<> settle_tasks_per_node(Group& group, const Submission& submission) {
+  const std::uint32_t tasks = group.tasks.min;
+  const std::uint32_t each = group.tasks_per_node;
+  if (each == 0 || tasks == 0 || group.nodes.max == 0) return {};
+  const bool overflows = tasks > std::uint64_t{each} * group.nodes.max;
+  if (!overflows && (submission.job.id == JobId{} || tasks / each >= group.nodes.min)) return {};
+  if (submission.command != Srun) {
+    return refuse_job(
+        submission, {.fault = Fault::Unsatisfiable,
+                     .problem = fmt::format("--ntasks={} is more than --nodes={} times --ntasks-per-node={}",
+                                            tasks, group.nodes.max, each),
+                     .fix = "leave out one of the three"});
+  }
+  group.tasks_per_node = 0;
+  if (tasks <= each) return {};
+  print_error(
+      fmt::format("srun: Warning: can't honor --ntasks-per-node set to {} which doesn't match the requested "
+                  "tasks {} with the "
+                  "number of requested nodes {}. Ignoring --ntasks-per-node.",
+                  each, tasks, group.nodes.min));
+  return {};
+}
+
 bool is_gpu(const DeviceCount& device) { return device.kind == kGpu; }
 
 Result<> read_devices(Group& group, const Submission& submission) {
@@ -210,6 +237,9 @@ Checked<> check_gpu_options(const Group& group, const Submission& submission) {
   if (group.memory_per_gpu.count != 0 && !names_gpus && group.tasks_per_gpu == 0) {
     return refuse_devices(fmt::format("Requested mem_per_tres=gres:gpu:{} but did not request any GPU.",
                                       group.memory_per_gpu.mib()));
+  }
+  if (group.cpus_per_gpu != 0 && !names_gpus && group.tasks_per_gpu == 0) {
+    advise(command_name(submission.command), "--cpus-per-gpu has no effect on a job that asks for no GPU");
   }
   if (gpus(group.total) != 0 && gpus(group.total) < group.nodes.min) {
     return refuse_devices("Failed to validate job spec, --gpus < -N");
@@ -292,6 +322,17 @@ Result<> read_lists(JobSpec& spec, const Submission& submission) {
   return {};
 }
 
+// A static program cannot ask the system's name services, so it knows only local groups by name.
+std::optional<gid_t> find_group(std::string_view name) {
+  if (const auto gid = parse_number<gid_t>(name)) return gid;
+  const std::string table = os::read_file("/etc/group").value_or("");
+  for (const std::string_view line : split(table, '\n')) {
+    const auto fields = split(line, ':');
+    if (fields.size() > 2 && fields[0] == name) return parse_number<gid_t>(fields[2]);
+  }
+  return std::nullopt;
+}
+
 // The controller takes identity from the kernel alone, so root has to become the user.
 Checked<> change_identity(const Submission& submission, Client& client) {
   const std::string_view option = submission.user.empty() ? "--gid" : "--uid";
@@ -305,9 +346,8 @@ Checked<> change_identity(const Submission& submission, Client& client) {
     return refuse("Invalid --uid specification", fmt::format("there is no user '{}'", submission.user),
                   kBadOptionStatus);
   }
-  const auto gid = submission.group.empty() || submission.group == user.group
-                       ? user.gid
-                       : parse_number<gid_t>(submission.group);
+  const auto gid =
+      submission.group.empty() || submission.group == user.group ? user.gid : find_group(submission.group);
   if (!gid) return refuse("Invalid --gid specification", "give the group's number", kBadOptionStatus);
   if (::setgroups(1, &*gid) != 0 || ::setgid(*gid) != 0 || ::setuid(*user.uid) != 0) {
     return refuse(os::system_failure(fmt::format("cannot carry out {}", option)).value().text());
@@ -359,6 +399,7 @@ Checked<Shape> shape_of(const Submission& submission) {
   return set_memory(group, submission)
       .and_then([&] { return set_hosts(shape, submission); })
       .and_then([&] { return settle_counts(group, submission); })
+      .and_then([&] { return settle_tasks_per_node(group, submission); })
       .and_then([&] { return check_gpu_options(group, submission); })
       .and_then([&] { return count_gpus_once(group); })
       .map([&] { return std::move(shape); });
@@ -456,6 +497,8 @@ tl::unexpected<Refusal> refuse_job(const Submission& submission, const Error& er
   }
   const std::string words = error.fault == Fault::TooLarge
                                 ? "Pathname of a file, directory or other parameter too long"
+                            : error.fault == Fault::BadConstraint && submission.constraint.empty()
+                                ? "Invalid preferred feature specification"
                                 : slurm_words(error);
   auto refusal = refuse_with(submission, words, words == error.text() ? "" : error.text());
   std::vector<std::string>& lines = refusal.value().lines;

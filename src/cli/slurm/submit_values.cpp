@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/common/terminal.h"
+#include "dialect/slurm/resource_limits.h"
 #include "dialect/slurm/signal_names.h"
 #include "dialect/slurm/time_syntax.h"
 #include "os/clock.h"
@@ -290,12 +291,22 @@ Checked<> profile(Submission& /*submission*/, const Given& given) {
 }
 
 Checked<> propagate(Submission& /*submission*/, const Given& given) {
-  constexpr std::string_view kLimits = "all|none|as|core|cpu|data|fsize|memlock|nofile|nproc|rss|stack";
-  const auto unknown = first_unknown(given.value, kLimits);
-  if (!unknown) return {};
-  return refuse({.lines = {fmt::format("error: Bad rlimit name: {}", *unknown),
-                           fmt::format("error: --propagate={} is not valid.", given.value)},
-                 .advice = use_one_of(kLimits)});
+  for (const std::string& name : split_list(given.value)) {
+    DialectRecord record;
+    record.set("propagate", name);
+    const auto known = slurm::record_limits(record, [](int /*resource*/) { return 0; });
+    if (known) continue;
+    return refuse({.lines = {fmt::format("error: Bad rlimit name: {}", name),
+                             fmt::format("error: --propagate={} is not valid.", given.value)},
+                   .advice = known.error().fix});
+  }
+  return {};
+}
+
+Checked<> requeue(Submission& submission, const Given& given) {
+  const bool is_switch = given.origin == Origin::Variable && !equal_ignoring_case(given.value, "expedite");
+  if (!is_switch || switches_on(given.value)) submission.may_requeue = true;
+  return is_switch ? Checked<>{} : choice(submission, given);
 }
 
 Checked<> switches(Submission& /*submission*/, const Given& given) {

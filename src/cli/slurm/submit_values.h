@@ -83,6 +83,7 @@ Checked<> open_mode(Submission&, const Given&);
 Checked<> priority(Submission&, const Given&);
 Checked<> profile(Submission&, const Given&);
 Checked<> propagate(Submission&, const Given&);
+Checked<> requeue(Submission&, const Given&);
 Checked<> switches(Submission&, const Given&);
 Checked<> verbose(Submission&, const Given&);
 Checked<> warning(Submission&, const Given&);

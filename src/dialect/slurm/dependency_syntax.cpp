@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
+#include <tuple>
 
 #include "base/text.h"
 
@@ -26,6 +28,7 @@ constexpr auto kKinds = std::to_array<NamedKind>({
 
 // ID[_INDEX|_*][+MINUTES], then perhaps the "(unfulfilled)" that listings add and scripts paste back.
 std::optional<Dependency> parse_target(DependencyKind kind, std::string_view text) {
+  text = trim(text);
   if (text.ends_with(')')) text = text.substr(0, text.find('('));
   const auto job_and_delay = split(text, '+');
   const auto id_and_index = split(job_and_delay.front(), '_');
@@ -61,6 +64,13 @@ bool append_terms(std::vector<Dependency>& terms, std::string_view clause) {
   return false;
 }
 
+void drop_repeats(std::vector<Dependency>& terms) {
+  std::set<std::tuple<DependencyKind, JobId, std::optional<IndexSet::Index>, Duration>> seen;
+  std::erase_if(terms, [&](const Dependency& term) {
+    return !seen.emplace(term.kind, term.target, term.index, term.delay).second;
+  });
+}
+
 }  // namespace
 
 Result<Dependencies> parse_dependencies(std::string_view text) {
@@ -70,12 +80,14 @@ Result<Dependencies> parse_dependencies(std::string_view text) {
     return fail(Fault::BadDependency, fmt::format("'{:.200}' joins dependencies with both ',' and '?'", text),
                 "use ',' if all must be met, or '?' if one is enough");
   }
-  for (const std::string& clause : split_list(text, dependencies.any_is_enough ? '?' : ',')) {
+  // An empty clause is refused, since it is most often a variable that was meant to hold a job's id.
+  for (const std::string_view clause : split(text, dependencies.any_is_enough ? '?' : ',')) {
     if (append_terms(dependencies.terms, clause)) continue;
     return fail(Fault::BadDependency, fmt::format("'{:.200}' is not a dependency", clause),
                 "write singleton, or after, afterany, afterok, afternotok or aftercorr with job ids, such as "
                 "afterok:12:13");
   }
+  drop_repeats(dependencies.terms);
   return dependencies;
 }
 

@@ -39,6 +39,8 @@ Result<> append_words(std::vector<DirectiveWord>& words, std::string_view text, 
       end_word();
       continue;
     }
+    // People end a line with one as if the next went on with it.
+    if (letter == '\\' && at + 1 == text.size()) break;
     if (!word) word.emplace();
     if (letter == '\\') {
       *word += text.substr(++at, 1);

@@ -142,19 +142,31 @@ Result<std::vector<PoolCount>> parse_licenses(std::string_view text) {
 Result<ArrayRequest> parse_array(std::string_view text) {
   std::string bare{text};
   std::erase_if(bare, [](char letter) { return letter == '[' || letter == ']'; });
-  const std::size_t percent = bare.find('%');
-  std::string_view list = std::string_view{bare}.substr(0, percent);
-  if (list.ends_with(',')) list.remove_suffix(1);
-  auto indices = IndexSet::parse(list);
-  if (!indices) return fail(Fault::BadArray, indices.error().problem, indices.error().fix);
-  // "%$LIMIT" with nothing in LIMIT is no limit.
-  const std::string limit = percent == std::string::npos ? "" : bare.substr(percent + 1);
-  const auto throttle = limit.empty() ? 0 : parse_number<std::uint32_t>(limit);
-  if (!throttle) {
-    return fail(Fault::BadArray, fmt::format("'{:.200}' is not a number of tasks to run at once", limit),
-                "write it like 1-100%4");
+  ArrayRequest request;
+  std::vector<std::string> parts = split_list(bare);
+  for (std::string& part : parts) {
+    const std::size_t percent = std::min(part.find('%'), part.size());
+    // "%$LIMIT" with nothing in LIMIT is no limit.
+    if (percent + 1 < part.size()) {
+      const auto throttle = parse_number<std::uint32_t>(part.substr(percent + 1));
+      if (!throttle) {
+        return fail(
+            Fault::BadArray,
+            fmt::format("'{:.200}' is not a number of tasks to run at once", part.substr(percent + 1)),
+            "write it like 1-100%4");
+      }
+      request.throttle = *throttle;
+    }
+    part.resize(percent);
+    if (contains(part, ':') && !contains(part, '-')) {
+      return fail(Fault::BadArray, fmt::format("'{:.200}' has a step and no range", part),
+                  "write a range with a hyphen, such as 1-10");
+    }
   }
-  return ArrayRequest{std::move(*indices), *throttle};
+  auto indices = IndexSet::parse(join(parts, ","));
+  if (!indices) return fail(Fault::BadArray, indices.error().problem, indices.error().fix);
+  request.indices = std::move(*indices);
+  return request;
 }
 
 Result<TaskLayout> parse_distribution(std::string_view text) {

@@ -22,6 +22,7 @@ std::optional<std::int64_t> duration_seconds(std::string_view text) {
   const std::size_t dash = text.find('-');
   const bool has_days = dash != std::string_view::npos;
   const auto days = has_days ? parse_number<std::uint32_t>(text.substr(0, dash)) : 0;
+  if (has_days && days && dash + 1 == text.size()) return *days * kDay;
   const auto parts = split(has_days ? text.substr(dash + 1) : text, ':');
   if (!days || parts.size() > 3) return std::nullopt;
   std::int64_t total = *days * kDay;

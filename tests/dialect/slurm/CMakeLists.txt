@@ -1,0 +1,1 @@
+gangway_test(dialect_slurm_test dialect_slurm)
