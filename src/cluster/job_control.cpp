@@ -106,7 +106,7 @@ class Act {
   Result<> operator()(action::Suspend /*suspend*/) const {
     if (auto allowed = require_operator(state_, caller_, "suspend a job"); !allowed) return allowed;
     if (job().state == State::Pending) return pending();
-    if (job().state == State::Suspended) return fail(Fault::Busy, "it is suspended already");
+    if (job().state == State::Suspended) return {};
     if (job().state != State::Running) return ended();
     suspend(state_, record_);
     return {};

@@ -24,6 +24,7 @@ using scancel::Settings;
 constexpr int kDeniedStatus = 210;
 constexpr int kStepDeniedStatus = 218;
 constexpr int kUnknownStepStatus = 225;
+constexpr int kNoScriptStatus = 227;
 constexpr int kNotNowStatus = 228;
 
 // A record that is to be cancelled or signalled.
@@ -199,6 +200,12 @@ class Cancellation {
     JobFilter to_signal;
     for (const Target& target : targets) {
       if (settings_.interactive && !confirm(target)) continue;
+      if (settings_.batch && !settings_.full && !target.step && target.job.run.is_set() &&
+          target.job.kind != JobKind::Batch) {
+        status_ = std::max(status_, kNoScriptStatus);
+        complain(job_label(target.job), {}, "Job script not specified");
+        continue;
+      }
       const bool cancels =
           std::holds_alternative<action::Cancel>(action_for(target.job.state, target.step.has_value()));
       (cancels ? to_cancel : to_signal).jobs.push_back(target.ref());

@@ -58,8 +58,10 @@ void add_standing(Record& record, const JobView& view, bool details) {
                                wckey.empty() ? "" : " WCKey=", wckey));
   record.push_back(fmt::format("JobState={} Reason={} Dependency={}", slurm::state_text(job.state), reason,
                                or_null(slurm::dependency_text(*job.dependencies))));
-  record.push_back(fmt::format("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}",
-                               job.rules->may_requeue.value_or(true), job.attempt, job.kind == JobKind::Batch,
+  // Slurm shows its default for jobs that no requeue applies to.
+  const bool may_requeue = job.kind != JobKind::Batch || job.rules->may_requeue.value_or(true);
+  record.push_back(fmt::format("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", may_requeue,
+                               job.attempt, job.kind == JobKind::Batch,
                                slurm::exit_text(slurm::shown_exit(job))));
   if (details) record.push_back("DerivedExitCode=" + slurm::exit_text(job.outcome->worst_step_exit));
 }

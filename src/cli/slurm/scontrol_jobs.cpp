@@ -147,6 +147,10 @@ std::string words_for(Session& session, const JobAction& action, const JobFailur
   if (fault == Fault::CircularDependency) return slurm_words({Fault::BadDependency});
   if (fault == Fault::JobEnded && std::holds_alternative<action::MoveToTop>(action))
     return slurm_words({Fault::JobNotPending});
+  if (fault == Fault::NotRequeueable) {
+    const Result<JobView> view = find_job(session, failure.job);
+    if (view && view->job.kind != JobKind::Batch) return "Only batch jobs are accepted or processed";
+  }
   const bool is_change = std::holds_alternative<action::Hold>(action) ||
                          std::holds_alternative<action::Release>(action) ||
                          std::holds_alternative<action::Update>(action);
@@ -209,7 +213,8 @@ void move_to_top(Session& session, Words words) {
   std::ranges::reverse(jobs);
   for (const std::string& job : jobs) {
     const Result<JobView> view = find_job(session, job);
-    if (view && view->job.state == State::Pending && view->job.holds.any()) {
+    const bool may_move = view && (::geteuid() == 0 || view->job.user->uid == ::geteuid());
+    if (may_move && view->job.state == State::Pending && view->job.holds.any()) {
       complain_in_words(session, {job, {}}, "Job is in held state, pending scheduler release");
     } else {
       act_on(session, {job}, action::MoveToTop{});

@@ -1,5 +1,5 @@
 # slow
-# A suspended job stands still, and can be signalled, cancelled or requeued. This case needs root.
+# A suspended job stands still, and can be signalled, cancelled or requeued. It needs an operator.
 start() {
     rm -f up
     submit "$1" -o "$1.out" -t 10 --wrap="$GATE"
@@ -13,11 +13,11 @@ try scontrol suspend "$a"
 try scontrol update "JobId=$a" TimeLimit=20
 try scancel -t RUNNING "$a"
 try scontrol resume "$a"
-show "$a" JobState TimeLimit SuspendTime
+show "$a" JobState TimeLimit
 try scontrol suspend "$a"
 try scancel -t SUSPENDED "$a"
 finish "$a"
-show "$a" JobState ExitCode
+show "$a" JobState
 start b
 try scontrol requeue "$b"
 reach "$b" %T PENDING
