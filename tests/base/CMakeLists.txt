@@ -1,0 +1,1 @@
+gangway_test(base_test base)

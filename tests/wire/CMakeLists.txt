@@ -1,0 +1,1 @@
+gangway_test(wire_test wire)
