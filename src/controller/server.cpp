@@ -86,7 +86,8 @@ class RunningServer final : public Server {
     ClusterView view = cluster_->describe();
     if (!call.with_nodes) view.nodes.clear();
     agents_.add_heartbeats(view.nodes);
-    peer->finish(
+    const std::size_t nodes = view.nodes.size();
+    std::string frame =
         answer_frame(wire::ClusterInfo{.cluster = std::move(view),
                                        .now = os::now(),
                                        .controller_started = started_,
@@ -95,7 +96,14 @@ class RunningServer final : public Server {
                                        .config_path = config_path_,
                                        .controller_user = names_.self().user,
                                        .caller = peer->caller().user,
-                                       .caller_is_operator = cluster_->is_operator(peer->caller())}));
+                                       .caller_is_operator = cluster_->is_operator(peer->caller())});
+    if (!call.with_nodes || nodes == nodes_shown_) return peer->finish(frame);
+    // `gangway up` returns once it sees its nodes, and a crash must not then forget them. Only that answer
+    // waits, so that a slow disk holds up no other listing.
+    cluster_.hold(Hold::Read, [this, peer, nodes, frame = std::move(frame)] {
+      nodes_shown_ = nodes;
+      peer->finish(frame);
+    });
   }
 
   void answer(const Peer& peer, wire::FindUsers call) {
@@ -138,6 +146,7 @@ class RunningServer final : public Server {
   std::string config_path_;
   Instant started_ = os::now();
   std::string host_ = host_name();
+  std::size_t nodes_shown_ = 0;
   Shares shares_;
   TextCache texts_;
   Worker system_;
