@@ -8,6 +8,7 @@ await prints RUNNING sacct -n -P -X -j "$c" -o State
 await prints PENDING sacct -n -P -X -j "$d" -o State
 pick() { echo "$*: $(sacct -n -P -X --name "$TAG" -o JobID "$@" | norm | xargs)"; }
 pick -S now-1hour
+sleep 1 # Times are whole seconds, so a job counts as running throughout the second of its end.
 pick -s R
 pick -s CD,F -S now-1hour -E now
 pick -s f -S now-1hour

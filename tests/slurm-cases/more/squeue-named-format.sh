@@ -5,7 +5,7 @@ fields 'state,TIMELIMIT:.12,numcpus:6|,Comment:'
 fields 'MinTime:|,NumTasks:|,cpus-per-task:|,MinMemory:|,Nice:|,Requeue:|,RestartCnt:|,BatchFlag:'
 fields 'STDOUT:|,STDERR:|,STDIN:|,WorkDir:|,Command:'
 fields 'StartTime:|,EndTime:|,Deadline:|,Dependency:|,Reason:|,ArrayTaskID:|,tres-per-node:'
-fields 'statecompact:4,nosuch,numnodes:4'
+fields 'statecompact:4,nosuch,numtasks:4'
 try squeue -j "$a" -O state -o %t
 try squeue -j "$a" -l -o %t
 SQUEUE_FORMAT2=state:8,numcpus:4 squeue -j "$a"

@@ -10,7 +10,8 @@ for command in srun salloc; do
         if [[ $ending == kill* ]]; then $ending $!; else $ending "$a"; fi
         wait $!
         echo "exit $?"
-        norm <said | sort | grep -v 'Force Terminated'
+        # Whether Slurm's salloc hears of its job's end before it exits is a race.
+        norm <said | sort | grep -v -e 'Force Terminated' -e '^salloc: .* revoked'
         finish "$a"
         q "$a" %T
     done
