@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from conftest import eventually, is_alive
 
 SIZE = ("--nodes", 1, "--cpus", 8, "--mem", 16000)

@@ -10,6 +10,7 @@ import struct
 import termios
 
 import pytest
+
 from conftest import eventually, is_alive
 
 SIZE = ("--nodes", 2, "--cpus", 6, "--mem", 4000, "--gpus", 2)
@@ -259,12 +260,18 @@ def test_tasks_of_a_cancelled_job_keep_their_grace_period_and_their_output(nodes
 
 
 def test_the_warning_goes_to_tasks_and_spares_the_script(nodes):
-    task = nodes.script("task", "trap 'echo warned; exit' USR2", "echo up >up", "sleep 100 & wait")
+    task = nodes.script("task", "trap 'echo warned; exit 0' USR2", "echo up >up", "sleep 100 & wait")
     job = nodes.sbatch("-o", "out", "-t", 10, "--signal=USR2@120", "--wrap", f"srun {task}; echo after")
     nodes.text_of("up")
     nodes.out("scontrol", "update", f"job={job}", "TimeLimit=2")
     assert nodes.finish(job) == "COMPLETED"
     assert (nodes.work / "out").read_text() == "warned\nafter\n"
+
+
+def test_a_prolog_that_fails_stops_the_step(nodes):
+    done = nodes.run("srun", "--prolog", nodes.script("before", "exit 3"), "touch", "ran")
+    assert (done.returncode, done.stderr) == (1, "srun: error: srun prolog failed rc = 3. Aborting step.\n")
+    assert not (nodes.work / "ran").exists()
 
 
 def test_another_users_tasks_own_their_streams(nodes, other_user):

@@ -65,7 +65,7 @@ std::string name_for(const Submission& submission, const std::vector<std::string
 Result<Job> look_up(Client& client, const JobRef& ref) {
   // A listing by a task's number would bring its whole array if that is the array's number too.
   if (ref.indices.empty())
-    return client.call(wire::WatchJob{.job = ref.id}).map([](JobView view) { return view.job; });
+    return client.call(wire::WatchJob{.job = ref.id}).map([](const JobView& view) { return view.job; });
   Result<Job> task = fail(Fault::UnknownJob, fmt::format("{} is not in the queue", to_string(ref)));
   const auto listed = client.each_page(wire::ListJobs{.filter = {.jobs = {ref}}}, [&](wire::JobPage& page) {
     if (!page.jobs.empty()) task = page.jobs.front().job;
@@ -127,10 +127,10 @@ Checked<StartedStep> start_step(const Submission& submission, const Job& job, wi
   return std::move(*started);
 }
 
-// --prolog and --epilog get the step's command as their arguments, and their exit status does not count.
-Checked<> run_beside(std::string_view program, std::vector<std::string> words, const Job& job,
-                     std::uint32_t step) {
-  if (program.empty() || equal_ignoring_case(program, "none")) return {};
+// --prolog and --epilog get the step's command as their arguments. Returns the program's exit status.
+Checked<std::uint32_t> run_beside(std::string_view program, std::vector<std::string> words, const Job& job,
+                                  std::uint32_t step) {
+  if (program.empty() || equal_ignoring_case(program, "none")) return 0;
   const auto environment = environment_within(job);
   if (!environment) return refuse(environment.error());
   Variables own;
@@ -139,14 +139,16 @@ Checked<> run_beside(std::string_view program, std::vector<std::string> words, c
   words.emplace(words.begin(), program);
   const auto child = start_command("srun", std::move(words), own.over(*environment));
   if (!child) return refuse(child.error().text());
-  reap(*child, true);
-  return {};
+  const ExitStatus exit = reap(*child, true).value_or(ExitStatus{});
+  return exit.signal == 0 ? exit.code : 128 + exit.signal;
 }
 
 Checked<int> run_in(const Job& job, const Submission& submission, const SrunSettings& settings,
                     StepSpec step) {
   const std::vector<std::string> command = step.program.arguments;
-  if (auto ran = run_beside(submission.prolog, command, job, job.next_step); !ran) return refuse(ran.error());
+  const auto prolog = run_beside(submission.prolog, command, job, job.next_step);
+  if (!prolog) return refuse(prolog.error());
+  if (*prolog != 0) return refuse(fmt::format("srun prolog failed rc = {}. Aborting step.", *prolog));
   auto exported = slurm::apply_export(submission.exported.empty() ? "ALL" : submission.exported,
                                       own_environment(), slurm::OnClash::Inherited);
   const auto started = start_step(
