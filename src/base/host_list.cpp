@@ -59,7 +59,7 @@ Result<std::vector<std::string>> expand_pattern(std::string_view pattern, std::s
 
     const std::size_t close = pattern.find(']', open);
     if (close == std::string_view::npos) return malformed(list, "has a [ without a ]");
-    const auto numbers = expand_numbers(pattern.substr(open + 1, close - open - 1), list);
+    auto numbers = expand_numbers(pattern.substr(open + 1, close - open - 1), list);
     if (!numbers) return numbers;
     if (names.size() * numbers->size() > kMaxHostListNames) return too_many(list);
     std::vector<std::string> longer;

@@ -65,7 +65,7 @@ void Loop::stop() { inner_->context.stop(); }
 
 void Loop::post(std::function<void()> work) { asio::post(inner_->context, std::move(work)); }
 
-void Loop::on_signals(const std::vector<int>& signals, std::function<void(int)> handler) {
+void Loop::on_signals(const std::vector<int>& signals, const std::function<void(int)>& handler) {
   Signals& set = inner_->signals.emplace_back(inner_->context.get_executor());
   for (const int signal : signals) set.add(signal);
   await_signal(set, handler);

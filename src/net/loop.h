@@ -24,7 +24,7 @@ class Loop {
   void stop();
   // From any thread.
   void post(std::function<void()> work);
-  void on_signals(const std::vector<int>& signals, std::function<void(int)> handler);
+  void on_signals(const std::vector<int>& signals, const std::function<void(int)>& handler);
 
  private:
   friend class Timer;

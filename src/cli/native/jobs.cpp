@@ -176,7 +176,7 @@ Result<> jobs(int argc, char** argv) {
   Client client;
   Listing listing{settings};
   std::vector<JobRef> unseen = *refs;
-  const Result<> listed =
+  Result<> listed =
       settings.all ? list_with_history(client, settings, listing, unseen)
                    : client.each_page(wire::ListJobs{.filter = settings.filter}, [&](wire::JobPage& page) {
                        for (const JobView& view : page.jobs) listing.add(view, page.now);

@@ -57,6 +57,7 @@ Json gres_detail(const Job& job) {
   Json detail = Json::array();
   for (const Slot& slot : job.run->slots) {
     std::vector<std::string> kinds;
+    kinds.reserve(slot.device_ids.size());
     for (const DeviceIds& held : slot.device_ids) {
       kinds.push_back(fmt::format("{}:{}(IDX:{})", held.kind, held.ids.size(), held.ids.to_string()));
     }

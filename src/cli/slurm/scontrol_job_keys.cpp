@@ -27,7 +27,7 @@ Result<std::uint32_t> parse_count(std::string_view text) {
 }
 
 Result<std::uint32_t> parse_positive(std::string_view text) {
-  const Result<std::uint32_t> count = parse_count(text);
+  Result<std::uint32_t> count = parse_count(text);
   if (count == 0U) return fail(Fault::Invalid, "the least is 1");
   return count;
 }
@@ -288,7 +288,7 @@ Result<> read_job_change(Session& session, const std::string& word, JobUpdate& u
     abort_request(session, word);
     return fail(Error{});
   }
-  if (const Result<> read = key->read(update, value); !read) {
+  if (Result<> read = key->read(update, value); !read) {
     if (read.error().fault != Fault::Invalid) return read;
     complain_of_value(session, name, value, read.error());
     return fail(Error{});

@@ -58,7 +58,7 @@ Result<std::vector<State>> parse_states(std::string_view list) {
 }
 
 Result<std::vector<std::string>> known_users(std::string_view list, Client& client) {
-  const std::vector<std::string> asked = split_list(list);
+  std::vector<std::string> asked = split_list(list);
   // The caller may have a uid that the system has no name for.
   if (asked.empty() || list == std::to_string(::getuid())) return asked;
   const auto found = client.call(wire::FindUsers{asked});

@@ -185,7 +185,7 @@ tl::unexpected<Refusal> refuse_step(const StepSpec& step, const Job& job, const 
                         words == error.text() ? "" : error.text());
   if (lacks_devices && total_resources(job.run->slots).devices.empty()) {
     std::vector<std::string>& lines = refusal.value().lines;
-    lines.insert(lines.begin(), "error: Step requested GRES but job doesn't have GRES");
+    lines.emplace(lines.begin(), "error: Step requested GRES but job doesn't have GRES");
   }
   if (error.fault == Fault::Busy) refusal.value().status = chosen_status("SLURM_EXIT_IMMEDIATE");
   return refusal;

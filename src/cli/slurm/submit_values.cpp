@@ -129,8 +129,8 @@ Checked<> distribution(Submission& submission, const Given& given) {
   submission.layout = *layout;
   if (layout->distribution != Distribution::Plane || layout->plane_size != 0) return {};
   auto refusal = invalid(given, "write it like plane=2");
-  refusal.value().lines.insert(refusal.value().lines.begin(),
-                               "error: Invalid plane size or size not specified");
+  refusal.value().lines.emplace(refusal.value().lines.begin(),
+                                "error: Invalid plane size or size not specified");
   return refusal;
 }
 
@@ -213,7 +213,7 @@ Checked<> job_id(Submission& submission, const Given& given) {
 Checked<> kill_command(Submission& submission, const Given& given) {
   const auto signal = is_left_out(given) ? 0 : slurm::parse_signal(given.value);
   if (!signal) return invalid(given, "name a signal, such as TERM");
-  submission.kill_signal = *signal;
+  submission.kill_signal = signal;
   return {};
 }
 

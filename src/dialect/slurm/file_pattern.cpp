@@ -66,8 +66,8 @@ bool is_escaped(std::string_view pattern) { return pattern.find('\\') != std::st
 std::string without_escapes(std::string_view pattern) {
   std::string name;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
-    if (pattern[i] == '\\' && ++i == pattern.size()) break;
-    name += pattern[i];
+    if (pattern[i] == '\\') ++i;
+    if (i < pattern.size()) name += pattern[i];
   }
   return name;
 }
