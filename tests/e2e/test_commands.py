@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -114,6 +115,9 @@ def test_after_runs_a_job_on_success_and_cancels_it_on_failure(cluster):
         (["submit", "--follow", "--array", "1-2", "true"], "--follow takes one job"),
         (["submit", "echo hello"], "sh -c"),
         (["submit", "dos.sh"], "dos.sh: it has DOS line ends"),
+        (["submit", "mac.sh"], "mac.sh: its lines end in carriage returns"),
+        (["sbatch", "mac.sh"], "contains Mac line breaks"),
+        (["submit", "empty.sh"], "empty.sh: the script is empty"),
         (["submit", "marked.sh"], "marked.sh:1: a script starts with #!, and this starts with a byte order mark"),
         (["submit", "wrong.sh"], "wrong.sh:3: --cpus: 'x'"),
         (["submit", "rare.sh"], "submit the script with sbatch"),
@@ -133,6 +137,8 @@ def test_after_runs_a_job_on_success_and_cancels_it_on_failure(cluster):
 )
 def test_a_mistake_is_named_and_makes_no_job(idle_cluster, arguments, message):
     (idle_cluster.work / "dos.sh").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    (idle_cluster.work / "mac.sh").write_bytes(b"#!/bin/sh\r#SBATCH -t 5\rtrue\r")
+    (idle_cluster.work / "empty.sh").touch()
     (idle_cluster.work / "marked.sh").write_bytes(b"\xef\xbb\xbf#!/bin/sh\ntrue\n")
     idle_cluster.script("wrong.sh", "#SBATCH -J fine", "#SBATCH -c x")
     idle_cluster.script("rare.sh", "#SBATCH --ntasks-per-node=2")
@@ -140,6 +146,14 @@ def test_a_mistake_is_named_and_makes_no_job(idle_cluster, arguments, message):
     assert refused.returncode != 0
     assert message in refused.stderr
     assert jobs(idle_cluster, "--all") == []
+
+
+@pytest.mark.parametrize("command", ["sbatch", "salloc", "srun"])
+def test_the_docs_list_every_option_without_effect(idle_cluster, command):
+    page = (Path(__file__).parents[2] / "docs/slurm-submit.md").read_text()
+    options = idle_cluster.out(command, "--help").split("without effect:")[1].split()
+    assert options
+    assert [option for option in options if f"`{option}`" not in page] == []
 
 
 def test_jobs_says_why_each_waits_and_how_each_ended(cluster):

@@ -53,7 +53,9 @@ Result<std::optional<std::string>> read_script(const std::string& word) {
                       ? "to have a shell read it, write -- sh -c 'TEXT'"
                       : "check its name, or put -- before a command that only the nodes have");
     }
-    const std::string_view cause = head.starts_with("\xEF\xBB\xBF") ? "a byte order mark" : "something else";
+    if (head.empty()) return fail(at(word, {.problem = "the script is empty"}));
+    const bool is_marked = head.starts_with("\xEF\xBB") || head.starts_with("\xFF\xFE");
+    const std::string_view cause = is_marked ? "a byte order mark" : "something else";
     return fail(Error{.place = word + ":1",
                       .problem = fmt::format("a script starts with #!, and this starts with {}", cause),
                       .fix = "make the very first line one such as #!/bin/sh"});
@@ -66,6 +68,10 @@ Result<std::optional<std::string>> read_script(const std::string& word) {
         at(word, {.problem = "it has a zero byte", .fix = "put -- before it, to run it where it is"}));
   if (head.find("\r\n") != std::string::npos) {
     return fail(at(word, {.problem = "it has DOS line ends", .fix = "convert it with dos2unix"}));
+  }
+  if (head.find('\r') < head.find('\n')) {
+    return fail(
+        at(word, {.problem = "its lines end in carriage returns", .fix = "convert it with mac2unix"}));
   }
   return head;
 }

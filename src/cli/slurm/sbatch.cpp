@@ -84,6 +84,12 @@ Checked<> check_script(const Script& script) {
                    .advice = fmt::format(R"({}:{}: convert it with dos2unix, or sed -i 's/\r$//')",
                                          script.file, line_at(text, at))});
   }
+  // The whole script would be its #! line, and no directive would be read.
+  if (text.find('\r') < text.find('\n')) {
+    return refuse({.lines = {R"(error: Batch script contains Mac line breaks (\r))",
+                             R"(error: instead of expected UNIX line breaks (\n).)"},
+                   .advice = fmt::format(R"({}: convert it with mac2unix, or tr '\r' '\n')", script.file)});
+  }
   return {};
 }
 
