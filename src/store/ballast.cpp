@@ -51,6 +51,8 @@ std::uint64_t Ballast::free_bytes() const {
 
 bool Ballast::disk_is_full() const { return free_bytes() < part(); }
 
+bool Ballast::disk_has_plenty() const { return free_bytes() > 4 * kLargest; }
+
 Result<> Ballast::restore() {
   const std::scoped_lock lock{mutex_};
   const std::uint64_t missing = full_size_ - std::min(size_, full_size_);

@@ -21,6 +21,8 @@ class Ballast {
   // Frees a part only, since whatever filled the disk may take that too. False if nothing was left.
   bool release_some();
   [[nodiscard]] bool disk_is_full() const;
+  // So much that a few MiB more or less do not matter.
+  [[nodiscard]] bool disk_has_plenty() const;
 
  private:
   [[nodiscard]] std::uint64_t free_bytes() const;

@@ -255,6 +255,18 @@ TEST_F(StoreTest, DamageIsNeverTakenForAFreshStart) {
   EXPECT_THAT(refusal(), HasSubstr("the store is missing, but its log is there"));
 }
 
+TEST_F(StoreTest, CommitsDoNotLengthenTheLogAndAreFoundInItAfterACrash) {
+  restart();
+  const auto size = std::filesystem::file_size(path + "-wal");
+  for (std::uint64_t id = 1; id <= 3; ++id) commit({.jobs = {waiting(id)}});
+  EXPECT_EQ(std::filesystem::file_size(path + "-wal"), size);
+
+  const std::string crashed = path + ".crashed";
+  std::filesystem::copy_file(path, crashed);
+  std::filesystem::copy_file(path + "-wal", crashed + "-wal");
+  EXPECT_THAT(labels(must(must(sqlite::open_store(crashed))->load({})).jobs), ElementsAre("1", "2", "3"));
+}
+
 TEST_F(StoreTest, ARecordThatCannotBeDecodedIsAnError) {
   commit({.jobs = {waiting(1)}});
   tamper("UPDATE jobs SET record = x'ffff'");

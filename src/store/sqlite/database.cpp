@@ -59,6 +59,20 @@ Database::Database(std::string path, Access access) : path_{std::move(path)} {
   sqlite3_busy_timeout(connection, kBusyTimeoutMs);
 }
 
+void Database::lay_out_log() {
+  constexpr int kFrameHeaderBytes = 24;
+  const std::string frame(static_cast<std::size_t>(integer("PRAGMA page_size")) + kFrameHeaderBytes, '\0');
+  const auto frame_bytes = static_cast<int>(frame.size());
+  const std::int64_t full_size = frame_bytes * integer("PRAGMA wal_autocheckpoint");
+  sqlite3_file* log = nullptr;
+  sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
+  sqlite3_int64 size = 0;
+  if (log->pMethods == nullptr || log->pMethods->xFileSize(log, &size) != SQLITE_OK) return;
+  while (size < full_size && log->pMethods->xWrite(log, frame.data(), frame_bytes, size) == SQLITE_OK) {
+    size += frame_bytes;
+  }
+}
+
 void Database::tidy_on_close() {
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 }

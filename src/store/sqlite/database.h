@@ -135,6 +135,10 @@ class Database {
     }
   }
 
+  // Fills the log with zeros to the size at which it starts over. A sync that need not also record a longer
+  // file takes less than half the time. Without the room it does what it can.
+  void lay_out_log();
+
   // Closing then folds the log into the file, so that the file alone is the whole store.
   void tidy_on_close();
 

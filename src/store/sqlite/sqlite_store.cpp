@@ -86,6 +86,7 @@ class SqliteStore final : public Store {
     if (!fates) return fail(fates.error());
     snapshot->fates = std::move(*fates);
     database_.tidy_on_close();
+    if (ballast_.disk_has_plenty()) database_.lay_out_log();
     return snapshot;
   }
 
