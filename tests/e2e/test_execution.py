@@ -176,6 +176,8 @@ def test_export_none_gives_the_login_environment_and_the_clusters_commands(node)
     assert "PRIVATE" not in seen
     assert (seen["HOME"], seen["USER"]) == (account.pw_dir, account.pw_name)
     assert seen["GANGWAY_SOCKET"] == node.env["GANGWAY_SOCKET"]
+    if Path(account.pw_shell).name in ("nologin", "false"):
+        pytest.skip(f"{account.pw_name} has no login shell whose PATH could be compared")
     login = subprocess.run(
         [f"-{Path(account.pw_shell).name}", "-c", "printenv PATH"],
         executable=account.pw_shell,

@@ -4,7 +4,7 @@ each() {
     for words in "${@:2}"; do
         echo "== $words"
         read -ra arguments <<<"${words/@/$1}"
-        try scontrol "${arguments[@]}" | sed -E "s/\b$1\b/<job>/"
+        try scontrol "${arguments[@]}" | sed -E "/^exit /!s/\b$1\b/<job>/"
     done
 }
 held a
