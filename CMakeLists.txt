@@ -8,6 +8,7 @@ include(cmake/targets.cmake)
 include(GNUInstallDirs)
 
 add_subdirectory(src)
+add_subdirectory(bench)
 
 find_package(GTest QUIET)
 option(GANGWAY_TESTS "Build the tests, which need GoogleTest" ${GTest_FOUND})

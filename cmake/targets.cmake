@@ -7,6 +7,15 @@ function(gangway_library name)
   target_precompile_headers(${name} REUSE_FROM source_headers)
 endfunction()
 
+# gangway_compile_whole(NAME): an optimised build compiles the library as one unit. The core's time is spread over
+# small functions in many files, which can then be inlined.
+function(gangway_compile_whole name)
+  if(CMAKE_BUILD_TYPE STREQUAL "Release")
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    target_compile_options(${name} PRIVATE --param=inline-unit-growth=100 --param=max-inline-insns-auto=40)
+  endif()
+endfunction()
+
 # gangway_test(NAME DEPENDENCY...): the sources in this folder, as one GoogleTest program.
 function(gangway_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -6,9 +6,9 @@ set(layers
     "cluster"
     "os wire dialect/slurm"
     "net store config client"
-    "controller agent keeper"
+    "controller agent keeper sim"
     "cli/common"
-    "cli/native cli/slurm"
+    "cli/native cli/slurm cli/simulate"
     "apps")
 foreach(layer IN LISTS layers)
   separate_arguments(layer)

@@ -8,6 +8,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -34,6 +35,13 @@ def output_of(*command: str) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
+def parts_of(unit: Path) -> list[Path]:
+    """A library that is compiled as one unit is still checked file by file."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', unit.read_text())]
+
+
 def read_sources(build: Path) -> dict[Path, Source]:
     """Keeps only the flags that change what the code means, so that every kind of build shares one cache."""
     sources = {}
@@ -41,8 +49,8 @@ def read_sources(build: Path) -> dict[Path, Source]:
         words = shlex.split(entry["command"])
         flags = [word for word in words if word.startswith(("-std=", "-I", "-D")) and "_GLIBCXX_" not in word]
         flags += [f"-isystem{words[at + 1]}" for at, word in enumerate(words) if word == "-isystem"]
-        path = Path(entry["file"])
-        sources[path] = Source(path, ["clang++-19", *LAZY_TEMPLATES, *flags, "-c", str(path)])
+        for path in parts_of(Path(entry["file"])):
+            sources[path] = Source(path, ["clang++-19", *LAZY_TEMPLATES, *flags, "-c", str(path)])
     return sources
 
 

@@ -60,7 +60,7 @@ wire::StopNotice notice_for(const StepKey& key, std::string_view node) {
                                ? fmt::format("JOB {}", number(key.job))
                                : fmt::format("STEP {}.{}", number(key.job), number(key.step));
   wire::StopNotice notice{.opening = fmt::format("{}*** {} ON {} CANCELLED AT ", kErrorPrefix, what, node)};
-  for (std::uint8_t cause = 0; cause <= number(StopCause::ClientGone); ++cause)
+  for (std::uint8_t cause = 0; cause <= number(StopCause::Preempted); ++cause)
     notice.closings.push_back(closing_for(StopCause{cause}));
   return notice;
 }

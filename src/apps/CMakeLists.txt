@@ -6,7 +6,7 @@ target_link_libraries(gangway PRIVATE cli_native cli_slurm)
 target_link_options(gangway PRIVATE -static)
 
 add_executable(gangwayd gangwayd_main.cpp)
-target_link_libraries(gangwayd PRIVATE cli_native controller agent)
+target_link_libraries(gangwayd PRIVATE cli_native cli_simulate controller agent)
 
 add_executable(gangway-keeper keeper_main.cpp)
 target_link_libraries(gangway-keeper PRIVATE keeper)
@@ -19,7 +19,7 @@ set(home ${CMAKE_INSTALL_LIBEXECDIR}/gangway)
 install(TARGETS gangway gangwayd gangway-keeper DESTINATION ${home})
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/links)
-foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr)
+foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr sshare sprio)
   file(CREATE_LINK gangway ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} SYMBOLIC)
   install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} DESTINATION ${home})
 endforeach()

@@ -10,6 +10,7 @@
 #include "cli/common/terminal.h"
 #include "cli/native/up_directory.h"
 #include "cli/native/up_shape.h"
+#include "cli/simulate/simulate.h"
 #include "config/config.h"
 #include "config/values.h"
 #include "controller/controller.h"
@@ -39,7 +40,7 @@ using Value = std::string_view;
 constexpr auto kAgentOptions = std::to_array<Option<AgentSettings>>({
     {{"name", 0, "NODE"},
      [](AgentSettings& s, Value value) {
-       return config::parse_name(value).map([&](std::string name) { s.name = std::move(name); });
+       return parse_name(value).map([&](std::string name) { s.name = std::move(name); });
      }},
     {{"cpus", 0, "N"}, [](AgentSettings& s, Value value) { return s.shape.set("cpus", value); }},
     {{"mem", 0, "MB"}, [](AgentSettings& s, Value value) { return s.shape.set("mem", value); }},
@@ -99,6 +100,7 @@ constexpr std::array kCommands{Command{"controller", controller_main}, Command{"
 int gangwayd_main(int argc, char** argv) {
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   const std::string_view name = words.empty() ? "" : words.front();
+  if (name == "simulate") return simulate_main(argc - 1, argv + 1);
   if (contains(words, "--help") || contains(words, "-h")) {
     print(name == "config" ? kConfigUsage : kUsage);
     return 0;

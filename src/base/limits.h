@@ -13,4 +13,7 @@ inline constexpr std::size_t kMaxHostListNames = 1'000'000;
 inline constexpr std::size_t kMaxNesting = 64;
 inline constexpr std::size_t kMaxJobNameBytes = 1024;
 
+// Kinds and models of devices on one node.
+inline constexpr std::size_t kMaxDeviceModels = 8;
+
 }  // namespace gangway

@@ -44,6 +44,14 @@ enum class Fault : std::uint8_t {
   JobNotSuspended,
   JobEnded,
   NotRequeueable,
+  // Past a limit of an account, a user, a partition or a priority class.
+  OverLimit,
+  PartitionDenied,
+  ReservationDenied,
+  // Jobs or other accounts need what was to be removed.
+  InUse,
+  // Someone else changed it first: read again, and send again.
+  Stale,
 };
 
 struct Error {

@@ -38,7 +38,8 @@ bool is_one_of(const wire::Call& call) {
 }
 
 bool changes_state(const wire::Call& call) {
-  return is_one_of<wire::Submit, ControlJobs, wire::RunStep, ReleaseAllocation, ControlNodes>(call);
+  return is_one_of<wire::Submit, ControlJobs, wire::RunStep, ReleaseAllocation, ControlNodes, EditPolicy>(
+      call);
 }
 
 // Its answer may take as long as a job does.

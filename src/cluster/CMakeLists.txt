@@ -1,1 +1,2 @@
 gangway_library(cluster sched)
+gangway_compile_whole(cluster)

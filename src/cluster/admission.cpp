@@ -7,7 +7,9 @@
 #include "cluster/authority.h"
 #include "cluster/dependencies.h"
 #include "cluster/nodes.h"
+#include "cluster/terms.h"
 #include "cluster/waiting.h"
+#include "sched/diagnosis.h"
 
 namespace gangway::cluster {
 namespace {
@@ -48,73 +50,14 @@ Result<> check_request(const Request& request) {
   }
   if (auto sane = check_length(request.time_limit.value_or(kUnlimited), "time limit"); !sane) return sane;
   if (auto sane = check_length(request.min_time.value_or(kUnlimited), "least time"); !sane) return sane;
-  if (!request.reservation.empty()) {
-    return fail(Fault::UnknownReservation, fmt::format("there is no reservation '{}'", request.reservation));
-  }
-  if (!request.pools.empty()) {
-    return fail(Fault::UnknownPool, fmt::format("the cluster has no pool '{}'", request.pools.front().name));
+  for (auto pool = request.pools.begin(); pool != request.pools.end(); ++pool) {
+    if (pool->count > kMostCount ||
+        std::ranges::count(request.pools.begin(), pool, pool->name, &PoolCount::name) > 0)
+      return fail(Fault::UnknownPool,
+                  fmt::format("it asks for pool '{:.200}' twice, or for more than any has", pool->name),
+                  "give one count for each");
   }
   return {};
-}
-
-Result<std::vector<const Partition*>> partitions_named(const Policy& policy,
-                                                       const std::vector<std::string>& names) {
-  if (names.empty()) return std::vector{&*std::ranges::find_if(policy.partitions, &Partition::is_default)};
-  std::vector<const Partition*> partitions;
-  for (const std::string& name : names) {
-    const auto found = std::ranges::find(policy.partitions, name, &Partition::name);
-    if (found == policy.partitions.end()) {
-      return fail(Fault::UnknownPartition, fmt::format("there is no partition '{:.200}'", name),
-                  "`sinfo` lists them");
-    }
-    if (std::ranges::find(partitions, &*found) == partitions.end()) partitions.push_back(&*found);
-  }
-  return partitions;
-}
-
-std::int64_t in_minutes(Duration length) { return std::chrono::ceil<std::chrono::minutes>(length).count(); }
-
-Result<Terms> terms_for(const Policy& policy, const Request& request, bool beyond_time_limit) {
-  auto partitions = partitions_named(policy, request.partitions);
-  if (!partitions) return fail(partitions.error());
-  const std::string& first = partitions->front()->name;
-  std::erase_if(*partitions, [](const Partition* partition) {
-    return partition->state == PartitionState::Draining || partition->state == PartitionState::Inactive;
-  });
-  if (partitions->empty()) {
-    return fail(Fault::PartitionClosed, fmt::format("partition {} takes no new jobs", first),
-                "choose another");
-  }
-
-  const Partition& lead = *partitions->front();
-  Terms terms{.account = request.account,
-              .priority_class = request.priority_class,
-              .time_limit = request.time_limit.value_or(lead.default_time.value_or(lead.max_time)),
-              .default_memory_per_cpu = lead.default_memory_per_cpu};
-  const Duration longest = std::ranges::max(*partitions, {}, &Partition::max_time)->max_time;
-  if (!beyond_time_limit && request.min_time && *request.min_time <= longest) {
-    terms.time_limit = std::min(terms.time_limit, longest);
-  }
-  if (request.min_time && *request.min_time > terms.time_limit) {
-    return fail(
-        Fault::TimeLimitTooLong,
-        fmt::format("its least time is more than its time limit of {} minutes", in_minutes(terms.time_limit)),
-        "lower the one or raise the other");
-  }
-  for (const Partition* partition : *partitions) {
-    if (beyond_time_limit || terms.time_limit <= partition->max_time)
-      terms.partitions.push_back(partition->name);
-  }
-  if (terms.partitions.empty()) {
-    const std::string asked = terms.time_limit == kUnlimited
-                                  ? "no time limit"
-                                  : fmt::format("{} minutes", in_minutes(terms.time_limit));
-    return fail(Fault::TimeLimitTooLong,
-                fmt::format("it asks for {}, and the most that its partition allows is {} minutes", asked,
-                            in_minutes(longest)),
-                "ask for less time or choose another partition");
-  }
-  return terms;
 }
 
 Result<ArrayPart> whole_array(const Policy& policy, const JobSpec& spec, JobId id) {
@@ -135,7 +78,7 @@ Result<ArrayPart> whole_array(const Policy& policy, const JobSpec& spec, JobId i
                    .step = indices.uniform_step().value_or(1)};
 }
 
-Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec spec) {
+Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec& spec) {
   if (auto sane = check_name(spec.name); !sane) return fail(sane.error());
   if (spec.kind > JobKind::DetachedAllocation)
     return fail(Fault::Invalid, "this controller does not know that kind of job");
@@ -144,17 +87,16 @@ Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec spec) {
       return fail(allowed.error());
   }
   spec.rules.may_requeue =
-      spec.kind == JobKind::Batch && spec.rules.may_requeue.value_or(state.policy.requeue_by_default);
+      spec.kind == JobKind::Batch
+          ? spec.rules.may_requeue.value_or(state.policy.requeue_by_default)
+          : spec.kind == JobKind::DetachedAllocation && spec.rules.may_requeue.value_or(false);
   Job job{.id = state.jobs.next_id(),
           .kind = spec.kind,
           .holds = {.by_user = spec.held},
           .name = std::move(spec.name),
-          .user = caller.user,
-          .request = std::move(spec.request),
-          .program = std::move(spec.program),
-          .rules = spec.rules,
           .submitted = state.now,
           .not_before = spec.not_before};
+  state.jobs.set_parts(job, caller.user, spec);
   if (!spec.array_indices.empty()) {
     auto part = whole_array(state.policy, spec, job.id);
     if (!part) return fail(part.error());
@@ -165,7 +107,8 @@ Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec spec) {
     if (!dependencies) return fail(dependencies.error());
     job.dependencies = std::move(*dependencies);
   }
-  if (auto admitted = set_terms(state, job, false); !admitted) return fail(admitted.error());
+  if (auto admitted = admit(state, caller, job); !admitted) return fail(admitted.error());
+  if (state.policy.scheduling.predictor == Predictor::LastTwo) job.predicted = state.scheduler.predict(job);
   if (std::max(state.now, job.not_before) > latest_start(job)) {
     return fail(Fault::TimeLimitTooLong,
                 "it could not end by its deadline even if it started at the first chance",
@@ -220,23 +163,38 @@ Result<> check_bounds(const Group& group) {
   return {};
 }
 
-Result<> set_terms(ClusterState& state, Job& job, bool beyond_time_limit) {
+Result<> admit(ClusterState& state, const Caller& caller, Job& job) {
   if (auto sane = check_request(*job.request); !sane) return sane;
-  auto terms = terms_for(state.policy, *job.request, beyond_time_limit);
-  if (!terms) return fail(terms.error());
-  job.terms = std::move(*terms);
   state.jobs.intern(job);
-  sync_hosts(state);
-  return state.scheduler.check(job);
+  const Job* before = job.terms.is_set() ? &state.jobs.find(job.id)->job : nullptr;
+  if (auto entered = set_terms(state, caller, job); !entered) return entered;
+  // A change must not be refused for a count that it does not add to.
+  if (before != nullptr && before->terms->account == job.terms->account &&
+      before->terms->priority_class == job.terms->priority_class &&
+      before->terms->partitions == job.terms->partitions) {
+    return {};
+  }
+  Headcount& headcount = state.jobs.headcount();
+  if (before != nullptr) headcount.count(*before, -1);
+  const std::optional<LimitReached> reached = headcount.refusal(job);
+  if (before != nullptr) headcount.count(*before, 1);
+  if (reached) return fail(Fault::OverLimit, to_string(*reached), "submit it when some have ended");
+  return {};
 }
 
-Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob command) {
-  auto job = job_from(state, caller, std::move(command.spec));
+Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob& command) {
+  auto job = job_from(state, caller, command.spec);
   if (!job) return fail(job.error());
   if (command.dry_run) {
-    sched::Estimate estimate = state.scheduler.estimate(*job, state.now);
-    return Admitted{job->id, std::max(estimate.start, job->not_before), std::move(estimate.partition),
-                    std::move(estimate.slots)};
+    auto estimate = estimate_for_new(state, *job);
+    if (!estimate) {
+      const bool has_room =
+          sched::nodes_free_for(state.scheduler.state(), *job, is_patient(state, *job)).has_value();
+      estimate = {has_room ? state.now : kNever, job->terms->partitions.front(),
+                  sched::slots_when_idle(state.scheduler.state(), *job)};
+    }
+    return Admitted{job->id, std::max(estimate->start, job->not_before), std::move(estimate->partition),
+                    std::move(estimate->slots)};
   }
   const JobId id = state.jobs.issue_id();
   if (job->array.is_set()) {

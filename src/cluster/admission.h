@@ -7,11 +7,10 @@
 
 namespace gangway::cluster {
 
-Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob command);
+Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob& command);
 
-// Checks a waiting job's request, new or changed, and works out its terms. An operator's change may take it
-// past its partition's time limit.
-Result<> set_terms(ClusterState& state, Job& job, bool beyond_time_limit);
+// Checks a waiting job's request, new or changed, and works out its terms.
+Result<> admit(ClusterState& state, const Caller& caller, Job& job);
 
 // Refuses numbers that no cluster has, before any arithmetic on them can overflow.
 Result<> check_bounds(const Group& group);

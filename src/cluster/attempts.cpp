@@ -4,7 +4,9 @@
 #include <cassert>
 
 #include "cluster/dependencies.h"
+#include "cluster/displacement.h"
 #include "cluster/steps.h"
+#include "cluster/terms.h"
 #include "cluster/waiting.h"
 
 namespace gangway::cluster {
@@ -21,8 +23,9 @@ void advance(Job& job, const Event& event) {
 }
 
 void arm_limit(ClusterState& state, Record& record) {
-  set_timer(state, record,
-            record.job.state == State::Running ? after(limit_reached_at(record.job), kLimitSlack) : kNever);
+  const Job& job = record.job;
+  const Instant limit = job.state == State::Running ? after(limit_reached_at(job), kLimitSlack) : kNever;
+  set_timer(state, record, is_in_grace(job) ? std::min(limit, job.run->displacement->due) : limit);
 }
 
 void announce_end(ClusterState& state, const Job& job) {
@@ -31,13 +34,24 @@ void announce_end(ClusterState& state, const Job& job) {
   if (job.array.is_set()) loosen_throttle(state, job.array->array);
 }
 
-void begin_next_attempt(Job& job, Instant now, Duration delay) {
+// Its limit may have been cut to fit a gap that is gone.
+void restore_limit(ClusterState& state, Job& job) {
+  if (!job.request->min_time && job.request->reservation.empty() && job.rules->deadline == Instant{}) return;
+  Job anew = job;
+  if (set_terms(state, {.user = *job.user}, anew) && anew.terms->time_limit > job.terms->time_limit)
+    job.terms = anew.terms;
+}
+
+void begin_next_attempt(ClusterState& state, Job& job, Duration delay) {
+  const Instant now = state.now;
+  restore_limit(state, job);
   advance(job, event::Requeued{});
   ++job.attempt;
   job.next_step = 0;
   job.run = {};
-  // A job that lost its node keeps its age. One that someone put back starts anew.
-  if (job.outcome->state != State::NodeFailed) {
+  job.predicted = {};
+  // A job that lost its node or its place keeps its age. One that someone put back starts anew.
+  if (job.outcome->state != State::NodeFailed && job.outcome->state != State::Preempted) {
     job.submitted = now;
     job.eligible = {};
     job.not_before = now + delay;
@@ -47,17 +61,13 @@ void begin_next_attempt(Job& job, Instant now, Duration delay) {
 
 void finish(ClusterState& state, Record& record) {
   const Job& job = record.job;
-  state.scheduler.release_all(job.id);
-  for (const Slot& slot : job.run->slots) {
-    const auto node = state.nodes.find(slot.node);
-    if (node != state.nodes.end() && node->second.jobs.erase(job.id) > 0) node->second.last_busy = state.now;
-  }
+  state.scheduler.finish(job);
   change_job(state, record, [&](Job& ending) {
     advance(ending, event::Released{ending.outcome->state});
     if (!ending.outcome->requeue) return;
     // In one change, so that no dependent sees the job as ended.
     state.outbox.changes.jobs.push_back(ending);
-    begin_next_attempt(ending, state.now, state.policy.requeue_delay);
+    begin_next_attempt(state, ending, state.policy.requeue_delay);
   });
   if (has_ended(job.state)) {
     announce_end(state, job);
@@ -115,13 +125,19 @@ void mark_stopping(ClusterState& state, Record& record, Outcome outcome) {
 
 }  // namespace
 
-void start_job(ClusterState& state, sched::Decision decision) {
+void start_job(ClusterState& state, sched::Start decision) {
   Record* record = state.jobs.find(decision.job);
   if (record->job.array.is_set()) record = &split_off(state, *record, {record->job.array->indices.front()});
+  for (const sched::Victim& victim : decision.to_suspend) displace(state, record->job, victim);
   change_job(state, *record, [&](Job& job) {
     advance(job, event::Started{});
-    job.run = Attempt{
-        .partition = std::move(decision.partition), .start = state.now, .slots = std::move(decision.slots)};
+    job.predicted = decision.predicted == kUnlimited ? Duration{} : decision.predicted;
+    job.run = Attempt{.partition = std::move(decision.partition),
+                      .start = state.now,
+                      .slots = std::move(decision.slots),
+                      .billing = decision.billing,
+                      .priority = decision.priority,
+                      .is_backfill = decision.is_backfill};
     if (job.rules->deadline != Instant{})
       decision.time_limit = std::min(decision.time_limit, job.rules->deadline - state.now);
     if (decision.time_limit == job.terms->time_limit) return;
@@ -134,10 +150,6 @@ void start_job(ClusterState& state, sched::Decision decision) {
 
 void occupy(ClusterState& state, Record& record) {
   state.scheduler.occupy(record.job);
-  for (const Slot& slot : record.job.run->slots) {
-    if (const auto node = state.nodes.find(slot.node); node != state.nodes.end())
-      node->second.jobs.insert(record.job.id);
-  }
   arm_limit(state, record);
 }
 
@@ -147,6 +159,7 @@ StopCause stop_cause_of(const Job& job) {
     case State::Cancelled: return StopCause::Cancelled;
     case State::TimedOut: return StopCause::JobTimeLimit;
     case State::Requeued: return StopCause::Requeued;
+    case State::Preempted: return StopCause::Preempted;
     case State::NodeFailed: return StopCause::NodeFailure;
     default: return StopCause::JobEnded;
   }
@@ -170,8 +183,7 @@ void wind_down(ClusterState& state, Record& record) {
     finish(state, record);
     return;
   }
-  state.scheduler.set_expected_end(
-      job.id, std::min(limit_reached_at(job), job.outcome->end + state.policy.kill_grace));
+  state.scheduler.retime(job);
   for (const Slot& slot : job.run->slots) free_if_vacated(state, job, slot.node);
 }
 
@@ -193,11 +205,20 @@ void step_ended(ClusterState& state, Record& record, const Step& step, StopCause
     fail_with_node(state, record, step.outcome.detail);
   } else if (decides_job(record.job, step)) {
     Outcome outcome{.state = state_after(step.outcome, cause), .end = step.outcome.end};
+    // However it exits after its warning, it may have done so only because of that.
+    if (cause == StopCause::None && is_in_grace(record.job)) outcome = displaced_outcome(record.job);
     take_over_result(outcome, step.outcome);
     stop_job(state, record, std::move(outcome));
   } else if (cause == StopCause::JobTimeLimit) {
     stop_job(state, record, {.state = State::TimedOut});
   }
+}
+
+void time_is_up(ClusterState& state, Record& record) {
+  const Job& job = record.job;
+  stop_job(state, record,
+           is_in_grace(job) && state.now < limit_reached_at(job) ? displaced_outcome(job)
+                                                                 : Outcome{.state = State::TimedOut});
 }
 
 void fail_with_node(ClusterState& state, Record& record, std::string detail) {
@@ -209,7 +230,7 @@ void fail_with_node(ClusterState& state, Record& record, std::string detail) {
 
 void requeue_ended(ClusterState& state, Record& record, Duration delay) {
   if (record.unsaved) state.outbox.changes.jobs.push_back(record.job);
-  change_job(state, record, [&](Job& job) { begin_next_attempt(job, state.now, delay); });
+  change_job(state, record, [&](Job& job) { begin_next_attempt(state, job, delay); });
 }
 
 void suspend(ClusterState& state, Record& record) {
@@ -223,14 +244,16 @@ void suspend(ClusterState& state, Record& record) {
 void resume(ClusterState& state, Record& record) {
   change_job(state, record, [&](Job& job) {
     advance(job, event::Resumed{});
-    job.run.edit(
-        [&](Attempt& run) { run.suspended_for += state.now - std::exchange(run.suspended_since, {}); });
+    job.run.edit([&](Attempt& run) {
+      run.suspended_for += state.now - std::exchange(run.suspended_since, {});
+      if (run.displacement && run.displacement->action == WhenPreempted::Suspend) run.displacement.reset();
+    });
   });
   retime(state, record);
 }
 
 void retime(ClusterState& state, Record& record) {
-  state.scheduler.set_expected_end(record.job.id, limit_reached_at(record.job));
+  state.scheduler.retime(record.job);
   arm_limit(state, record);
   for (const Step* step : live_steps(state, record.job))
     order_for_step(state, *step, adjustment_of(state, record.job, *step));

@@ -6,7 +6,7 @@
 
 namespace gangway::cluster {
 
-void start_job(ClusterState& state, sched::Decision decision);
+void start_job(ClusterState& state, sched::Start decision);
 // Makes a started job's slots taken: at its start, or when the state is loaded.
 void occupy(ClusterState& state, Record& record);
 
@@ -17,6 +17,8 @@ void stop_job(ClusterState& state, Record& record, Outcome outcome);
 void wind_down(ClusterState& state, Record& record);
 // Takes note of a step's end, which may be the job's.
 void step_ended(ClusterState& state, Record& record, const Step& step, StopCause cause);
+// Its limit or its grace period has ended.
+void time_is_up(ClusterState& state, Record& record);
 // The job's node has failed, or was taken down under it.
 void fail_with_node(ClusterState& state, Record& record, std::string detail);
 

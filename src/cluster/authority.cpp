@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
-
 namespace gangway::cluster {
 
+bool is_administrator(const ClusterState& state, const Caller& caller) {
+  return caller.is_administrator || admits(state.policy.administrators, caller);
+}
+
 bool is_operator(const ClusterState& state, const Caller& caller) {
-  return caller.is_administrator || contains(state.policy.operators, caller.user.name);
+  return is_administrator(state, caller) || admits(state.policy.operators, caller);
 }
 
 bool owns(const Caller& caller, const User& owner) {
@@ -17,6 +19,13 @@ bool owns(const Caller& caller, const User& owner) {
 Result<> authorise(const ClusterState& state, const Caller& caller, const User& owner) {
   if (owns(caller, owner) || is_operator(state, caller)) return {};
   return fail(Fault::Denied, fmt::format("it belongs to {}", owner.name), "ask its owner or an operator");
+}
+
+Result<> authorise_control(const ClusterState& state, const Caller& caller, const Job& job) {
+  if (!owns(caller, *job.user) &&
+      state.accounts.is_coordinator(caller, state.accounts.of_job(job.terms->account)))
+    return {};
+  return authorise(state, caller, *job.user);
 }
 
 Result<> require_operator(const ClusterState& state, const Caller& caller, std::string_view deed) {

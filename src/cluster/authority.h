@@ -9,9 +9,12 @@
 
 namespace gangway::cluster {
 
+bool is_administrator(const ClusterState& state, const Caller& caller);
 bool is_operator(const ClusterState& state, const Caller& caller);
 bool owns(const Caller& caller, const User& owner);
 Result<> authorise(const ClusterState& state, const Caller& caller, const User& owner);
+// To cancel, hold or change a job, which the coordinators of its account may do too.
+Result<> authorise_control(const ClusterState& state, const Caller& caller, const Job& job);
 // `deed` completes "only an operator may".
 Result<> require_operator(const ClusterState& state, const Caller& caller, std::string_view deed);
 

@@ -2,16 +2,21 @@
 
 #include <algorithm>
 
+#include "base/overloaded.h"
 #include "cluster/admission.h"
 #include "cluster/attempts.h"
 #include "cluster/authority.h"
 #include "cluster/dependencies.h"
+#include "cluster/displacement.h"
+#include "cluster/explanation.h"
 #include "cluster/job_control.h"
 #include "cluster/nodes.h"
+#include "cluster/policy_edit.h"
 #include "cluster/queries.h"
 #include "cluster/state.h"
 #include "cluster/steps.h"
 #include "cluster/waiting.h"
+#include "sched/diagnosis.h"
 
 namespace gangway {
 namespace {
@@ -20,7 +25,8 @@ using cluster::Record;
 
 // In units of about a microsecond: a timer, a settled job or a class tried each cost a few.
 constexpr std::int64_t kTickBudget = 4000;
-constexpr std::int64_t kStartCost = 8;
+constexpr std::int64_t kSettleCost = 1;
+constexpr std::int64_t kStartCost = 24;
 // Ended jobs are forgotten in batches, and no sooner than any commit of theirs has long returned.
 constexpr Duration kForgetBatch = std::chrono::seconds{2};
 
@@ -60,7 +66,7 @@ bool fire_timer(ClusterState& state) {
   if (record.job.state == State::Pending) {
     cluster::unsettle(state, record);
   } else {
-    cluster::stop_job(state, record, {.state = State::TimedOut});
+    cluster::time_is_up(state, record);
   }
   return true;
 }
@@ -74,21 +80,45 @@ bool settle_one(ClusterState& state) {
   return true;
 }
 
+void carry_out(ClusterState& state, sched::Decision& decision, std::int64_t& budget) {
+  std::visit(Overloaded{[&](sched::Start& start) {
+                          budget -= kStartCost + static_cast<std::int64_t>(start.slots.size());
+                          cluster::start_job(state, std::move(start));
+                        },
+                        [&](const sched::Displace& displace) {
+                          for (const sched::Victim& victim : displace.victims)
+                            cluster::displace(state, state.jobs.find(displace.by)->job, victim);
+                        },
+                        [&](sched::Split split) {
+                          Record& range = *state.jobs.find(split.range);
+                          cluster::split_off(state, range, {range.job.array->indices.front()});
+                        },
+                        [&](sched::Resume resume) { cluster::resume(state, *state.jobs.find(resume.job)); }},
+             decision);
+}
+
 bool has_pass_to_run(const ClusterState& state) {
   return state.scheduler.has_work() || (state.hosts_changed && state.jobs.waiting_records() > 0);
 }
 
 Instant forget_time(const ClusterState& state) {
-  return after(after(state.jobs.oldest_end(), state.policy.keep_ended), 2 * kForgetBatch);
+  // Any tick forgets what is due, so one for that alone can wait.
+  const Duration keep = state.policy.keep_ended;
+  return after(after(state.jobs.oldest_end(), keep), std::max(2 * kForgetBatch, keep / 4));
 }
 
 }  // namespace
 
 Cluster::Cluster(Policy policy, Snapshot snapshot, Instant now)
-    : state_{std::make_unique<ClusterState>(ClusterState{
-          .policy = std::move(policy), .now = now, .jobs = cluster::JobTable{snapshot.next_job}})} {
-  state_->scheduler.set_policy(state_->policy);
+    : state_{std::make_unique<ClusterState>(
+          ClusterState{.file_policy = std::move(policy),
+                       .additions = std::move(snapshot.additions),
+                       .now = now,
+                       .jobs = cluster::JobTable{snapshot.next_job},
+                       .scheduler = {std::move(snapshot.usage), std::move(snapshot.histories)}})} {
+  cluster::adopt_policy(*state_);
   for (Node& node : snapshot.nodes) cluster::restore_node(*state_, std::move(node));
+  state_->hosts_changed = true;
   cluster::sync_hosts(*state_);
   restore_jobs(*state_, std::move(snapshot));
 }
@@ -101,67 +131,77 @@ std::vector<JobId> Cluster::forgotten_targets(const Dependencies& dependencies) 
 
 Result<Admitted> Cluster::apply(const Caller& caller, SubmitJob command, const std::vector<Fate>& fates,
                                 Instant now) {
-  state_->now = now;
+  advance_to(now);
   cluster::remember_fates(*state_, fates);
-  return cluster::submit(*state_, caller, std::move(command));
+  return cluster::submit(*state_, caller, command);
 }
 
 Result<Controlled> Cluster::apply(const Caller& caller, const ControlJobs& command,
                                   const std::vector<Fate>& fates, Instant now) {
-  state_->now = now;
+  advance_to(now);
   cluster::remember_fates(*state_, fates);
   return cluster::control_jobs(*state_, caller, command);
 }
 
 Result<StartedStep> Cluster::apply(const Caller& caller, StartStep command, Instant now) {
-  state_->now = now;
+  advance_to(now);
   return cluster::start_step(*state_, caller, std::move(command));
 }
 
 Result<Done> Cluster::apply(const Caller& caller, const ReleaseAllocation& command, Instant now) {
-  state_->now = now;
+  advance_to(now);
   return cluster::release_allocation(*state_, caller, command);
 }
 
 Result<Done> Cluster::apply(const Caller& caller, const ControlNodes& command, Instant now) {
-  state_->now = now;
+  advance_to(now);
   return cluster::control_nodes(*state_, caller, command);
 }
 
+Result<Done> Cluster::apply(const Caller& caller, EditPolicy command, Instant now) {
+  advance_to(now);
+  return cluster::edit_policy(*state_, caller, std::move(command));
+}
+
 void Cluster::set_policy(Policy policy, Instant now) {
+  advance_to(now);
+  state_->file_policy = std::move(policy);
+  cluster::adopt_policy(*state_);
+}
+
+void Cluster::advance_to(Instant now) {
   state_->now = now;
-  state_->policy = std::move(policy);
-  state_->scheduler.set_policy(state_->policy);
-  state_->hosts_changed = true;
+  state_->scheduler.set_time(now);
 }
 
 Result<> Cluster::node_reported(const NodeReport& report, Instant now) {
-  state_->now = now;
+  advance_to(now);
   return cluster::node_reported(*state_, report);
 }
 
 void Cluster::node_disconnected(const std::string& node, Instant now) {
-  state_->now = now;
+  advance_to(now);
   if (const auto found = state_->nodes.find(node); found != state_->nodes.end())
     cluster::node_disconnected(*state_, found->second);
 }
 
 void Cluster::step_exited(const std::string& node, const StepExited& exit, Instant now) {
-  state_->now = now;
+  advance_to(now);
   if (const auto found = state_->nodes.find(node); found != state_->nodes.end())
     cluster::step_exited(*state_, found->second, exit);
 }
 
 void Cluster::tick(Instant now) {
   ClusterState& state = *state_;
-  state.now = now;
+  advance_to(now);
   // Nodes join in their thousands, and the table is built anew for each change: not while nobody waits.
   if (state.jobs.waiting_records() > 0) cluster::sync_hosts(state);
+  state.scheduler.resume_work();
   for (std::int64_t budget = kTickBudget; budget > 0; --budget) {
-    if (fire_timer(state) || settle_one(state)) continue;
-    if (auto decision = state.scheduler.next_start(now, budget)) {
-      budget -= kStartCost * static_cast<std::int64_t>(decision->slots.size());
-      cluster::start_job(state, std::move(*decision));
+    if (fire_timer(state) || settle_one(state)) {
+      budget -= kSettleCost;
+    } else if (auto decision = state.scheduler.next(budget)) {
+      carry_out(state, *decision, budget);
     } else if (!state.scheduler.has_work()) {
       break;
     }
@@ -176,6 +216,7 @@ Instant Cluster::next_tick() const {
   const ClusterState& state = *state_;
   if (!state.unsettled.empty() || has_pass_to_run(state)) return Instant{};
   Instant next = state.jobs.has_unsaved() ? kNever : forget_time(state);
+  next = std::min(next, state.scheduler.next_wake());
   if (!state.job_timers.empty()) next = std::min(next, state.job_timers.begin()->first);
   if (!state.node_timers.empty()) next = std::min(next, state.node_timers.begin()->first);
   return next;
@@ -194,6 +235,7 @@ Outbox Cluster::take_outbox() {
       changes.removed_nodes.push_back(name);
     }
   }
+  state.scheduler.collect_unsaved(changes);
   changes.next_job = state.jobs.next_id();
   return std::exchange(state.outbox, {});
 }
@@ -217,10 +259,14 @@ const Job* Cluster::find(JobId id) const {
 
 std::vector<JobId> Cluster::select(const JobFilter& filter) const { return cluster::select(*state_, filter); }
 
-std::optional<JobView> Cluster::view(JobId id) const {
+std::optional<JobView> Cluster::view(JobId id, ViewDetail detail) const {
   const Record* record = state_->jobs.find(id);
-  return record == nullptr ? std::nullopt : std::optional{cluster::view(*state_, *record)};
+  return record == nullptr ? std::nullopt : std::optional{cluster::view(*state_, *record, detail)};
 }
+
+Result<Explanation> Cluster::explain(const JobRef& ref) const { return cluster::explain(*state_, ref); }
+
+std::vector<Share> Cluster::shares() const { return sched::list_shares(state_->scheduler.state()); }
 
 std::vector<Step> Cluster::steps_of(JobId id) const {
   std::vector<Step> steps;

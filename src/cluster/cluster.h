@@ -7,6 +7,7 @@
 
 #include "base/result.h"
 #include "model/commands.h"
+#include "model/explanation.h"
 #include "model/node_orders.h"
 #include "model/outbox.h"
 
@@ -34,7 +35,11 @@ class Cluster {
   Result<StartedStep> apply(const Caller& caller, StartStep command, Instant now);
   Result<Done> apply(const Caller& caller, const ReleaseAllocation& command, Instant now);
   Result<Done> apply(const Caller& caller, const ControlNodes& command, Instant now);
+  Result<Done> apply(const Caller& caller, EditPolicy command, Instant now);
+  // The file's. What commands have added stays.
   void set_policy(Policy policy, Instant now);
+  // Before reading what depends on the time: priorities, estimates, usage and reservations.
+  void advance_to(Instant now);
 
   // An agent has connected. The node joins the cluster if it is new.
   Result<> node_reported(const NodeReport& report, Instant now);
@@ -62,7 +67,11 @@ class Cluster {
   // The records that match, by rising id. Without states, those that have not ended.
   [[nodiscard]] std::vector<JobId> select(const JobFilter& filter) const;
   // Empty once it has been forgotten.
-  [[nodiscard]] std::optional<JobView> view(JobId id) const;
+  [[nodiscard]] std::optional<JobView> view(JobId id, ViewDetail detail = {}) const;
+  // Of the first waiting task, for an array that has one. Fault::JobEnded once the job has been forgotten.
+  [[nodiscard]] Result<Explanation> explain(const JobRef& ref) const;
+  // Depth first: an account, its users, then the accounts in it, each by name.
+  [[nodiscard]] std::vector<Share> shares() const;
   // Those that have not ended.
   [[nodiscard]] std::vector<Step> steps_of(JobId id) const;
   // Empty once every record that it names has been forgotten.

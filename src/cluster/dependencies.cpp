@@ -89,7 +89,7 @@ Status judge_ending(Kind kind, const Standing& standing) {
 }
 
 // A range's counterparts share one fate by now, so the first speaks for all.
-Dependency judged(const ClusterState& state, const Job& job, Dependency term) {
+Dependency judged(ClusterState& state, const Job& job, Dependency term) {
   if (term.kind == Kind::Singleton) {
     if (state.jobs.is_first_of_name(job)) term.status = Status::Met;
     return term;

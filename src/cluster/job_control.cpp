@@ -28,7 +28,6 @@ class Act {
     if (ref_.step) {
       // A step that is cancelled by itself gets no grace period.
       return named_step().map([&](Step* step) {
-        step->outcome.cancelled_by_uid = caller_.user.uid;
         order_for_step(state_, *step, SignalStep{step->key, SIGKILL});
         step->outcome.cancelled_by_uid = caller_.user.uid;
         stop_step(state_, *step, StopCause::Cancelled);
@@ -58,13 +57,7 @@ class Act {
     }
     if (job().state == State::Pending) return pending();
     if (has_ended(job().state)) return ended();
-    for (const Step* step : live_steps(state_, job())) {
-      const bool is_script = step->key.step == kBatchStep;
-      if (signal.target != SignalTarget::Everything && is_script != (signal.target == SignalTarget::Script))
-        continue;
-      order_for_step(state_, *step,
-                     SignalStep{step->key, signal.signal, signal.target != SignalTarget::Script});
-    }
+    signal_job(state_, job(), signal.signal, signal.target);
     return {};
   }
 
@@ -117,29 +110,44 @@ class Act {
     if (job().state == State::Pending) return pending();
     if (has_ended(job().state)) return ended();
     if (job().state != State::Suspended) return fail(Fault::JobNotSuspended, "it is not suspended");
+    if (job().run->displacement && job().run->displacement->action == WhenPreempted::Suspend)
+      return fail(Fault::Busy, "it is " + job().run->displacement->why,
+                  "it goes on by itself when its CPUs are free");
     resume(state_, record_);
     return {};
   }
 
-  // It takes the best place among its owner's jobs, which step back in order, so nobody else's loses its
-  // place.
+  // Its owner's other jobs step back behind it, all by as much, so nobody else's job loses its place.
   Result<> operator()(action::MoveToTop /*top*/) const {
     if (job().state != State::Pending) return fail(Fault::JobNotPending, "it is not waiting");
     const JobId top = named_part().job.id;
-    const std::vector<JobId> ids = select(state_, {.users = {job().user->name}, .states = {State::Pending}});
+    std::vector<JobId> others = select(state_, {.users = {job().user->name}, .states = {State::Pending}});
+    std::erase(others, top);
+    if (others.empty()) return {};
+    // What its owner can make up for: the wait and what that has earned, less `nice`.
+    const auto merit_of = [&](JobId id) {
+      const Record& record = *state_.jobs.find(id);
+      const PriorityParts parts = *view(state_, record, {.priority_parts = true}).priority_parts;
+      return parts.age + parts.overdue + parts.width + parts.short_run - record.job.request->nice;
+    };
     const auto nice_of = [&](JobId id) { return state_.jobs.find(id)->job.request->nice; };
-    const std::int32_t best = nice_of(std::ranges::min(ids, {}, nice_of));
-    const bool is_shared =
-        std::ranges::any_of(ids, [&](JobId id) { return id != top && nice_of(id) == best; });
-    if (!is_shared) return {};
-    for (const JobId id : ids) {
-      const std::int32_t nice =
-          id == top ? best : std::min(nice_of(id), std::numeric_limits<std::int32_t>::max() - 1) + 1;
+    const auto set_nice = [&](JobId id, std::int64_t nice) {
       change_job(state_, *state_.jobs.find(id), [&](Job& job) {
-        job.request.edit([&](Request& request) { request.nice = nice; });
+        job.request.edit([&](Request& request) {
+          request.nice = static_cast<std::int32_t>(
+              std::min<std::int64_t>(nice, std::numeric_limits<std::int32_t>::max()));
+        });
         state_.jobs.intern(job);
       });
-    }
+    };
+    const std::int32_t least_nice = std::min(nice_of(top), nice_of(std::ranges::min(others, {}, nice_of)));
+    const std::int64_t own = merit_of(top) + nice_of(top) - least_nice;
+    const std::int64_t lead = merit_of(std::ranges::max(others, {}, merit_of)) - own;
+    set_nice(top, least_nice);
+    // Each part is rounded down to a minute.
+    if (lead < -2) return {};
+    for (const JobId id : others)
+      set_nice(id, nice_of(id) + std::max<std::int64_t>(lead, 0) + (own == -least_nice && lead <= 0 ? 1 : 3));
     return {};
   }
 
@@ -172,7 +180,7 @@ class Act {
   }
 
   void put_on_hold(Job& job, bool as_user) const {
-    if (!as_user && !owns(caller_, *job.user)) {
+    if (!as_user && !owns(caller_, *job.user) && is_operator(state_, caller_)) {
       job.holds.by_operator = true;
       return;
     }
@@ -188,7 +196,7 @@ class Act {
 
 Result<> act(ClusterState& state, const Caller& caller, Record& record, const JobRef& ref,
              const JobAction& action) {
-  if (auto allowed = authorise(state, caller, *record.job.user); !allowed) return allowed;
+  if (auto allowed = authorise_control(state, caller, record.job); !allowed) return allowed;
   return std::visit(Act{state, caller, record, ref}, action);
 }
 
@@ -197,15 +205,6 @@ bool is_about_state(const Error& error) {
   return error.fault == Fault::JobEnded || error.fault == Fault::JobPending ||
          error.fault == Fault::JobNotPending || error.fault == Fault::JobNotSuspended ||
          error.fault == Fault::UnknownStep;
-}
-
-Error why_unknown(const ClusterState& state, const JobRef& ref) {
-  const Array* array = state.jobs.find_array(ref.id);
-  const bool is_in_memory = array != nullptr || state.jobs.find(ref.id) != nullptr;
-  const bool existed = is_in_memory ? array != nullptr && !(array->indices & ref.indices).empty()
-                                    : ref.id != JobId{} && ref.id < state.jobs.next_id();
-  if (existed) return {.fault = Fault::JobEnded, .problem = "it has ended"};
-  return {.fault = Fault::UnknownJob, .problem = "there is no such job"};
 }
 
 void control_named(ClusterState& state, const Caller& caller, const ControlJobs& command, const JobRef& ref,
@@ -242,7 +241,7 @@ Result<Controlled> control_jobs(ClusterState& state, const Caller& caller, const
     if (done) {
       ++result.count;
     } else if (!is_about_state(done.error()) &&
-               (!command.filter.users.empty() || authorise(state, caller, *record.job.user))) {
+               (!command.filter.users.empty() || authorise_control(state, caller, record.job))) {
       result.failures.push_back({job_label(record.job), std::move(done.error())});
     }
   }

@@ -29,37 +29,45 @@ void remove_from(IndexSet& set, const IndexSet& gone) {
 
 JobId JobTable::issue_id() { return std::exchange(next_id_, JobId{number(next_id_) + 1}); }
 
-const Record* JobTable::find(JobId id) const {
-  if (const auto found = live_.find(id); found != live_.end()) return &found->second;
-  const auto found = ended_.find(id);
-  return found == ended_.end() ? nullptr : &found->second;
-}
-
-Record* JobTable::find(JobId id) { return const_cast<Record*>(std::as_const(*this).find(id)); }
-
 const Array* JobTable::find_array(JobId id) const {
   const auto found = arrays_.find(id);
   return found == arrays_.end() ? nullptr : &found->second;
 }
 
 void JobTable::intern(Job& job) {
-  job.user = users_(std::move(job.user));
-  job.request = requests_(std::move(job.request));
-  job.terms = terms_(std::move(job.terms));
-  job.program = programs_(std::move(job.program));
-  job.rules = rules_(std::move(job.rules));
+  job.user = users_.share(job.user);
+  job.request = requests_.share(job.request);
+  if (job.terms.is_set()) job.terms = terms_.share(job.terms);
+  job.program = programs_.share(job.program);
+  job.rules = rules_.share(job.rules);
 }
 
-Record& JobTable::insert(Job job) {
+void JobTable::set_parts(Job& job, const User& user, const JobSpec& spec) {
+  job.user = users_.copy(user);
+  job.request = requests_.copy(spec.request);
+  job.program = programs_.copy(spec.program);
+  job.rules = rules_.copy(spec.rules);
+}
+
+Record& JobTable::insert(Job&& job) {
   const JobId id = job.id;
-  Records& records = has_ended(job.state) ? ended_ : live_;
-  if (has_ended(job.state)) ends_.emplace_back(job.outcome->end, id);
-  Record& record = records.try_emplace(records.end(), id, Record{.job = std::move(job)})->second;
+  if (has_ended(job.state)) {
+    ends_.emplace_back(job.outcome->end, id);
+    ++ended_records_;
+  }
+  Record& record = records_.insert(id, std::make_unique<Record>(std::move(job)));
   index(record.job);
   return record;
 }
 
+void JobTable::count_with(Headcount headcount) {
+  headcount_ = std::move(headcount);
+  if (!headcount_->is_needed()) return;
+  for_each([&](const Record& record) { headcount_->count(record.job, 1); });
+}
+
 void JobTable::mark_unsaved(Record& record) {
+  ++edits_;
   if (!std::exchange(record.unsaved, true)) unsaved_.push_back(&record);
 }
 
@@ -77,17 +85,23 @@ JobTable::NameEntry JobTable::name_entry(const Job& job) {
   return {hash(job.user->name), hash(job.name), job.state == State::Pending, submission_id(job), job.id};
 }
 
-std::set<JobTable::NameEntry>::const_iterator JobTable::head_of_name(const NameEntry& entry) const {
-  const auto head = names_.lower_bound({entry.user_hash, entry.name_hash});
+std::set<JobTable::NameEntry>::const_iterator JobTable::head_of_name(const NameEntry& entry) {
+  if (!names_) {
+    names_.emplace();
+    for_each([&](const Record& record) {
+      if (!has_ended(record.job.state)) names_->insert(name_entry(record.job));
+    });
+  }
+  const auto head = names_->lower_bound({entry.user_hash, entry.name_hash});
   const bool found =
-      head != names_.end() && head->user_hash == entry.user_hash && head->name_hash == entry.name_hash;
-  return found ? head : names_.end();
+      head != names_->end() && head->user_hash == entry.user_hash && head->name_hash == entry.name_hash;
+  return found ? head : names_->end();
 }
 
-std::vector<JobId> JobTable::first_of_name(const Job& job) const {
+std::vector<JobId> JobTable::first_of_name(const Job& job) {
   const auto head = head_of_name(name_entry(job));
   std::vector<JobId> ids;
-  for (auto entry = head; entry != names_.end() && entry->waits && entry->submission == head->submission &&
+  for (auto entry = head; entry != names_->end() && entry->waits && entry->submission == head->submission &&
                           entry->name_hash == head->name_hash;
        ++entry) {
     ids.push_back(entry->id);
@@ -95,13 +109,15 @@ std::vector<JobId> JobTable::first_of_name(const Job& job) const {
   return ids;
 }
 
-bool JobTable::is_first_of_name(const Job& job) const {
+bool JobTable::is_first_of_name(const Job& job) {
   return head_of_name(name_entry(job))->submission == submission_id(job);
 }
 
 void JobTable::index(const Job& job) {
-  if (!has_ended(job.state)) names_.insert(name_entry(job));
+  headcount_->count(job, 1);
+  if (names_ && !has_ended(job.state)) names_->insert(name_entry(job));
   if (job.state == State::Pending) ++waiting_records_;
+  if (holds_resources(job.state)) ++started_records_;
   if (!job.array.is_set()) return;
   const ArrayPart& part = *job.array;
   Array& whole = arrays_[part.array];
@@ -118,8 +134,10 @@ void JobTable::index(const Job& job) {
 }
 
 void JobTable::unindex(const Job& job) {
-  if (!has_ended(job.state)) names_.erase(name_entry(job));
+  headcount_->count(job, -1);
+  if (names_ && !has_ended(job.state)) names_->erase(name_entry(job));
   if (job.state == State::Pending) --waiting_records_;
+  if (holds_resources(job.state)) --started_records_;
   if (!job.array.is_set()) return;
   const ArrayPart& part = *job.array;
   Array& whole = arrays_.at(part.array);
@@ -132,15 +150,14 @@ void JobTable::unindex(const Job& job) {
   if (holds_resources(job.state)) --whole.running;
 }
 
-// Moves the map's node, so that references to the record stay good.
 void JobTable::cross_over(const Record& record) {
   const Job& job = record.job;
   const bool ends = has_ended(job.state);
   if (ends) {
-    ended_.insert(live_.extract(job.id));
+    ++ended_records_;
     ends_.emplace_back(job.outcome->end, job.id);
   } else {
-    live_.insert(ended_.extract(job.id));
+    --ended_records_;
   }
   if (!job.array.is_set()) return;
   Array& whole = arrays_.at(job.array->array);
@@ -154,18 +171,19 @@ void JobTable::cross_over(const Record& record) {
 }
 
 void JobTable::forget_ended_by(Instant end) {
-  while (!ends_.empty() && (ends_.front().first <= end || ended_.size() > kMostEndedRecords)) {
-    const auto found = ended_.find(ends_.front().second);
+  while (!ends_.empty() && (ends_.front().first <= end || ended_records_ > kMostEndedRecords)) {
+    const Record* found = find(ends_.front().second);
     // Otherwise it was requeued after this entry was made.
-    if (found != ended_.end() && found->second.job.outcome->end == ends_.front().first) {
-      if (found->second.unsaved) return;
-      const Job& job = found->second.job;
+    if (found != nullptr && has_ended(found->job.state) && found->job.outcome->end == ends_.front().first) {
+      if (found->unsaved) return;
+      const Job& job = found->job;
       unindex(job);
       if (job.array.is_set()) {
         const auto whole = arrays_.find(job.array->array);
         if (whole->second.tasks.empty() && whole->second.ranges.empty()) arrays_.erase(whole);
       }
-      ended_.erase(found);
+      records_.erase(job.id);
+      --ended_records_;
     }
     ends_.pop_front();
   }

@@ -8,18 +8,25 @@
 #include <tuple>
 #include <vector>
 
+#include "cluster/headcount.h"
 #include "cluster/interned.h"
+#include "cluster/record_pages.h"
 #include "model/job.h"
+#include "sched/job_classes.h"
 
 namespace gangway::cluster {
 
 // Where a waiting job is, with regard to the scheduler's line.
 enum class Queueing : std::uint8_t { Outside, InLine, Throttled };
 
+using Timers = std::set<std::pair<Instant, JobId>>;
+
 struct Record {
   Job job;
   // When it must be looked at again.
-  Instant timer = kNever;
+  std::optional<Timers::const_iterator> timer;
+  // While it is in the line.
+  sched::Ticket ticket;
   Queueing queueing = Queueing::Outside;
   bool unsaved = false;
   bool unsettled = false;
@@ -50,26 +57,35 @@ struct Array {
 // The jobs that have not ended and those that ended lately, with the indexes over them.
 class JobTable {
  public:
-  using Records = std::map<JobId, Record>;
-
   explicit JobTable(JobId next_id) : next_id_{next_id} {}
 
   [[nodiscard]] JobId next_id() const { return next_id_; }
   JobId issue_id();
 
-  [[nodiscard]] const Records& live() const { return live_; }
-  [[nodiscard]] const Records& ended() const { return ended_; }
+  // By rising id.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    records_.for_each([&](const Record& record) { visit(record); });
+  }
+  [[nodiscard]] std::size_t started_records() const { return started_records_; }
   [[nodiscard]] std::size_t waiting_records() const { return waiting_records_; }
   // Null once forgotten.
-  [[nodiscard]] const Record* find(JobId id) const;
-  Record* find(JobId id);
+  [[nodiscard]] const Record* find(JobId id) const { return records_.find(id); }
+  Record* find(JobId id) { return records_.find(id); }
   [[nodiscard]] const Array* find_array(JobId id) const;
   Array& array(JobId id) { return arrays_[id]; }
 
   // Makes its large parts share those of like jobs.
   void intern(Job& job);
+  void set_parts(Job& job, const User& user, const JobSpec& spec);
+  void set_terms(Job& job, const Terms& terms) { job.terms = terms_.copy(terms); }
+  // From now on, beginning with the jobs that there are.
+  void count_with(Headcount headcount);
+  Headcount& headcount() { return *headcount_; }
+  // Rises with each change to a job.
+  [[nodiscard]] std::uint64_t edits() const { return edits_; }
   // As the store has it: not marked as changed.
-  Record& insert(Job job);
+  Record& insert(Job&& job);
   // The only way to change a job, other than its dependencies' status and its eligible time.
   template <class Change>
   void edit(Record& record, const Change& change) {
@@ -86,8 +102,8 @@ class JobTable {
 
   // Of the user's jobs with this name that have not ended: the waiting records of the submission whose turn
   // it is, which are none while another runs.
-  [[nodiscard]] std::vector<JobId> first_of_name(const Job& job) const;
-  [[nodiscard]] bool is_first_of_name(const Job& job) const;
+  [[nodiscard]] std::vector<JobId> first_of_name(const Job& job);
+  [[nodiscard]] bool is_first_of_name(const Job& job);
 
   // Drops saved jobs that ended by then, and the oldest of them if there are too many.
   void forget_ended_by(Instant end);
@@ -105,20 +121,24 @@ class JobTable {
     auto operator<=>(const NameEntry&) const = default;
   };
   static NameEntry name_entry(const Job& job);
-  [[nodiscard]] std::set<NameEntry>::const_iterator head_of_name(const NameEntry& entry) const;
+  [[nodiscard]] std::set<NameEntry>::const_iterator head_of_name(const NameEntry& entry);
 
   void index(const Job& job);
   void unindex(const Job& job);
   void cross_over(const Record& record);
 
   JobId next_id_;
-  Records live_;
-  Records ended_;
+  RecordPages<Record> records_;
+  std::size_t ended_records_ = 0;
+  std::size_t started_records_ = 0;
   std::deque<std::pair<Instant, JobId>> ends_;
   std::vector<Record*> unsaved_;
   std::size_t waiting_records_ = 0;
+  std::uint64_t edits_ = 0;
+  std::optional<Headcount> headcount_;
   std::map<JobId, Array> arrays_;
-  std::set<NameEntry> names_;
+  // Kept only from when the first singleton asks.
+  std::optional<std::set<NameEntry>> names_;
 
   Interned<User> users_;
   Interned<Request> requests_;

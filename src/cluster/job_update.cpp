@@ -17,7 +17,7 @@ void set_if(T& field, const std::optional<T>& value) {
 
 bool changes_request(const JobChanges& changes) {
   return changes.min_time || !changes.partitions.empty() || !changes.groups.empty() || changes.account ||
-         changes.priority_class || changes.reservation || changes.nice;
+         changes.priority_class || changes.reservation || changes.nice || changes.pools;
 }
 
 bool needs_waiting_job(const JobChanges& changes) {
@@ -74,12 +74,12 @@ void change_description(Job& job, const JobChanges& changes) {
   set_if(job.not_before, changes.not_before);
 }
 
-void change_priority(Job& job, const Caller& caller, std::uint32_t priority) {
+void change_priority(Job& job, bool by_operator, std::uint32_t priority) {
   if (priority != 0) {
     job.fixed_priority = priority;
     job.holds = {};
   } else {
-    (owns(caller, *job.user) ? job.holds.by_user : job.holds.by_operator) = true;
+    (by_operator ? job.holds.by_operator : job.holds.by_user) = true;
   }
 }
 
@@ -92,6 +92,7 @@ void change_request(Request& request, const JobChanges& changes, std::optional<D
   set_if(request.priority_class, changes.priority_class);
   set_if(request.reservation, changes.reservation);
   set_if(request.nice, changes.nice);
+  set_if(request.pools, changes.pools);
 }
 
 }  // namespace
@@ -110,7 +111,8 @@ Result<Job> with_changes(ClusterState& state, const Caller& caller, Job job, con
   if (!allowed) return fail(allowed.error());
 
   change_description(job, changes);
-  if (changes.priority) change_priority(job, caller, *changes.priority);
+  if (changes.priority)
+    change_priority(job, !owns(caller, *job.user) && is_operator(state, caller), *changes.priority);
   if (changes.dependencies) {
     auto dependencies = admit_dependencies(state, *changes.dependencies);
     if (!dependencies) return fail(dependencies.error());
@@ -121,7 +123,7 @@ Result<Job> with_changes(ClusterState& state, const Caller& caller, Job job, con
     job.request.edit([&](Request& request) { change_request(request, changes, *time_limit); });
     if (!waits) {
       job.terms.edit([&](Terms& terms) { terms.time_limit = **time_limit; });
-    } else if (auto admitted = set_terms(state, job, is_operator(state, caller)); !admitted) {
+    } else if (auto admitted = admit(state, caller, job); !admitted) {
       return fail(admitted.error());
     }
   }

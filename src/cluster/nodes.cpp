@@ -15,11 +15,8 @@ namespace {
 constexpr std::string_view kSilentReason = "Not responding";
 constexpr std::int64_t kMostCpusOrDevices = 1'000'000;
 
-bool is_usable(const NodeRecord& record) {
-  return record.connected && !record.node.drained && !record.node.down && !record.node.lost;
-}
-
 void tell_scheduler(ClusterState& state, const NodeRecord& node) {
+  ++state.node_edits;
   state.scheduler.set_usable(node.node.spec.name, is_usable(node));
 }
 
@@ -36,7 +33,7 @@ void set_reason(Node& node, std::string reason, std::string user, Instant when) 
 }
 
 void fail_jobs(ClusterState& state, const NodeRecord& node, const std::string& detail) {
-  for (const JobId id : std::vector(node.jobs.begin(), node.jobs.end()))
+  for (const JobId id : state.scheduler.jobs_on(node.node.spec.name))
     fail_with_node(state, *state.jobs.find(id), detail);
 }
 
@@ -59,6 +56,12 @@ Result<> check_spec(const NodeSpec& spec) {
     return fail(Fault::Invalid,
                 fmt::format("node {} claims more than {} CPUs or devices", spec.name, kMostCpusOrDevices),
                 "correct its agent's options");
+  }
+  if (spec.capacity.devices.size() > kMaxDeviceModels) {
+    return fail(
+        Fault::Invalid,
+        fmt::format("node {} has more than {} kinds and models of devices", spec.name, kMaxDeviceModels),
+        "count some of them as one model");
   }
   return {};
 }
@@ -98,8 +101,8 @@ void reconcile(ClusterState& state, NodeRecord& node, const NodeReport& report) 
   for (const StepExited& exit : never_started) step_exited(state, node, exit);
 }
 
-Result<> check_removable(const NodeRecord& node) {
-  if (!node.connected && node.jobs.empty()) return {};
+Result<> check_removable(const ClusterState& state, const NodeRecord& node) {
+  if (!node.connected && state.scheduler.jobs_on(node.node.spec.name).empty()) return {};
   return fail(Fault::Busy,
               fmt::format("node {} has {}", node.node.spec.name, node.connected ? "a running agent" : "jobs"),
               "drain it and stop its agent first");
@@ -144,41 +147,31 @@ void remove_node(ClusterState& state, const std::string& name) {
 
 }  // namespace
 
-std::unordered_map<std::string, std::vector<std::string>> labels_by_node(const Policy& policy) {
-  std::unordered_map<std::string, std::vector<std::string>> labels;
-  for (const NodeSettings& settings : policy.nodes) {
-    for (const std::string& name : settings.names) {
-      std::vector<std::string>& own = labels[name];
-      for (const std::string& label : settings.labels) {
-        if (!contains(own, label)) own.push_back(label);
-      }
-    }
-  }
-  return labels;
+bool is_usable(const NodeRecord& record) {
+  return record.connected && !record.node.drained && !record.node.down && !record.node.lost;
 }
 
 void sync_hosts(ClusterState& state) {
   if (!std::exchange(state.hosts_changed, false)) return;
-  auto labels = labels_by_node(state.policy);
+  ++state.node_edits;
   std::vector<sched::Host> hosts;
   hosts.reserve(state.nodes.size());
   for (const auto& [name, record] : state.nodes) {
-    hosts.push_back({name, record.node.spec.capacity, std::move(labels[name]), is_usable(record)});
+    hosts.push_back({name, record.node.spec.capacity, is_usable(record)});
   }
-  state.scheduler.set_hosts(std::move(hosts));
+  state.scheduler.configure(state.policy, std::move(hosts), state.now);
 }
 
 void restore_node(ClusterState& state, Node node) {
   NodeRecord& record = state.nodes[node.spec.name];
   record.node = std::move(node);
-  record.last_busy = state.now;
   // Silence counts only while the controller listens.
   if (!record.node.lost) set_lost_at(state, record, after(state.now, state.policy.node_timeout));
 }
 
 Result<> node_reported(ClusterState& state, const NodeReport& report) {
   if (auto sane = check_spec(report.spec); !sane) return sane;
-  const auto [entry, is_new] = state.nodes.try_emplace(report.spec.name, NodeRecord{.last_busy = state.now});
+  const auto [entry, is_new] = state.nodes.try_emplace(report.spec.name);
   NodeRecord& record = entry->second;
   Node& node = record.node;
   if (is_new || node.spec.capacity != report.spec.capacity) state.hosts_changed = true;
@@ -221,7 +214,7 @@ Result<Done> control_nodes(ClusterState& state, const Caller& caller, const Cont
                   "`gangway nodes` lists them");
     }
     if (command.action != NodeAction::Remove) continue;
-    if (auto removable = check_removable(found->second); !removable) return fail(removable.error());
+    if (auto removable = check_removable(state, found->second); !removable) return fail(removable.error());
   }
   for (const std::string& name : command.nodes) {
     if (command.action == NodeAction::Remove) {

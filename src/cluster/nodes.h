@@ -13,7 +13,7 @@ namespace gangway::cluster {
 
 // Tells the scheduler of new nodes, sizes and labels, if there are any.
 void sync_hosts(ClusterState& state);
-std::unordered_map<std::string, std::vector<std::string>> labels_by_node(const Policy& policy);
+bool is_usable(const NodeRecord& record);
 
 // A node from the store, whose agent has yet to connect.
 void restore_node(ClusterState& state, Node node);

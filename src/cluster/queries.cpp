@@ -6,6 +6,7 @@
 #include "base/host_list.h"
 #include "cluster/nodes.h"
 #include "cluster/waiting.h"
+#include "sched/diagnosis.h"
 
 namespace gangway::cluster {
 
@@ -28,6 +29,15 @@ std::vector<const Record*> records_named(const ClusterState& state, const JobRef
   return records;
 }
 
+Error why_unknown(const ClusterState& state, const JobRef& ref) {
+  const Array* array = state.jobs.find_array(ref.id);
+  const bool is_in_memory = array != nullptr || state.jobs.find(ref.id) != nullptr;
+  const bool existed = is_in_memory ? array != nullptr && !(array->indices & ref.indices).empty()
+                                    : ref.id != JobId{} && ref.id < state.jobs.next_id();
+  if (existed) return {.fault = Fault::JobEnded, .problem = "it has ended"};
+  return {.fault = Fault::UnknownJob, .problem = "there is no such job"};
+}
+
 std::vector<JobId> select(const ClusterState& state, const JobFilter& filter) {
   std::vector<JobId> ids;
   const auto consider = [&](const Job& job) {
@@ -42,21 +52,30 @@ std::vector<JobId> select(const ClusterState& state, const JobFilter& filter) {
     ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
     return ids;
   }
-  for (const auto& [id, record] : state.jobs.live()) consider(record.job);
-  if (std::ranges::any_of(filter.states, has_ended)) {
-    const auto live_count = static_cast<std::ptrdiff_t>(ids.size());
-    for (const auto& [id, record] : state.jobs.ended()) consider(record.job);
-    std::inplace_merge(ids.begin(), ids.begin() + live_count, ids.end());
-  }
+  state.jobs.for_each([&](const Record& record) { consider(record.job); });
   return ids;
 }
 
-JobView view(const ClusterState& state, const Record& record) {
-  JobView view{.job = record.job, .priority = record.job.holds.any() ? 0 : sched::priority_of(record.job)};
-  if (record.job.state != State::Pending) return view;
+JobView view(ClusterState& state, const Record& record, ViewDetail detail) {
+  const Job& job = record.job;
+  JobView view{.job = job, .priority = job.run.is_set() ? job.run->priority : job.fixed_priority};
+  if (job.holds.any()) view.priority = 0;
+  if (job.state != State::Pending) return view;
   view.reason = reason_outside_line(record, state.now);
-  if (view.reason == WaitReason::BeginTime) view.expected_start = record.job.not_before;
-  if (record.queueing == Queueing::InLine) state.scheduler.explain(view, state.now);
+  if (view.reason == WaitReason::BeginTime) view.expected_start = job.not_before;
+  if (record.queueing != Queueing::InLine) {
+    if (!job.holds.any()) view.priority = sched::priority_on_entering(state.scheduler.state(), job);
+    return view;
+  }
+  sched::diagnose(state.scheduler.state(), record.ticket, view, detail.priority_parts);
+  const Estimate* estimate = detail.estimates ? estimate_of(state, job.id) : nullptr;
+  // A promise that rests on limits is the latest start.
+  if (estimate != nullptr && (view.expected_start == Instant{} || view.reason == WaitReason::Reservation ||
+                              estimate->start < view.expected_start)) {
+    view.expected_start = std::max(estimate->start, state.now);
+    if (view.reason != WaitReason::NodesUnavailable)
+      view.nodes_in_question = fold_host_list(node_names(estimate->slots));
+  }
   return view;
 }
 
@@ -75,30 +94,47 @@ std::optional<Progress> progress(const ClusterState& state, const JobRef& ref) {
 }
 
 ClusterView describe(const ClusterState& state) {
-  ClusterView cluster{.policy = state.policy, .next_job = state.jobs.next_id()};
-  auto labels = labels_by_node(state.policy);
+  ClusterView cluster{.policy = state.policy,
+                      .next_job = state.jobs.next_id(),
+                      .revision = state.additions.revision,
+                      .pools_in_use = sched::pools_in_use(state.scheduler.state())};
+  std::erase_if(cluster.policy.reservations,
+                [&](const Reservation& one) { return !window_at(one, state.now, state.policy.zone); });
+  auto traits = traits_by_node(state.policy);
+  // Maintenance comes last, since it shows in place of any other.
+  std::unordered_map<std::string_view, std::string_view> reserved;
+  for (const bool is_maintenance : {false, true}) {
+    for (const Reservation& one : cluster.policy.reservations) {
+      if (one.is_maintenance != is_maintenance ||
+          window_at(one, state.now, state.policy.zone)->start > state.now)
+        continue;
+      for (const std::string& name : one.nodes) reserved[name] = one.name;
+      if (!one.nodes.empty()) continue;
+      for (const auto& [name, record] : state.nodes) reserved[name] = one.name;
+    }
+  }
   std::vector<std::unordered_set<std::string_view>> members;
   members.reserve(state.policy.partitions.size());
   for (const Partition& partition : state.policy.partitions)
     members.emplace_back(partition.nodes.begin(), partition.nodes.end());
 
-  std::unordered_map<std::string_view, Resources> allocated;
-  state.scheduler.timeline().for_each_slot(
-      [&](JobId /*job*/, const Slot& slot) { allocated[slot.node] += slot.resources; });
   for (const auto& [name, record] : state.nodes) {
+    const std::vector<JobId> jobs = state.scheduler.jobs_on(name);
     NodeView& node =
         cluster.nodes.emplace_back(NodeView{.node = record.node,
                                             .connected = record.connected,
-                                            .labels = std::move(labels[name]),
-                                            .allocated = std::move(allocated[name]),
-                                            .jobs = static_cast<std::uint32_t>(record.jobs.size()),
-                                            .last_busy = record.last_busy});
+                                            .labels = std::move(traits[name].labels),
+                                            .allocated = sched::allocated_on(state.scheduler.state(), name),
+                                            .jobs = static_cast<std::uint32_t>(jobs.size()),
+                                            .last_busy = state.scheduler.last_busy(name),
+                                            .priority = traits[name].priority,
+                                            .reservation = std::string{reserved[name]}});
     for (std::size_t i = 0; i < members.size(); ++i) {
-      if (members[i].empty() || members[i].contains(name))
+      if (state.policy.partitions[i].routes.empty() && (members[i].empty() || members[i].contains(name)))
         node.partitions.push_back(state.policy.partitions[i].name);
     }
     node.has_completing_job = std::ranges::any_of(
-        record.jobs, [&](JobId id) { return state.jobs.find(id)->job.state == State::Completing; });
+        jobs, [&](JobId id) { return state.jobs.find(id)->job.state == State::Completing; });
   }
   std::ranges::sort(cluster.nodes, [](const NodeView& a, const NodeView& b) {
     return host_name_less(a.node.spec.name, b.node.spec.name);

@@ -12,8 +12,10 @@ namespace gangway::cluster {
 
 // The records in memory that the reference names, in no order.
 std::vector<const Record*> records_named(const ClusterState& state, const JobRef& ref);
+// For a reference that names none.
+Error why_unknown(const ClusterState& state, const JobRef& ref);
 std::vector<JobId> select(const ClusterState& state, const JobFilter& filter);
-JobView view(const ClusterState& state, const Record& record);
+JobView view(ClusterState& state, const Record& record, ViewDetail detail);
 std::optional<Progress> progress(const ClusterState& state, const JobRef& ref);
 ClusterView describe(const ClusterState& state);
 

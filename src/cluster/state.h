@@ -7,6 +7,8 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "cluster/account_tree.h"
+#include "cluster/forecast.h"
 #include "cluster/job_table.h"
 #include "model/outbox.h"
 #include "model/policy.h"
@@ -20,9 +22,7 @@ struct NodeRecord {
   bool connected = false;
   // When it counts as lost, unless its agent is back by then.
   Instant lost_at = kNever;
-  Instant last_busy;
-  // The jobs that hold slots on it, and the steps whose exit it has yet to report.
-  std::set<JobId> jobs;
+  // The steps whose exit it has yet to report.
   std::set<StepKey> launches;
 };
 
@@ -40,7 +40,12 @@ struct Watch {
 }  // namespace cluster
 
 struct ClusterState {
+  // The file's with the additions, and an index over its accounts.
   Policy policy;
+  Policy file_policy;
+  Additions additions;
+  cluster::AccountTree accounts;
+  bool has_limits_on_time = false;
   // The time of the call that is being applied.
   Instant now;
   cluster::JobTable jobs;
@@ -50,6 +55,8 @@ struct ClusterState {
   sched::Scheduler scheduler;
   // The scheduler has yet to hear of a change in the nodes' sizes or labels.
   bool hosts_changed = true;
+  std::uint64_t node_edits = 0;
+  cluster::Forecast forecast;
 
   // Waiting jobs that have changed or were woken. No pass runs until each has found its place.
   std::deque<JobId> unsettled;
@@ -58,7 +65,7 @@ struct ClusterState {
   std::set<cluster::Watch> watches;
   // How many waiting jobs have an unfulfilled singleton dependency.
   std::size_t singletons = 0;
-  std::set<std::pair<Instant, JobId>> job_timers;
+  cluster::Timers job_timers;
   std::set<std::pair<Instant, std::string>> node_timers;
 
   std::set<StepKey> unsaved_steps;

@@ -129,6 +129,14 @@ Result<StartedStep> start_step(ClusterState& state, const Caller& caller, StartS
   return started;
 }
 
+void signal_job(ClusterState& state, const Job& job, std::uint32_t signal, SignalTarget target) {
+  for (const Step* step : live_steps(state, job)) {
+    const bool is_script = step->key.step == kBatchStep;
+    if (target == SignalTarget::Everything || is_script == (target == SignalTarget::Script))
+      order_for_step(state, *step, SignalStep{step->key, signal, target != SignalTarget::Script});
+  }
+}
+
 void stop_step(ClusterState& state, Step& step, StopCause cause) {
   const std::optional<State> next = transition(step.state, event::Stopped{State::Cancelled});
   if (!next) return;
@@ -140,11 +148,9 @@ void stop_step(ClusterState& state, Step& step, StopCause cause) {
 void free_if_vacated(ClusterState& state, const Job& job, const std::string& node_name) {
   const auto found = state.nodes.find(node_name);
   if (found == state.nodes.end()) return;
-  NodeRecord& node = found->second;
+  const NodeRecord& node = found->second;
   const auto launch = node.launches.lower_bound({job.id, job.attempt, {}});
   if (launch != node.launches.end() && launch->job == job.id) return;
-  if (node.jobs.erase(job.id) == 0) return;
-  node.last_busy = state.now;
   state.scheduler.release(job.id, node_name);
 }
 

@@ -16,6 +16,7 @@ void launch_script(ClusterState& state, const Job& job);
 Result<StartedStep> start_step(ClusterState& state, const Caller& caller, StartStep command);
 // Makes a step known as running on its nodes: at its start, or when the state is loaded.
 Step& track_step(ClusterState& state, Step step);
+void signal_job(ClusterState& state, const Job& job, std::uint32_t signal, SignalTarget target);
 void stop_step(ClusterState& state, Step& step, StopCause cause);
 // A node's word that its part of a step is gone.
 void step_exited(ClusterState& state, NodeRecord& node, const StepExited& exit);

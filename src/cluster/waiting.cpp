@@ -26,13 +26,16 @@ void join_line(ClusterState& state, Record& record) {
     }
     ++array.in_line;
   }
-  state.scheduler.enqueue(record.job);
+  record.ticket = state.scheduler.enqueue(record.job, is_patient(state, record.job));
   record.queueing = Queueing::InLine;
 }
 
-Instant next_moment_of_note(const Job& job, Instant now) {
+Instant next_moment_of_note(const ClusterState& state, const Job& job) {
+  const Instant now = state.now;
   Instant next = after(latest_start(job), Duration{1});
-  if (job.not_before > now) next = std::min(next, job.not_before);
+  for (const Instant moment : {job.not_before, job.eligible == Instant{} ? now : patient_until(state, job)}) {
+    if (moment > now) next = std::min(next, moment);
+  }
   for (const Dependency& term : job.dependencies->terms) {
     if (term.status == DependencyStatus::Unfulfilled && term.due > now) next = std::min(next, term.due);
   }
@@ -48,10 +51,8 @@ void set_eligible(ClusterState& state, Record& record, bool eligible) {
 }  // namespace
 
 void set_timer(ClusterState& state, Record& record, Instant when) {
-  if (record.timer == when) return;
-  if (record.timer != kNever) state.job_timers.erase({record.timer, record.job.id});
-  record.timer = when;
-  if (when != kNever) state.job_timers.emplace(when, record.job.id);
+  if (record.timer) state.job_timers.erase(*std::exchange(record.timer, std::nullopt));
+  if (when != kNever) record.timer = state.job_timers.emplace(when, record.job.id).first;
 }
 
 Instant latest_start(const Job& job) {
@@ -60,9 +61,19 @@ Instant latest_start(const Job& job) {
   return job.rules->deadline - (needed == kUnlimited ? Duration{1} : needed);
 }
 
+Instant patient_until(const ClusterState& state, const Job& job) {
+  const auto prefers_data = [](const Group& group) {
+    return group.preference.find(kDataLabel) != std::string::npos;
+  };
+  if (std::ranges::none_of(job.request->groups, prefers_data)) return {};
+  return after(job.eligible == Instant{} ? state.now : job.eligible, state.policy.placement.data_wait);
+}
+
+bool is_patient(const ClusterState& state, const Job& job) { return state.now < patient_until(state, job); }
+
 void withdraw(ClusterState& state, Record& record) {
   const Queueing was = std::exchange(record.queueing, Queueing::Outside);
-  if (was == Queueing::InLine) state.scheduler.dequeue(record.job.id);
+  if (was == Queueing::InLine) state.scheduler.dequeue(record.ticket);
   if (was != Queueing::Outside && record.job.array.is_set()) {
     Array& array = state.jobs.array(record.job.array->array);
     if (was == Queueing::InLine) --array.in_line;
@@ -94,10 +105,10 @@ void settle(ClusterState& state, Record& record) {
   }
 
   if (dependencies == DependencyStatus::Unfulfilled) start_watching(state, record);
-  set_timer(state, record, next_moment_of_note(job, state.now));
   const bool eligible =
       !job.holds.any() && dependencies == DependencyStatus::Met && job.not_before <= state.now;
   set_eligible(state, record, eligible);
+  set_timer(state, record, next_moment_of_note(state, job));
   if (eligible) join_line(state, record);
   if (job.array.is_set()) loosen_throttle(state, job.array->array);
 }
@@ -112,7 +123,7 @@ void loosen_throttle(ClusterState& state, JobId array_id) {
   }
 }
 
-Record& add_job(ClusterState& state, Job job) {
+Record& add_job(ClusterState& state, Job&& job) {
   Record& record = state.jobs.insert(std::move(job));
   state.jobs.mark_unsaved(record);
   unsettle(state, record);

@@ -22,7 +22,7 @@ void change_job(ClusterState& state, Record& record, const Change& change) {
 }
 
 // For a new job, or a part split from a range.
-Record& add_job(ClusterState& state, Job job);
+Record& add_job(ClusterState& state, Job&& job);
 // The record of a waiting range's `indices` alone: the range itself if they are all that it has. A single
 // index becomes a task.
 Record& split_off(ClusterState& state, Record& range, const IndexSet& indices);
@@ -32,6 +32,9 @@ void loosen_throttle(ClusterState& state, JobId array);
 void set_timer(ClusterState& state, Record& record, Instant when);
 // The last moment at which it could start and still meet its deadline.
 Instant latest_start(const Job& job);
+// Until when it takes only the nodes that hold its data.
+Instant patient_until(const ClusterState& state, const Job& job);
+bool is_patient(const ClusterState& state, const Job& job);
 // WaitReason::None if the job is in the line.
 WaitReason reason_outside_line(const Record& record, Instant now);
 

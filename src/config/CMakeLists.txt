@@ -1,1 +1,1 @@
-gangway_library(config os model yaml-cpp)
+gangway_library(config os model dialect_slurm yaml-cpp)

@@ -196,9 +196,13 @@ tl::unexpected<Error> syntax_error(const YAML::Exception& error, const std::vect
       static_cast<std::size_t>(std::clamp(error.mark.line, 0, static_cast<int>(lines.size()) - 1));
   const std::string_view line = trim(lines[index]);
   const bool in_brackets = error.msg.find("flow") != std::string::npos;
+  const auto column = static_cast<std::size_t>(std::max(error.mark.column, 0));
+  const bool needs_quotes = error.msg.find("alias") != std::string::npos ||
+                            lines[index].substr(std::min(column, lines[index].size())).starts_with('@');
   return fail_at(static_cast<int>(index) + 1, fmt::format("'{:.60}' is not valid YAML ({})", line, error.msg),
-                 in_brackets ? "close each bracket, and quote a host list inside [] or {}: [\"n[1-4]\"]"
-                             : "check the indentation, colons and quotes here and on the line above");
+                 needs_quotes  ? R"(quote a word that starts with @ or *: "@staff")"
+                 : in_brackets ? "close each bracket, and quote a host list inside [] or {}: [\"n[1-4]\"]"
+                               : "check the indentation, colons and quotes here and on the line above");
 }
 
 }  // namespace
@@ -211,6 +215,12 @@ std::string Value::described() const {
     case Kind::Map: break;
   }
   return "keys and values";
+}
+
+const Value* Value::find(std::string_view key) const {
+  const auto found =
+      std::ranges::find_if(entries, [&](const Entry& entry) { return entry.key->text == key; });
+  return found == entries.end() ? nullptr : found->value.get();
 }
 
 tl::unexpected<Error> fail_at(int line, std::string problem, std::string fix) {

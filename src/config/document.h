@@ -27,6 +27,8 @@ struct Value {
 
   // "'4x'", "a list"...
   [[nodiscard]] std::string described() const;
+  // The value of a key; null if it has none.
+  [[nodiscard]] const Value* find(std::string_view key) const;
 };
 
 // The error's place is the line alone; the caller puts the file's name before it.

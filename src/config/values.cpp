@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "base/spelling.h"
+#include <algorithm>
+#include <ctime>
+
 #include "base/text.h"
+#include "dialect/slurm/signal_names.h"
 
 namespace gangway::config {
 namespace {
@@ -12,14 +15,14 @@ tl::unexpected<Error> refuse(std::string_view text, std::string_view problem, st
   return fail(Fault::Invalid, fmt::format("'{:.80}' {}", text, problem), std::move(fix));
 }
 
-}  // namespace
-
-Result<bool> parse_switch(std::string_view text) {
-  const std::string lower = lower_case(text);
-  if (contains(split("true yes on y 1", ' '), lower)) return true;
-  if (contains(split("false no off n 0", ' '), lower)) return false;
-  return refuse(text, "is neither true nor false", "write true or false");
+// "a, b" and "a b" are two words, as in a list.
+Names parse_words(std::string_view text) {
+  std::string commas{text};
+  std::replace(commas.begin(), commas.end(), ' ', ',');
+  return split_list(commas);
 }
+
+}  // namespace
 
 Result<std::uint32_t> parse_count(std::string_view text, std::uint32_t most) {
   const auto count = parse_number<std::uint32_t>(text);
@@ -28,20 +31,77 @@ Result<std::uint32_t> parse_count(std::string_view text, std::uint32_t most) {
                 fmt::format("write a whole number from 1 to {}, in digits alone", most));
 }
 
-Result<std::string> parse_name(std::string_view text) {
-  constexpr std::size_t kLongest = 255;
-  constexpr std::string_view kAllowed = "abcdefghijklmnopqrstuvwxyz0123456789_-.";
-  if (text.empty() || text.size() > kLongest || text.starts_with('-') || text.starts_with('.') ||
-      lower_case(text).find_first_not_of(kAllowed) != std::string::npos) {
-    return refuse(text, "is not a name",
-                  "start with a letter or digit, and use only those, '_', '-' and '.'");
-  }
-  return std::string{text};
+Result<std::int32_t> parse_rank(std::string_view text) {
+  constexpr std::int32_t kMost = 1'000'000'000;
+  if (const auto rank = parse_number<std::int32_t>(text); rank && *rank >= -kMost && *rank <= kMost)
+    return *rank;
+  return refuse(text, "is not a whole number in range", "write one like 10 or -5; higher goes first");
 }
 
-std::string suggest(std::string_view typed, const std::vector<std::string_view>& choices) {
-  if (const auto meant = nearest_word(typed, choices)) return fmt::format("did you mean '{}'?", *meant);
-  return "use one of " + join({choices.begin(), choices.end()}, ", ");
+Result<std::uint32_t> parse_factor(std::string_view text) {
+  return parse_thousandths(text, 1000).map([](std::int64_t factor) {
+    return static_cast<std::uint32_t>(factor);
+  });
+}
+
+Result<std::uint32_t> parse_signal(std::string_view text) {
+  if (const auto signal = slurm::parse_signal(text); signal && *signal != 0) return *signal;
+  return refuse(text, "is not a signal", "write a name like TERM or USR1, or its number");
+}
+
+Result<WhenPreempted> parse_when_preempted(std::string_view text) {
+  return parse_enum<WhenPreempted>(text, "what can happen to a job",
+                                   {"requeue", "suspend", "cancel", "never"});
+}
+
+Result<Names> all_names(Names words) {
+  for (const std::string& word : words) {
+    if (auto name = parse_name(word); !name) return fail(name.error());
+  }
+  return words;
+}
+
+Result<Names> parse_names(std::string_view text) { return all_names(parse_words(text)); }
+
+// The characters refused are those that a job's constraint is written with.
+Result<Names> parse_labels(std::string_view text) {
+  if (text.find_first_of("&|()[]*!\t\n") == std::string_view::npos) return parse_words(text);
+  return fail(Fault::Invalid, fmt::format("'{:.80}' is not a label", text), "leave out & | ( ) [ ] * and !");
+}
+
+Result<Duration> parse_limit(std::string_view text) {
+  Result<Duration> limit = parse_duration(text);
+  if (!limit || *limit > Duration{}) return limit;
+  return fail(Fault::Invalid, fmt::format("'{}' leaves no time", text), "write more, or unlimited");
+}
+
+Result<Duration> parse_finite_time(std::string_view text) {
+  Result<Duration> length = parse_duration(text);
+  if (!length || *length != kUnlimited) return length;
+  return fail(Fault::Invalid, fmt::format("'{}' is not allowed here", text), "write a time like 30s or 5m");
+}
+
+Result<Duration> parse_timeout(std::string_view text) {
+  Result<Duration> length = parse_finite_time(text);
+  if (!length || *length >= std::chrono::seconds{1}) return length;
+  return fail(Fault::Invalid, fmt::format("'{}' is too short", text), "write 1s or more");
+}
+
+Result<Instant> parse_moment(std::string_view text, const TimeZone& zone) {
+  std::string typed{text};
+  std::ranges::replace(typed, 'T', ' ');
+  for (const char* format :
+       {"%Y-%m-%d %H:%M:%S%z", "%Y-%m-%d %H:%M%z", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
+    std::tm parts{};
+    const char* end = ::strptime(typed.c_str(), format, &parts);
+    if (end != typed.data() + typed.size() || parts.tm_year < 70) continue;
+    const int day = parts.tm_mday;
+    const std::chrono::seconds offset{parts.tm_gmtoff};
+    const Instant wall{std::chrono::seconds{::timegm(&parts)}};
+    if (parts.tm_mday != day) return refuse(text, "is not in the calendar", "check the day of the month");
+    return std::string_view{format}.ends_with('z') ? wall - offset : zone.from_wall(wall);
+  }
+  return refuse(text, "is not a date and time", "write it like 2030-01-31 09:00");
 }
 
 }  // namespace gangway::config

@@ -62,4 +62,16 @@ std::string audit_words(const ControlNodes& command) {
   return fmt::format("{} node {}", verb(command.action), fold_host_list(command.nodes));
 }
 
+std::string audit_words(const EditPolicy& command) {
+  std::vector<std::string> deeds;
+  const auto add = [&](std::string_view kind, const auto& set, const std::vector<std::string>& removed) {
+    for (const auto& one : set) deeds.push_back(fmt::format("set {} {}", kind, one.name));
+    for (const std::string& name : removed) deeds.push_back(fmt::format("remove {} {}", kind, name));
+  };
+  add("account", command.accounts, command.removed_accounts);
+  add("priority class", command.priority_classes, command.removed_priority_classes);
+  add("reservation", command.reservations, command.removed_reservations);
+  return join(deeds, ", ");
+}
+
 }  // namespace gangway::controller

@@ -13,5 +13,6 @@ std::string audit_words(const ControlJobs& command, const Controlled& controlled
 std::string audit_words(const StartedStep& started);
 std::string audit_words(const ReleaseAllocation& command);
 std::string audit_words(const ControlNodes& command);
+std::string audit_words(const EditPolicy& command);
 
 }  // namespace gangway::controller

@@ -66,7 +66,7 @@ Commands::Commands(Context& context, WaitingRoom& waiting, Duration sweep_interv
 bool Commands::handles(const wire::Call& call) {
   return std::holds_alternative<wire::Submit>(call) || std::holds_alternative<ControlJobs>(call) ||
          std::holds_alternative<wire::RunStep>(call) || std::holds_alternative<ReleaseAllocation>(call) ||
-         std::holds_alternative<ControlNodes>(call);
+         std::holds_alternative<ControlNodes>(call) || std::holds_alternative<EditPolicy>(call);
 }
 
 void Commands::receive(const Peer& peer) {
@@ -127,7 +127,8 @@ void Commands::carry_out(const Peer& peer, const Fates& fates) {
                         [&](ControlJobs& command) { control_jobs(peer, command, fates); },
                         [&](wire::RunStep& call) { run_step(peer, call); },
                         [&](ReleaseAllocation& command) { apply_plainly(peer, command); },
-                        [&](ControlNodes& command) { apply_plainly(peer, command); }, [](auto& /*query*/) {}},
+                        [&](ControlNodes& command) { apply_plainly(peer, command); },
+                        [&](EditPolicy& command) { edit_policy(peer, command); }, [](auto& /*query*/) {}},
              peer->call());
 }
 
@@ -162,6 +163,13 @@ void Commands::control_jobs(const Peer& peer, const ControlJobs& command, const 
   Result<Controlled> controlled = context_.cluster.edit().apply(peer->caller(), command, fates, os::now());
   if (!controlled || controlled->count == 0) return answer(peer, result_frame(std::move(controlled)));
   acknowledge(peer, audit_words(command, *controlled), answer_frame(*controlled));
+}
+
+void Commands::edit_policy(const Peer& peer, const EditPolicy& command) {
+  const Result<> allowed =
+      check_sizes(peer->call_bytes(), 0, 0).and_then([&] { return context_.cluster.check_room(); });
+  if (!allowed) return peer->refuse(allowed.error());
+  apply_plainly(peer, command);
 }
 
 void Commands::run_step(const Peer& peer, wire::RunStep& call) {

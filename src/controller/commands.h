@@ -37,6 +37,7 @@ class Commands {
   void carry_out(const Peer& peer, const Fates& fates);
   void submit(const Peer& peer, wire::Submit& call, const Fates& fates);
   void control_jobs(const Peer& peer, const ControlJobs& command, const Fates& fates);
+  void edit_policy(const Peer& peer, const EditPolicy& command);
   void run_step(const Peer& peer, wire::RunStep& call);
   bool try_step(const Peer& peer, const store::Text& environment);
   template <class Command>

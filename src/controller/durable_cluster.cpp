@@ -6,6 +6,7 @@
 
 #include "controller/log.h"
 #include "os/clock.h"
+#include "os/huge_pages.h"
 
 namespace gangway::controller {
 namespace {
@@ -62,6 +63,11 @@ void DurableCluster::apply_policy() {
   edit().set_policy(disk_is_full_ ? with_no_starts(policy_) : policy_, os::now());
 }
 
+const Cluster& DurableCluster::as_of_now() {
+  edit().advance_to(os::now());
+  return cluster_;
+}
+
 Cluster& DurableCluster::edit() {
   has_edits_ = true;
   settle_soon();
@@ -106,6 +112,7 @@ void DurableCluster::settle() {
     if (cluster_.next_tick() <= now) std::ignore = check_room();
     for (int ticks = 0; ticks < kTicksPerTurn && cluster_.next_tick() <= now; ++ticks) edit().tick(now);
     collect();
+    os::use_huge_pages_if_large();
   }
   settle_is_posted_ = false;
   if (gate_.is_committing()) return;

@@ -24,6 +24,8 @@ class DurableCluster {
 
   // It may be ahead of the store.
   const Cluster* operator->() const { return &cluster_; }
+  // For a read that depends on the time.
+  const Cluster& as_of_now();
   // For one call; a pass and a commit follow.
   Cluster& edit();
   // These are stored together with the edits of the same turn.
@@ -40,6 +42,7 @@ class DurableCluster {
   // While it fails no job starts: a start would use the room that is kept for exits and cancellations, and
   // would fail on any node that shares the disk.
   Result<> check_room();
+  [[nodiscard]] bool disk_is_full() const { return disk_is_full_; }
   void set_policy(Policy policy);
 
  private:

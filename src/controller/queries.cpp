@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "controller/pages.h"
 #include "os/clock.h"
-#include "sched/waiting_line.h"
 #include "store/history.h"
 #include "store/outcomes.h"
 
@@ -61,11 +60,12 @@ std::vector<JobId> Queries::unknown_ids(const JobFilter& filter) const {
 
 void Queries::answer(const Peer& peer, wire::ListJobs call) {
   const auto listing = std::make_shared<QueueListing>();
-  listing->ids = context_.cluster->select(call.filter);
+  listing->ids = context_.cluster.as_of_now().select(call.filter);
   listing->call = std::move(call);
   for (const JobId id : listing->ids) {
     const Shared<ArrayPart>& array = context_.cluster->find(id)->array;
-    if (array.is_set() && !array->is_task) listing->ranges.emplace(id, *context_.cluster->view(id));
+    if (array.is_set() && !array->is_task)
+      listing->ranges.emplace(id, *context_.cluster->view(id, listing->call.detail));
   }
   send_page(peer, listing);
 }
@@ -76,7 +76,8 @@ void Queries::send_page(const Peer& peer, const std::shared_ptr<QueueListing>& l
   while (listing->next < listing->ids.size() && !page.is_full()) {
     const JobId id = listing->ids[listing->next++];
     auto range = listing->ranges.extract(id);
-    std::optional<JobView> view = range ? std::move(range.mapped()) : context_.cluster->view(id);
+    std::optional<JobView> view =
+        range ? std::move(range.mapped()) : context_.cluster->view(id, listing->call.detail);
     // It may have moved on since the listing began.
     if (!view ||
         (filter.states.empty() ? has_ended(view->job.state) : !contains(filter.states, view->job.state))) {
@@ -106,7 +107,7 @@ void Queries::send_page(const Peer& peer, const std::shared_ptr<HistoryListing>&
     store::HistoryCursor& cursor = listing->cursor;
     PageWriter page{os::now()};
     const store::HistoryCursor::Visit add = [&](Job job, std::vector<Step> steps) {
-      const std::uint32_t priority = job.holds.any() ? 0 : sched::priority_of(job);
+      const std::uint32_t priority = job.run.is_set() ? job.run->priority : job.fixed_priority;
       page.add({.job = std::move(job), .priority = priority}, std::move(steps));
     };
     for (int count = 0; count < kMostJobsReadPerPage && !page.is_full() && !cursor.at_end(); ++count) {
@@ -208,6 +209,19 @@ void Queries::answer(const Peer& peer, wire::FetchTexts call) {
     context_.lookups.run(
         peer->uid(), [id](store::Reader& reader) { return stored_job(reader, id); }, send_texts);
   });
+}
+
+void Queries::answer(const Peer& peer, const wire::ExplainJob& call) {
+  if (!context_.cluster->has_issued(call.job.id)) return peer->refuse(no_such_job(call.job).value());
+  Result<Explanation> explanation = context_.cluster.as_of_now().explain(call.job);
+  // The core knows only that the partitions are down.
+  if (explanation && explanation->view.reason == WaitReason::PartitionDown && context_.cluster.disk_is_full())
+    explanation->message += " No job starts while the controller's disk is full.";
+  peer->finish(result_frame(std::move(explanation)));
+}
+
+void Queries::answer(const Peer& peer, wire::ListShares /*call*/) {
+  peer->finish(answer_frame(wire::Shares{context_.cluster.as_of_now().shares()}));
 }
 
 }  // namespace gangway::controller

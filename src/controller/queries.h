@@ -20,6 +20,8 @@ class Queries {
   void answer(const Peer& peer, const wire::AwaitJob& call);
   void answer(const Peer& peer, wire::WatchJob call);
   void answer(const Peer& peer, wire::FetchTexts call);
+  void answer(const Peer& peer, const wire::ExplainJob& call);
+  void answer(const Peer& peer, wire::ListShares call);
 
  private:
   struct QueueListing;

@@ -40,7 +40,7 @@ class RunningServer final : public Server {
         system_{loop, "system"},
         lookups_{loop, "lookups", std::move(supplies.lookups)},
         history_{loop, "history", std::move(supplies.history)},
-        names_{system_},
+        names_{system_, [this] { return names_groups(cluster_->policy()); }},
         cluster_{loop,
                  store,
                  std::move(supplies.policy),
@@ -83,9 +83,13 @@ class RunningServer final : public Server {
   }
 
   void answer(const Peer& peer, wire::DescribeCluster call) {
-    ClusterView view = cluster_->describe();
+    ClusterView view = cluster_.as_of_now().describe();
     if (!call.with_nodes) view.nodes.clear();
     agents_.add_heartbeats(view.nodes);
+    for (NodeView& node : view.nodes) {
+      const Reservation* under_way = find_named(view.policy.reservations, node.reservation);
+      node.in_maintenance = under_way != nullptr && under_way->is_maintenance;
+    }
     const std::size_t nodes = view.nodes.size();
     std::string frame =
         answer_frame(wire::ClusterInfo{.cluster = std::move(view),
@@ -96,7 +100,8 @@ class RunningServer final : public Server {
                                        .config_path = config_path_,
                                        .controller_user = names_.self().user,
                                        .caller = peer->caller().user,
-                                       .caller_is_operator = cluster_->is_operator(peer->caller())});
+                                       .caller_is_operator = cluster_->is_operator(peer->caller()),
+                                       .caller_groups = peer->caller().groups});
     if (!call.with_nodes || nodes == nodes_shown_) return peer->finish(frame);
     // `gangway up` returns once it sees its nodes, and a crash must not then forget them. Only that answer
     // waits, so that a slow disk holds up no other listing.
@@ -136,6 +141,7 @@ class RunningServer final : public Server {
         return;
       }
       cluster_.set_policy(std::move(*policy));
+      names_.expire_all();
       commands_.record(caller, "reload the configuration");
       log_info("reloaded " + config_path_);
       if (peer) cluster_.hold(Hold::Read, [peer] { peer->finish(answer_frame(Done{})); });

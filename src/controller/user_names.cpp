@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/text.h"
@@ -13,6 +14,7 @@ namespace gangway::controller {
 namespace {
 
 constexpr Duration kFreshFor = std::chrono::minutes{1};
+constexpr Duration kExpiresAfter = std::chrono::minutes{2};
 
 // The record's strings are in `buffer`.
 template <class Key, class Record>
@@ -29,6 +31,20 @@ std::string group_name(std::uint32_t gid) {
   std::string buffer;
   const auto group = look_up(::getgrgid_r, gid, buffer);
   return group ? group->gr_name : std::to_string(gid);
+}
+
+// As the system lists them, whichever group the caller has switched to.
+std::vector<std::string> groups_of(const User& user) {
+  const gid_t own = find_user(user.name).gid.value_or(*user.gid);
+  std::vector<gid_t> ids(64);
+  auto count = static_cast<int>(ids.size());
+  while (::getgrouplist(user.name.c_str(), own, ids.data(), &count) < 0) {
+    ids.resize(2 * ids.size());
+    count = static_cast<int>(ids.size());
+  }
+  std::vector<std::string> names(static_cast<std::size_t>(count));
+  std::transform(ids.begin(), ids.begin() + count, names.begin(), group_name);
+  return names;
 }
 
 }  // namespace
@@ -49,8 +65,11 @@ User find_user(const std::string& name_or_uid) {
   return {account->pw_name, account->pw_uid, group_name(account->pw_gid), account->pw_gid};
 }
 
-UserNames::UserNames(Worker& worker)
-    : worker_{worker}, self_{.user = user_with_ids(::geteuid(), ::getegid()), .is_administrator = true} {
+UserNames::UserNames(Worker& worker, std::function<bool()> groups_matter)
+    : worker_{worker},
+      groups_matter_{std::move(groups_matter)},
+      self_{.user = user_with_ids(::geteuid(), ::getegid()), .is_administrator = true} {
+  self_.groups = groups_of(self_.user);
   entries_[{::geteuid(), ::getegid()}].caller = self_;
 }
 
@@ -58,19 +77,30 @@ void UserNames::identify(std::uint32_t uid, std::uint32_t gid, std::function<voi
   Entry& entry = entries_[{uid, gid}];
   if (entry.fresh_until <= os::monotonic_now() && !std::exchange(entry.is_being_looked_up, true)) {
     worker_.run(
-        uid, [uid, gid] { return user_with_ids(uid, gid); },
-        [this, &entry, uid](User user) {
+        uid,
+        [uid, gid] {
+          Caller caller{user_with_ids(uid, gid)};
+          caller.groups = groups_of(caller.user);
+          return caller;
+        },
+        [this, &entry, uid](Caller caller) {
+          caller.is_administrator = uid == 0 || uid == self_.user.uid;
           // A directory server that is away must not turn a known user into a number.
-          if (!entry.caller || user.name != std::to_string(uid)) {
-            entry.caller = Caller{std::move(user), uid == 0 || uid == self_.user.uid};
-          }
+          if (!entry.caller || caller.user.name != std::to_string(uid)) entry.caller = std::move(caller);
           entry.fresh_until = os::monotonic_now() + kFreshFor;
+          entry.expires = os::monotonic_now() + kExpiresAfter;
           entry.is_being_looked_up = false;
           for (const auto& waiting : std::exchange(entry.waiting, {})) waiting(*entry.caller);
         });
   }
-  if (entry.caller) return then(*entry.caller);
+  if (entry.caller &&
+      (entry.caller->is_administrator || entry.expires > os::monotonic_now() || !groups_matter_()))
+    return then(*entry.caller);
   entry.waiting.push_back(std::move(then));
+}
+
+void UserNames::expire_all() {
+  for (auto& [ids, entry] : entries_) entry.fresh_until = entry.expires = {};
 }
 
 }  // namespace gangway::controller

@@ -20,10 +20,12 @@ User find_user(const std::string& name_or_uid);
 // Tells who is calling without ever waiting for a directory server on the state thread.
 class UserNames {
  public:
-  explicit UserNames(Worker& worker);
+  UserNames(Worker& worker, std::function<bool()> groups_matter);
 
-  // Calls `then` at once for a user seen before, even while the entry is being refreshed.
+  // Calls `then` at once for a user seen before, even while the entry is being refreshed, unless groups
+  // matter and the entry has expired: it might grant what the user has lost.
   void identify(std::uint32_t uid, std::uint32_t gid, std::function<void(const Caller&)> then);
+  void expire_all();
   // The user that the controller runs as.
   [[nodiscard]] const Caller& self() const { return self_; }
 
@@ -31,11 +33,13 @@ class UserNames {
   struct Entry {
     std::optional<Caller> caller;
     Duration fresh_until{};
+    Duration expires{};
     bool is_being_looked_up = false;
     std::vector<std::function<void(const Caller&)>> waiting;
   };
 
   Worker& worker_;
+  std::function<bool()> groups_matter_;
   Caller self_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, Entry> entries_;
 };

@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/ids.h"
 #include "base/index_set.h"
 #include "base/time.h"
+#include "model/account.h"
 #include "model/life_cycle.h"
 #include "model/resources.h"
 
@@ -57,6 +59,17 @@ struct Usage {
   Usage& operator+=(const Usage& other);
 };
 
+// Another job is to have an attempt's place.
+struct Displacement {
+  JobId by{};
+  // "displaced by job 12 of alice, because ...".
+  std::string why;
+  // Requeue, Suspend or Cancel.
+  WhenPreempted action = WhenPreempted::Requeue;
+  // When its grace period ends.
+  Instant due;
+};
+
 // One run of a job.
 struct Attempt {
   std::string partition;
@@ -69,6 +82,13 @@ struct Attempt {
   // Of the steps that have ended so far; the outcome takes them over.
   ExitStatus worst_step_exit;
   Usage usage;
+  // Thousandths of a billed hour for each hour, by the rates at its start.
+  std::int64_t billing = 0;
+  // Set from its warning, and while it is suspended for another job.
+  std::optional<Displacement> displacement;
+  // As it stood at the start, and whether it started behind a job that had nodes reserved.
+  std::uint32_t priority = 0;
+  bool is_backfill = false;
 };
 
 // How an attempt or a step ended. It is set from the moment that it is Completing.

@@ -65,6 +65,7 @@ struct JobChanges {
   std::optional<std::string> input;
   std::optional<std::string> output;
   std::optional<std::string> error;
+  std::optional<std::vector<PoolCount>> pools;
 };
 
 namespace action {
@@ -148,11 +149,30 @@ struct ControlNodes {
   std::optional<std::string> comment;
 };
 
+// Changes what commands own, all or nothing. Each thing given is made, or replaces the one of its name.
+struct EditPolicy {
+  using Reply = Done;
+  // The ClusterView::revision that the edit rests on. After another change it fails with Fault::Stale.
+  std::uint64_t revision = 0;
+  std::vector<Account> accounts;
+  std::vector<PriorityClass> priority_classes;
+  std::vector<Reservation> reservations;
+  std::vector<std::string> removed_accounts;
+  std::vector<std::string> removed_priority_classes;
+  std::vector<std::string> removed_reservations;
+  // A reservation may begin before running jobs' limits end, and may overlap another.
+  bool ignore_jobs = false;
+  bool allow_overlap = false;
+};
+
 struct ClusterView {
+  // With what commands have added.
   Policy policy;
   // In the order of node lists.
   std::vector<NodeView> nodes;
   JobId next_job{};
+  std::uint64_t revision = 0;
+  std::vector<PoolCount> pools_in_use;
 };
 
 // Where a job, an array or some of its tasks stand as a whole.

@@ -55,6 +55,12 @@ std::string_view reason_code(WaitReason reason) {
     case WaitReason::NodesUnavailable: return "nodes_unavailable";
     case WaitReason::PartitionDown: return "partition_down";
     case WaitReason::Unsatisfiable: return "unsatisfiable";
+    case WaitReason::Limit: return "limit";
+    case WaitReason::Reservation: return "reservation";
+    case WaitReason::NodesReserved: return "nodes_reserved";
+    case WaitReason::Pool: return "pool";
+    case WaitReason::Preempting: return "preempting";
+    case WaitReason::PreferredNodes: return "preferred_nodes";
   }
   return "unknown";
 }

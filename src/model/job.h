@@ -120,6 +120,10 @@ struct Job {
   Shared<Attempt> run;
   // Set once it is Completing or has ended.
   Shared<Outcome> outcome;
+  // How long it is expected to run; zero while that may still change, or if nothing is known.
+  Duration predicted{};
+  // How often other jobs have displaced it.
+  std::uint32_t displacements = 0;
 };
 
 // "12", "12_3", or "12_[4-9%2]" for a range.
@@ -148,10 +152,42 @@ enum class WaitReason : std::uint8_t {
   PartitionDown,
   // The cluster has changed since it was admitted, and no longer has what it asks for.
   Unsatisfiable,
+  // JobView::limit says which.
+  Limit,
+  // Its reservation has not begun, or is over.
+  Reservation,
+  // It would run into a reservation of the nodes that it needs.
+  NodesReserved,
+  // Too little of a pool is free.
+  Pool,
+  // Jobs are being displaced for it.
+  Preempting,
+  // It could start on other nodes, and gives those that it prefers some more time.
+  PreferredNodes,
 };
+inline constexpr WaitReason kLastWaitReason = WaitReason::PreferredNodes;
 
 // "priority", "held_by_user": the stable codes in Gangway's own tables and JSON.
 std::string_view reason_code(WaitReason reason);
+
+// In minutes of waiting. A job's priority is their sum less `nice`, unless an operator has fixed it.
+struct PriorityParts {
+  // The same for every job, so that `nice` has something to take from.
+  std::int64_t base = 0;
+  std::int64_t tier = 0;
+  std::int64_t priority_class = 0;
+  // Its account is within its guarantee.
+  std::int64_t guarantee = 0;
+  std::int64_t age = 0;
+  std::int64_t overdue = 0;
+  std::int64_t fair_share = 0;
+  std::int64_t width = 0;
+  std::int64_t short_run = 0;
+  std::int64_t nice = 0;
+  // What two of them rest on: the fair-share factor in millionths, and the predicted run time.
+  std::uint32_t factor = 0;
+  Duration predicted{};
+};
 
 // A job and where it stands now. Only `job` is stored.
 struct JobView {
@@ -163,6 +199,17 @@ struct JobView {
   Instant expected_start;
   // A host list: where it is planned to run, or for NodesUnavailable the nodes that it lacks.
   std::string nodes_in_question;
+  // Set for WaitReason::Limit.
+  Shared<LimitReached> limit;
+  // Set where asked for, for jobs in the line.
+  Shared<PriorityParts> priority_parts;
+};
+
+// What costs more than a plain view.
+struct ViewDetail {
+  // Play the queue forward with predicted run times. Otherwise only reserved jobs have an expected start.
+  bool estimates = false;
+  bool priority_parts = false;
 };
 
 }  // namespace gangway

@@ -55,6 +55,11 @@ struct NodeView {
   // From its latest heartbeat; the driver fills these in.
   std::uint32_t load_hundredths = 0;
   Bytes free_memory;
+  std::int32_t priority = 0;
+  // The one that is under way, if any.
+  std::string reservation;
+  // Whether that one is for maintenance; the driver fills it in.
+  bool in_maintenance = false;
 };
 
 }  // namespace gangway

@@ -37,6 +37,7 @@ enum class StopCause : std::uint8_t {
   JobEnded,
   // The step's client asked for it, or went away.
   ClientGone,
+  Preempted,
 };
 
 // SIGCONT and SIGTERM, then SIGKILL after the grace period. The first cause stands.

@@ -6,7 +6,9 @@
 #include "model/job.h"
 #include "model/node.h"
 #include "model/node_orders.h"
+#include "model/policy.h"
 #include "model/step.h"
+#include "model/usage.h"
 
 namespace gangway {
 
@@ -17,9 +19,13 @@ struct Changes {
   std::vector<Node> nodes;
   std::vector<std::string> removed_nodes;
   JobId next_job{};
+  std::vector<UsageRecord> usage;
+  std::vector<RunHistory> histories;
+  std::optional<Additions> additions;
 
   [[nodiscard]] bool empty() const {
-    return jobs.empty() && steps.empty() && nodes.empty() && removed_nodes.empty();
+    return jobs.empty() && steps.empty() && nodes.empty() && removed_nodes.empty() && usage.empty() &&
+           histories.empty() && !additions;
   }
 };
 
@@ -45,6 +51,9 @@ struct Snapshot {
   // One for each id that `fates_needed(jobs)` names.
   std::vector<Fate> fates;
   JobId next_job{1};
+  std::vector<UsageRecord> usage;
+  std::vector<RunHistory> histories;
+  Additions additions;
 };
 
 // The arrays that the jobs belong to, and the targets of their unfulfilled dependencies.

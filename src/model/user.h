@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace gangway {
 
@@ -21,6 +22,13 @@ struct Caller {
   User user;
   // Root, or the user that the controller runs as. The policy can name more operators.
   bool is_administrator = false;
+  // The names of the user's other groups. The driver may leave them out while `names_groups(policy)` is
+  // false.
+  std::vector<std::string> groups;
 };
+
+// User names, "@" with a group's name, or "*" for everyone.
+using AccessList = std::vector<std::string>;
+bool admits(const AccessList& list, const Caller& caller);
 
 }  // namespace gangway

@@ -1,1 +1,2 @@
 gangway_library(sched model)
+gangway_compile_whole(sched)

@@ -6,19 +6,18 @@
 
 #include "base/text.h"
 #include "sched/constraint.h"
-#include "sched/explain.h"
 
 namespace gangway::sched {
 namespace {
 
-constexpr std::size_t kMostReadings = 256;
+constexpr std::size_t kMostWays = 256;
 
-// What a node must satisfy, for each group.
+// What a node must satisfy for one group.
 struct Filter {
   Constraint constraint;
   Constraint preference;
+  bool meets_preference = true;
 };
-using Reading = std::vector<Filter>;
 
 Result<std::vector<NodeId>> find_nodes(const std::vector<std::string>& names, const NodeTable& nodes) {
   std::vector<NodeId> ids;
@@ -30,17 +29,16 @@ Result<std::vector<NodeId>> find_nodes(const std::vector<std::string>& names, co
     ids.push_back(*id);
   }
   std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   return ids;
 }
 
 Result<> check_device_kinds(const Group& group, const NodeTable& nodes) {
   for (const Resources* resources : {&group.per_task, &group.per_node, &group.total}) {
     for (const DeviceCount& device : resources->devices) {
-      const auto has_kind = [&](const Host& host) {
-        return host.capacity.devices_of(device.kind).thousandths > 0;
+      const auto has_kind = [&](const NodeKind& kind) {
+        return std::ranges::count(kind.hardware.devices, device.kind, &DeviceCount::kind) > 0;
       };
-      if (std::ranges::none_of(nodes.hosts(), has_kind)) {
+      if (std::ranges::none_of(nodes.kinds(), has_kind)) {
         return fail(Fault::UnknownDevice, fmt::format("no node has a device of the kind '{}'", device.kind),
                     "`gangway nodes` lists what they have");
       }
@@ -54,8 +52,8 @@ Result<std::vector<Constraint>> parse_with_known_labels(const std::string& text,
   if (!choices) return choices;
   for (const Constraint& choice : *choices) {
     for (const std::string& label : choice.labels()) {
-      if (std::ranges::none_of(nodes.hosts(),
-                               [&](const Host& host) { return contains(host.labels, label); })) {
+      if (std::ranges::none_of(nodes.kinds(),
+                               [&](const NodeKind& kind) { return contains(kind.traits.labels, label); })) {
         return fail(Fault::BadConstraint, fmt::format("no node has the label '{}'", label),
                     "`gangway nodes` lists their labels");
       }
@@ -68,117 +66,93 @@ Result<std::vector<Constraint>> parse_with_known_labels(const std::string& text,
 Result<std::vector<Filter>> filters_of(const Group& group, const NodeTable& nodes) {
   const auto constraints = parse_with_known_labels(group.constraint, nodes);
   if (!constraints) return fail(constraints.error());
-  auto preferences = parse_with_known_labels(group.preference, nodes);
+  const auto preferences = parse_with_known_labels(group.preference, nodes);
   if (!preferences) return fail(preferences.error());
-  if (!group.preference.empty()) preferences->emplace_back();
   std::vector<Filter> filters;
   for (const Constraint& preference : *preferences) {
     for (const Constraint& constraint : *constraints) filters.push_back({constraint, preference});
   }
+  if (!group.preference.empty()) {
+    for (const Constraint& constraint : *constraints) filters.push_back({constraint, {}, false});
+  }
   return filters;
 }
 
-Result<std::vector<Reading>> readings_of(const Request& request, const NodeTable& nodes) {
-  std::vector<Reading> readings(1);
-  for (const Group& group : request.groups) {
-    if (auto known = check_device_kinds(group, nodes); !known) return fail(known.error());
-    const auto filters = filters_of(group, nodes);
-    if (!filters) return fail(filters.error());
-    if (readings.size() * filters->size() > kMostReadings) {
-      return fail(Fault::BadConstraint,
-                  fmt::format("its constraints can be met in more than {} ways", kMostReadings),
-                  "give fewer choices in square brackets");
-    }
-    std::vector<Reading> longer;
-    for (const Reading& reading : readings) {
-      for (const Filter& filter : *filters) longer.emplace_back(reading).push_back(filter);
-    }
-    readings = std::move(longer);
-  }
-  return readings;
-}
-
-NodeSet members_of(const Partition& partition, const NodeTable& nodes) {
-  if (partition.nodes.empty()) return nodes.all();
-  NodeSet members{nodes.hosts().size()};
-  for (const std::string& name : partition.nodes) {
-    if (const auto id = nodes.find(name)) members.set(*id, true);
-  }
-  return members;
-}
-
-Result<GroupDemand> group_demand(Ask ask, const Filter& filter, const Partition& partition,
-                                 const NodeTable& nodes) {
-  auto required = find_nodes(ask.group->required_nodes, nodes);
+Result<GroupDemand> unfiltered(const Group& group, const Setting& setting, const NodeTable& nodes) {
+  if (auto known = check_device_kinds(group, nodes); !known) return fail(known.error());
+  auto required = find_nodes(group.required_nodes, nodes);
   if (!required) return fail(required.error());
-  const auto excluded = find_nodes(ask.group->excluded_nodes, nodes);
+  auto excluded = find_nodes(group.excluded_nodes, nodes);
   if (!excluded) return fail(excluded.error());
-
-  NodeSet eligible = members_of(partition, nodes);
-  for (std::uint32_t index = 0; index < nodes.hosts().size(); ++index) {
-    const std::vector<std::string>& labels = nodes.hosts()[index].labels;
-    if (!filter.constraint.allows(labels) || !filter.preference.allows(labels))
-      eligible.set(NodeId{index}, false);
-  }
   for (const NodeId node : *excluded) {
     if (std::ranges::binary_search(*required, node)) {
-      return fail(Fault::UnknownNode,
-                  fmt::format("node {} is both required and excluded", nodes.hosts()[number(node)].name),
+      return fail(Fault::UnknownNode, fmt::format("node {} is both required and excluded", nodes.name(node)),
                   "leave it out of one list");
     }
-    eligible.set(node, false);
   }
-  return GroupDemand{std::move(ask), std::move(eligible), std::move(*required), partition.max_nodes};
+  GroupDemand demand{Ask{group, setting.default_memory_per_cpu, setting.tenant}, std::move(*required),
+                     setting.max_nodes};
+  demand.excluded = std::move(*excluded);
+  return demand;
 }
 
-Result<Option> option_for(const Job& job, const Reading& reading, const Partition& partition,
-                          const NodeTable& nodes) {
-  Option option{&partition, {}};
-  const Rooms idle{nodes.empty_rooms()};
-  for (std::size_t index = 0; index < reading.size(); ++index) {
-    const Ask ask{&job.request->groups[index], job.terms->default_memory_per_cpu, tenant_of(job)};
-    auto group = group_demand(ask, reading[index], partition, nodes);
-    if (!group) return fail(group.error());
-    if (!place(*group, idle, nodes.all())) {
-      return fail(explain_misfit(*group, nodes.empty_rooms(), "partition " + partition.name));
-    }
-    option.groups.push_back(std::move(*group));
+GroupDemand filtered(GroupDemand demand, const Filter& filter, const Setting& setting,
+                     const NodeTable& nodes) {
+  Portion best{0, 0};
+  for (std::uint32_t place = 0; place < nodes.kinds().size(); ++place) {
+    const NodeKind& kind = nodes.kinds()[place];
+    const bool is_allowed =
+        contains(kind.partitions, setting.partition) &&
+        (setting.reservation == kNone || contains(kind.reservations, setting.reservation)) &&
+        filter.constraint.allows(kind.traits.labels) && filter.preference.allows(kind.traits.labels);
+    demand.allowed_kinds.push_back(is_allowed ? 1 : 0);
+    if (!is_allowed) continue;
+    const Portion offer = offer_of(demand, nodes.empty_room(kind.nodes.front()));
+    if (offer.tasks == 0) continue;
+    demand.kinds.push_back(place);
+    best = {std::max(best.tasks, offer.tasks), std::max(best.devices, offer.devices)};
   }
-  if (option.groups.size() > 1 && !place(option.groups, idle, nodes.all())) {
-    return fail(Fault::Unsatisfiable,
-                fmt::format("each of its groups fits partition {}, but not all at once", partition.name),
-                "ask for less");
-  }
-  return option;
+  std::ranges::stable_sort(demand.kinds, std::greater{}, [&](std::uint32_t place) {
+    const NodeKind& kind = nodes.kinds()[place];
+    return std::pair{kind.traits.priority, !kind.hardware.has_gpus};
+  });
+  demand.fewest_nodes = demand.extent.nodes_at(best);
+  return demand;
 }
 
 }  // namespace
 
-Tenant tenant_of(const Job& job) {
-  const auto alone = [](const Group& group) { return group.sharing == Sharing::SameUser; };
-  return {job.user->name, std::ranges::any_of(job.request->groups, alone)};
+bool GroupDemand::allows(NodeId node, std::uint32_t kind) const {
+  return kind != kNone && allowed_kinds[kind] != 0 &&
+         (excluded.empty() || !std::ranges::binary_search(excluded, node));
 }
 
-Result<Demand> resolve(const Job& job, const std::vector<Partition>& partitions, const NodeTable& nodes) {
-  const auto readings = readings_of(*job.request, nodes);
-  if (!readings) return fail(readings.error());
-
-  Demand demand;
-  Error why_not{.fault = Fault::UnknownPartition, .problem = "its partition no longer exists"};
-  for (const Reading& reading : *readings) {
-    for (const std::string& name : job.terms->partitions) {
-      const auto partition = std::ranges::find(partitions, name, &Partition::name);
-      if (partition == partitions.end()) continue;
-      auto option = option_for(job, reading, *partition, nodes);
-      if (option) {
-        demand.push_back(std::move(*option));
-      } else {
-        why_not = std::move(option.error());
+Result<std::vector<Way>> ways_of(const std::vector<Group>& groups, const Setting& setting,
+                                 const NodeTable& nodes) {
+  std::vector<Way> ways{Way{.meets_preference = true}};
+  for (const Group& group : groups) {
+    const auto demand = unfiltered(group, setting, nodes);
+    if (!demand) return fail(demand.error());
+    const auto filters = filters_of(group, nodes);
+    if (!filters) return fail(filters.error());
+    if (ways.size() * filters->size() > kMostWays) {
+      return fail(Fault::BadConstraint,
+                  fmt::format("its constraints can be met in more than {} ways", kMostWays),
+                  "give fewer choices in square brackets");
+    }
+    const std::int64_t cpus = least_size(group, {}).resources.cpus.thousandths;
+    std::vector<Way> longer;
+    for (const Way& way : ways) {
+      for (const Filter& filter : *filters) {
+        Way& next = longer.emplace_back(way);
+        next.groups.push_back(filtered(*demand, filter, setting, nodes));
+        next.meets_preference = next.meets_preference && filter.meets_preference;
+        next.least_cpus += cpus;
       }
     }
+    ways = std::move(longer);
   }
-  if (demand.empty()) return fail(std::move(why_not));
-  return demand;
+  return ways;
 }
 
 }  // namespace gangway::sched

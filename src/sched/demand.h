@@ -1,29 +1,66 @@
 #pragma once
 
+// A request resolved against the nodes of one partition.
+
+#include <cstdint>
 #include <vector>
 
 #include "base/result.h"
-#include "model/job.h"
-#include "model/policy.h"
 #include "sched/node_table.h"
 #include "sched/placement.h"
 
 namespace gangway::sched {
 
-// One way to run a job: a partition, with one reading of its constraints.
-struct Option {
-  const Partition* partition = nullptr;
-  std::vector<GroupDemand> groups;
+// A group and the nodes that its fixed filters leave it.
+struct GroupDemand : GroupAsk {
+  using GroupAsk::GroupAsk;
+
+  [[nodiscard]] bool allows(NodeId node, std::uint32_t kind) const;
+
+  // By kind: its nodes are in the partition and the reservation, and meet the constraint.
+  std::vector<std::uint8_t> allowed_kinds;
+  // Of those, the kinds whose nodes are large enough, the highest priority first, and then those without
+  // GPUs.
+  std::vector<std::uint32_t> kinds;
+  // Sorted.
+  std::vector<NodeId> excluded;
+  // If its nodes were all of the roomiest kind.
+  std::uint32_t fewest_nodes = 1;
 };
 
-// A request resolved against the nodes: the ways that could work if all were up and idle, the most wanted
-// first. It points into the job's request and into the partitions, and lasts only as long as they and the
-// table do.
-using Demand = std::vector<Option>;
+// What a search that failed leaves for the next: a list with every node that could take part.
+struct Shortlist {
+  // How far it has followed the table's log; zero if there is no list.
+  std::uint64_t position = 0;
+  std::vector<NodeId> nodes;
+  // They were tried and were not enough, and none has been added since.
+  bool is_too_few = false;
+  // It holds for jobs that would still run after this, and so meet the same plans.
+  Instant beyond;
+};
 
-// The error says why there is no way.
-Result<Demand> resolve(const Job& job, const std::vector<Partition>& partitions, const NodeTable& nodes);
+// One way to run a job: one reading of its constraints.
+struct Way {
+  std::vector<GroupDemand> groups;
+  bool meets_preference = false;
+  std::int64_t least_cpus = 0;
+  // By what is free now, and by what is free beside the plans.
+  Shortlist physical;
+  Shortlist beside_plans;
+};
 
-Tenant tenant_of(const Job& job);
+// What the site makes of a job's groups.
+struct Setting {
+  std::uint32_t partition = 0;
+  std::uint32_t reservation = kNone;
+  // Zero is no limit.
+  std::uint32_t max_nodes = 0;
+  Bytes default_memory_per_cpu;
+  Tenant tenant;
+};
+
+// The most wanted first. They point into `groups`, and have yet to be tried on any nodes.
+Result<std::vector<Way>> ways_of(const std::vector<Group>& groups, const Setting& setting,
+                                 const NodeTable& nodes);
 
 }  // namespace gangway::sched

@@ -4,14 +4,12 @@
 
 #include <algorithm>
 
+#include "base/spoken.h"
+
 namespace gangway::sched {
 namespace {
 
 using Kind = Refusal::Kind;
-
-std::string counted(std::uint64_t count, std::string_view thing) {
-  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
 
 std::string device_name(const DeviceCount& device) {
   return device.model.empty() ? device.kind : fmt::format("{}:{}", device.kind, device.model);
@@ -28,15 +26,15 @@ Error too_large_for_any_node(const Refusal& refusal, const std::string& where) {
     return fmt::format("{} MiB", Bytes{static_cast<std::uint64_t>(bytes)}.mib());
   };
   if (refusal.kind == Kind::Cpus) {
-    return error(Fault::TooManyCpusPerNode,
-                 counted(static_cast<std::uint64_t>(Quantity{refusal.wanted}.whole()), "CPU"),
+    return error(Fault::TooManyCpusPerNode, counted(Quantity{refusal.wanted}.whole(), "CPU"),
                  std::to_string(Quantity{refusal.free}.whole()));
   }
   if (refusal.kind == Kind::Memory) {
     return error(Fault::TooMuchMemoryPerNode, mib(refusal.wanted) + " of memory", mib(refusal.free));
   }
-  return error(Fault::Unsatisfiable, fmt::format("{} of {}", refusal.wanted, device_name(*refusal.device)),
-               std::to_string(refusal.free));
+  return error(Fault::Unsatisfiable,
+               fmt::format("{} of {}", spoken_thousandths(refusal.wanted), device_name(*refusal.device)),
+               spoken_thousandths(refusal.free));
 }
 
 // Of two refusals, the one from the node that passed more checks, or came closer on the same check.
@@ -56,36 +54,38 @@ std::uint64_t sum_of_largest(std::vector<std::uint32_t> amounts, std::size_t cou
 
 }  // namespace
 
-Error explain_misfit(const GroupDemand& demand, const std::vector<Room>& rooms, const std::string& where) {
-  const Extent extent = extent_of(demand);
+std::optional<Error> explain_misfit(const GroupAsk& demand, const std::vector<NamedRoom>& rooms,
+                                    const std::string& where) {
+  const Extent& extent = demand.extent;
   const auto error = [](Fault fault, std::string problem, std::string fix) {
     return Error{.fault = fault, .problem = std::move(problem), .fix = std::move(fix)};
   };
-  for (const NodeId node : demand.required) {
-    const Room& room = rooms[number(node)];
-    if (!demand.eligible.contains(node)) {
-      return error(Fault::Unsatisfiable,
-                   fmt::format("node {} is not in {} or does not meet the constraint", room.node, where),
-                   "name another node");
-    }
-    if (const auto fits = fit(demand.ask, room, extent.least); !fits) {
-      return too_large_for_any_node(fits.error(), fmt::format("those required ({})", room.node));
-    }
-  }
-
+  // The least that the request itself puts on a node, whatever its count of nodes makes of it.
+  const Portion least{extent.tasks == 0 ? extent.least.tasks : 1, std::min(extent.devices, 1U)};
+  Chooser chooser;
+  chooser.begin(demand);
   std::optional<Refusal> closest;
   std::vector<std::uint32_t> tasks;
   std::vector<std::uint32_t> devices;
-  demand.eligible.for_each_shared_with(demand.eligible, [&](NodeId node) {
-    const Room& room = rooms[number(node)];
-    if (const auto fits = fit(demand.ask, room, extent.least); fits) {
-      tasks.push_back(most_tasks(demand.ask, room, extent.least, extent.most_tasks_per_node));
-      devices.push_back(most_devices(demand.ask, room, extent.least, extent.devices));
+  for (const NamedRoom& one : rooms) {
+    const bool is_required = std::ranges::binary_search(demand.required, one.node);
+    if (is_required && !one.is_allowed) {
+      return error(Fault::Unsatisfiable,
+                   fmt::format("node {} is not in {} or does not meet the constraint", one.name, where),
+                   "name another node");
+    }
+    if (!one.is_allowed) continue;
+    chooser.consider(one.node, one.room, 0);
+    if (const auto fits = fit(demand.ask, one.room, least); fits) {
+      tasks.push_back(most_tasks(demand.ask, one.room, least, extent.most_tasks_per_node));
+      devices.push_back(most_devices(demand.ask, one.room, least, extent.devices));
+    } else if (is_required) {
+      return too_large_for_any_node(fits.error(), fmt::format("those required ({})", one.name));
     } else if (!closest || is_closer(fits.error(), *closest)) {
       closest = fits.error();
     }
-    return true;
-  });
+  }
+  if (std::vector<Placed> placed; chooser.choose(nullptr, placed)) return std::nullopt;
 
   if (tasks.empty() && closest) return too_large_for_any_node(*closest, where);
   if (tasks.empty()) {
@@ -106,19 +106,20 @@ Error explain_misfit(const GroupDemand& demand, const std::vector<Room>& rooms, 
                              counted(extent.min_nodes, "node"), extent.max_nodes),
                  "give each node at least one task, and one of the devices that are asked for in total");
   }
-  const std::string nodes = counted(std::min<std::size_t>(tasks.size(), extent.max_nodes), "node");
+  const std::string nodes = counted(std::min<std::int64_t>(std::ssize(tasks), extent.max_nodes), "node");
   if (const std::uint64_t most = sum_of_largest(devices, extent.max_nodes); most < extent.devices) {
     return error(Fault::Unsatisfiable,
                  fmt::format("it needs {} of {}, and {} of {} can give it {}", extent.devices,
                              device_name(demand.ask.group->total.devices.front()), nodes, where, most),
                  "ask for fewer, or allow more nodes");
   }
+  const bool has_too_few_nodes =
+      tasks.size() > extent.max_nodes && sum_of_largest(tasks, tasks.size()) >= extent.tasks;
   return error(
-      Fault::TooManyCpus,
+      has_too_few_nodes ? Fault::Unsatisfiable : Fault::TooManyCpus,
       fmt::format("it has {} of {} each, and {} of {} can hold {} with all that they ask for",
-                  counted(extent.tasks, "task"),
-                  counted(static_cast<std::uint64_t>(cpus_per_task(*demand.ask.group).whole()), "CPU"), nodes,
-                  where, sum_of_largest(tasks, extent.max_nodes)),
+                  counted(extent.tasks, "task"), counted(cpus_per_task(*demand.ask.group).whole(), "CPU"),
+                  nodes, where, sum_of_largest(tasks, extent.max_nodes)),
       "ask for fewer or smaller tasks, or allow more nodes");
 }
 

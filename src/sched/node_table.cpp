@@ -1,20 +1,96 @@
 #include "sched/node_table.h"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "base/host_list.h"
 
 namespace gangway::sched {
+namespace {
 
-NodeTable::NodeTable(std::vector<Host> hosts)
-    : hosts_{std::move(hosts)}, all_{hosts_.size()}, usable_{hosts_.size()}, open_{hosts_.size()} {
+constexpr std::size_t kLongestLog = 8192;
+
+// For each node, the places of the partitions or reservations that hold it.
+template <class Named>
+std::vector<std::vector<std::uint32_t>> holders(const std::vector<Named>& all, const NodeTable& table) {
+  std::vector<std::vector<std::uint32_t>> places(table.hosts().size());
+  for (std::uint32_t place = 0; place < all.size(); ++place) {
+    const auto add = [&](std::vector<std::uint32_t>& own) {
+      if (own.empty() || own.back() != place) own.push_back(place);
+    };
+    if (all[place].nodes.empty()) std::ranges::for_each(places, add);
+    for (const std::string& name : all[place].nodes) {
+      if (const auto node = table.find(name)) add(places[number(*node)]);
+    }
+  }
+  return places;
+}
+
+std::int64_t open_cpus(const NodeTable::Entry& entry) {
+  return entry.usable ? std::max<std::int64_t>(entry.free.cpus, 0) : 0;
+}
+
+}  // namespace
+
+NodeTable::NodeTable(const Policy& policy, std::vector<Host> hosts)
+    : hosts_{std::move(hosts)}, entries_(hosts_.size()) {
   std::ranges::sort(hosts_, host_name_less, &Host::name);
-  for (const Host& host : hosts_) empty_.push_back(Room::of(host.name, host.capacity));
-  free_ = empty_;
-  for (std::uint32_t index = 0; index < hosts_.size(); ++index) {
+  ids_.reserve(hosts_.size());
+  for (std::uint32_t index = 0; index < hosts_.size(); ++index)
     ids_.emplace(hosts_[index].name, NodeId{index});
-    all_.set(NodeId{index}, true);
-    set_usable(NodeId{index}, hosts_[index].usable);
+  sort_into_kinds(policy);
+  make_cells(policy);
+  for (std::uint32_t index = 0; index < hosts_.size(); ++index)
+    change(NodeId{index}, [&](Entry& entry) { entry.usable = hosts_[index].usable; });
+  for (const PoolCount& pool : policy.pools) {
+    const Hardware& units = pools_.emplace_back(Resources{.cpus = {static_cast<std::int64_t>(pool.count)}});
+    entries_.push_back({.free = Room::of(units, 0), .usable = true});
+  }
+}
+
+void NodeTable::sort_into_kinds(const Policy& policy) {
+  auto traits = traits_by_node(policy);
+  auto partitions = holders(policy.partitions, *this);
+  auto reservations = holders(policy.reservations, *this);
+  using Places = std::vector<std::uint32_t>;
+  std::map<std::tuple<Resources, NodeTraits, Places, Places>, std::uint32_t> known;
+  for (std::uint32_t index = 0; index < hosts_.size(); ++index) {
+    const Host& host = hosts_[index];
+    const auto own = traits.find(host.name);
+    const auto [found, is_new] =
+        known.try_emplace({Resources{.cpus = host.capacity.cpus, .devices = host.capacity.devices},
+                           own == traits.end() ? NodeTraits{} : std::move(own->second),
+                           std::move(partitions[index]), std::move(reservations[index])},
+                          static_cast<std::uint32_t>(kinds_.size()));
+    const auto& [size, shared_traits, in_partitions, in_reservations] = found->first;
+    if (is_new) kinds_.push_back({Hardware{size}, shared_traits, in_partitions, in_reservations});
+    NodeKind& kind = kinds_[found->second];
+    kind.nodes.push_back(NodeId{index});
+    entries_[index].kind = found->second;
+    entries_[index].free = Room::of(kind.hardware, static_cast<std::int64_t>(host.capacity.memory.count));
+  }
+  const auto memory = [&](NodeId node) { return (*this)[node].free.all_memory; };
+  for (NodeKind& kind : kinds_) {
+    std::ranges::stable_sort(kind.nodes, std::greater{}, memory);
+    kind.least_memory = memory(kind.nodes.back());
+  }
+}
+
+void NodeTable::make_cells(const Policy& policy) {
+  for (const PlacementSet& set : policy.placement.sets) {
+    Cell& cell = cells_.emplace_back();
+    for (const std::string& name : set.nodes) {
+      if (const auto node = find(name)) cell.nodes.push_back(*node);
+    }
+    std::ranges::sort(cell.nodes);
+    cell.nodes.erase(std::unique(cell.nodes.begin(), cell.nodes.end()), cell.nodes.end());
+    if (cell.nodes.empty()) cells_.pop_back();
+  }
+  std::ranges::stable_sort(cells_, {}, [](const Cell& cell) { return cell.nodes.size(); });
+  for (auto place = static_cast<std::uint32_t>(cells_.size()); place-- > 0;) {
+    cells_[place].parent = (*this)[cells_[place].nodes.front()].cell;
+    for (const NodeId node : cells_[place].nodes) entries_[number(node)].cell = place;
   }
 }
 
@@ -23,27 +99,71 @@ std::optional<NodeId> NodeTable::find(const std::string& name) const {
   return found == ids_.end() ? std::nullopt : std::optional{found->second};
 }
 
+Room NodeTable::empty_room(NodeId node) const {
+  const Room& free = (*this)[node].free;
+  return Room::of(*free.hardware, free.all_memory);
+}
+
+template <class Change>
+void NodeTable::change(NodeId node, const Change& edit) {
+  Entry& entry = entries_[number(node)];
+  const std::int64_t before = open_cpus(entry);
+  edit(entry);
+  if (is_pool(node)) return;
+  const std::int64_t cpus = open_cpus(entry);
+  free_cpus_ += cpus - before;
+  open_nodes_ += (cpus > 0 ? 1 : 0) - (before > 0 ? 1 : 0);
+  for (std::uint32_t cell = entry.cell; cell != kNone; cell = cells_[cell].parent)
+    cells_[cell].free_cpus += cpus - before;
+
+  std::set<Opening>& open = kinds_[entry.kind].open;
+  auto held =
+      std::exchange(entry.is_open, cpus > 0) ? open.extract(entry.opening) : std::set<Opening>::node_type{};
+  if (!entry.is_open) return;
+  const Opening opening{static_cast<std::int32_t>(entry.free.gpus()), static_cast<std::int32_t>(cpus),
+                        entry.free.memory, node};
+  if (held) held.value() = opening;
+  entry.opening = held ? open.insert(std::move(held)).position : open.insert(opening).first;
+}
+
 void NodeTable::set_usable(NodeId node, bool usable) {
   hosts_[number(node)].usable = usable;
-  usable_.set(node, usable);
-  update_open(node);
+  change(node, [&](Entry& entry) { entry.usable = usable; });
+  ++availability_;
+  if (usable) note_freed(node);
 }
 
-void NodeTable::take(NodeId node, const Slot& slot, const Tenant& tenant) {
-  free_[number(node)].take(slot, tenant);
-  update_open(node);
+void NodeTable::keep_for(NodeId node, std::uint32_t partition) {
+  entries_[number(node)].kept_for = partition;
+  ++availability_;
+  note_freed(node);
 }
 
-void NodeTable::give_back(NodeId node, const Slot& slot, const Tenant& tenant) {
-  free_[number(node)].give_back(slot, tenant);
-  update_open(node);
+void NodeTable::take(NodeId node, const Grant& grant) {
+  change(node, [&](Entry& entry) { entry.free.take(grant); });
 }
 
-void NodeTable::update_open(NodeId node) {
-  const bool is_open = usable_.contains(node) && free_[number(node)].cpu_thousandths > 0;
-  if (is_open == open_.contains(node)) return;
-  open_.set(node, is_open);
-  open_count_ = is_open ? open_count_ + 1 : open_count_ - 1;
+void NodeTable::give_back(NodeId node, const Grant& grant) {
+  change(node, [&](Entry& entry) { entry.free.give_back(grant); });
+  note_freed(node);
+}
+
+void NodeTable::note_freed(NodeId node) {
+  if (!(*this)[node].is_open) return;
+  if (log_.size() == kLongestLog) {
+    log_.erase(log_.begin(), log_.begin() + kLongestLog / 2);
+    log_start_ += kLongestLog / 2;
+  }
+  log_.push_back(node);
+}
+
+std::optional<std::span<const NodeId>> NodeTable::freed_since(std::uint64_t position,
+                                                              bool only_if_quick) const {
+  // An entry of the log takes far less time than a node in a search.
+  constexpr std::size_t kEntriesPerNode = 4;
+  if (position < log_start_ || (only_if_quick && log_end() - position > kEntriesPerNode * (open_nodes_ + 1)))
+    return std::nullopt;
+  return std::span{log_}.subspan(position - log_start_);
 }
 
 }  // namespace gangway::sched

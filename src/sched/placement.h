@@ -1,24 +1,15 @@
 #pragma once
 
-// Which nodes a group gets, and how many of its tasks each.
+// Which of some nodes a group gets, and how many of its tasks each.
 
-#include <optional>
+#include <cstdint>
 #include <vector>
 
+#include "base/ids.h"
 #include "sched/fit.h"
-#include "sched/node_set.h"
+#include "sched/packing.h"
 
 namespace gangway::sched {
-
-// A group and the nodes that its fixed filters leave it.
-struct GroupDemand {
-  Ask ask;
-  NodeSet eligible;
-  // Sorted.
-  std::vector<NodeId> required;
-  // The partition's limit; zero is none.
-  std::uint32_t max_nodes = 0;
-};
 
 // The numbers that a group's blanks work out to.
 struct Extent {
@@ -32,20 +23,65 @@ struct Extent {
   // What each node gets at least, and the most tasks that one may get.
   Portion least;
   std::uint32_t most_tasks_per_node = 1;
+
+  // How many nodes it takes if each offers this much.
+  [[nodiscard]] std::uint32_t nodes_at(Portion offer) const;
+  // The largest portion when it is dealt evenly to so many nodes.
+  [[nodiscard]] Portion share_of(std::uint32_t nodes) const;
 };
-Extent extent_of(const GroupDemand& demand);
+
+struct GroupAsk {
+  GroupAsk() = default;
+  GroupAsk(Ask asked, std::vector<NodeId> required_nodes, std::uint32_t most_nodes);
+
+  Ask ask;
+  // Sorted.
+  std::vector<NodeId> required;
+  // The partition's limit; zero is none.
+  std::uint32_t max_nodes = 0;
+  Extent extent;
+};
+
+// The most that a room could take of a group; no tasks if not even the least.
+Portion offer_of(const GroupAsk& group, const Room& room);
 
 struct Placed {
   NodeId node{};
-  Slot slot;
+  std::uint32_t group = 0;
+  std::uint32_t tasks = 0;
+  Grant grant;
 };
 
-// Slots in node order, on `candidates`. It takes the fewest nodes that will do, the earliest among equals.
-std::optional<std::vector<Placed>> place(const GroupDemand& demand, const Rooms& rooms,
-                                         const NodeSet& candidates);
+// Collects offers for one group, and takes the fewest nodes that will do. It keeps its memory between uses.
+class Chooser {
+ public:
+  void begin(const GroupAsk& group);
+  // False if the room cannot take part. It must stay as it is until `choose`.
+  bool consider(NodeId node, const Room& room, std::int32_t priority);
+  // Appends slots in node order. Without `packing`, the earliest nodes win among those that are roomy enough.
+  bool choose(const Packing* packing, std::vector<Placed>& placed);
 
-// All the groups at once, or none.
-std::optional<std::vector<Placed>> place(const std::vector<GroupDemand>& groups, const Rooms& rooms,
-                                         const NodeSet& candidates);
+ private:
+  struct Offer {
+    NodeId node{};
+    bool is_required = false;
+    std::int32_t priority = 0;
+    const Room* room = nullptr;
+    Portion most;
+    // Up to an even share, beyond which more room is no advantage.
+    Portion useful;
+    Portion given;
+    Waste waste;
+  };
+
+  void weigh(const Packing* packing);
+  // How many of the offers, in their present order, it takes; zero if they are not enough.
+  [[nodiscard]] std::size_t count_needed() const;
+  bool deal(std::uint32_t Portion::* part, std::uint64_t total);
+
+  const GroupAsk* group_ = nullptr;
+  std::vector<Offer> offers_;
+  std::size_t required_ = 0;
+};
 
 }  // namespace gangway::sched

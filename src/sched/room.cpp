@@ -5,83 +5,152 @@
 namespace gangway::sched {
 namespace {
 
-IndexSet first_numbers(std::int64_t count) {
-  return count > 0 ? IndexSet::range(0, static_cast<IndexSet::Index>(count - 1)) : IndexSet{};
+template <class Fractions>
+auto find_device(Fractions& fractions, const Fraction& wanted) {
+  return std::ranges::find_if(
+      fractions, [&](const Fraction& one) { return one.model == wanted.model && one.id == wanted.id; });
 }
 
-IndexSet ids_of(const Slot& slot, const std::string& kind) {
-  const auto ids = std::ranges::find(slot.device_ids, kind, &DeviceIds::kind);
-  return ids == slot.device_ids.end() ? IndexSet{} : ids->ids;
-}
-
-// `sign` is -1 to take and 1 to give back.
-void shift(Room& room, const Slot& slot, std::int64_t sign) {
-  room.cpu_thousandths += sign * slot.resources.cpus.thousandths;
-  room.memory_bytes += sign * static_cast<std::int64_t>(slot.resources.memory.count);
-  room.cpu_ids = sign < 0 ? room.cpu_ids - slot.cpu_ids : room.cpu_ids | slot.cpu_ids;
-  for (Room::Devices& devices : room.devices) {
-    const IndexSet ids = ids_of(slot, devices.kind) & devices.all_ids;
-    devices.free += sign * static_cast<std::int64_t>(ids.size());
-    devices.free_ids = sign < 0 ? devices.free_ids - ids : devices.free_ids | ids;
-  }
-}
-
-auto find_tenant(Room& room, const Tenant& tenant) {
-  return std::ranges::find(room.tenants, tenant, &std::pair<Tenant, std::uint32_t>::first);
+// The slot's number for a device of this model that it has a part of.
+std::int32_t shared_id(const Slot& slot, const Hardware& hardware, std::size_t model) {
+  const DeviceCount& device = hardware.devices[model];
+  const auto ids = std::ranges::find(slot.device_ids, device.kind, &DeviceIds::kind);
+  if (ids == slot.device_ids.end()) return Fraction::kUnopened;
+  const auto first = static_cast<IndexSet::Index>(hardware.first_id[model]);
+  const IndexSet own =
+      ids->ids & IndexSet::range(first, first + static_cast<IndexSet::Index>(device.count.whole()) - 1);
+  return own.empty() ? Fraction::kUnopened : static_cast<std::int32_t>(own.front());
 }
 
 }  // namespace
 
-Room Room::of(const Slot& whole) {
-  const Resources& size = whole.resources;
-  Room room{.node = whole.node,
-            .all_cpus = size.cpus,
-            .all_memory = size.memory,
-            .cpu_thousandths = size.cpus.thousandths,
-            .memory_bytes = static_cast<std::int64_t>(size.memory.count),
-            .cpu_ids = whole.cpu_ids};
-  for (const DeviceCount& device : size.devices) {
-    IndexSet ids = ids_of(whole, device.kind);
-    for (const Devices& earlier : room.devices) {
-      if (earlier.kind == device.kind) ids = ids - earlier.all_ids;
+Hardware::Hardware(const Resources& capacity) : cpus{capacity.cpus.thousandths} {
+  for (const DeviceCount& device : capacity.devices) {
+    if (device.count.whole() == 0 || devices.size() == kMaxDeviceModels) continue;
+    const std::size_t model = devices.size();
+    for (const DeviceCount& earlier : devices) {
+      if (earlier.kind == device.kind) first_id[model] += static_cast<std::int32_t>(earlier.count.whole());
     }
-    ids = ids.first(static_cast<std::uint64_t>(device.count.whole()));
-    room.devices.push_back({device.kind, device.model, ids, ids, static_cast<std::int64_t>(ids.size())});
+    is_gpu[model] = device.kind == kGpu;
+    has_gpus = has_gpus || is_gpu[model];
+    devices.push_back(device);
   }
+}
+
+Grant Grant::of(const Slot& slot, const Hardware& hardware, Tenant tenant) {
+  Grant grant{.cpus = slot.resources.cpus.thousandths,
+              .memory = static_cast<std::int64_t>(slot.resources.memory.count),
+              .tenant = tenant};
+  for (const DeviceCount& device : slot.resources.devices) {
+    const auto here = std::ranges::find_if(hardware.devices, [&](const DeviceCount& candidate) {
+      return candidate.kind == device.kind && candidate.model == device.model;
+    });
+    if (here == hardware.devices.end()) continue;
+    const auto model = static_cast<std::size_t>(here - hardware.devices.begin());
+    if (device.count.thousandths >= kWholeDevice) {
+      grant.whole[model] += static_cast<std::int32_t>(device.count.whole());
+    } else {
+      grant.fraction = {static_cast<std::int32_t>(model), shared_id(slot, hardware, model),
+                        static_cast<std::int32_t>(device.count.thousandths)};
+    }
+  }
+  return grant;
+}
+
+Resources Grant::resources(const Hardware& hardware) const {
+  Resources granted{.cpus = {cpus}, .memory = {static_cast<std::uint64_t>(memory)}};
+  for (std::size_t model = 0; model < hardware.devices.size(); ++model) {
+    Quantity count = Quantity::of(whole[model]);
+    if (fraction.model == static_cast<std::int32_t>(model)) count.thousandths += fraction.thousandths;
+    if (count.thousandths > 0)
+      granted.devices.push_back({hardware.devices[model].kind, hardware.devices[model].model, count});
+  }
+  return granted;
+}
+
+std::int64_t Grant::gpus(const Hardware& hardware) const {
+  if (!hardware.has_gpus) return 0;
+  std::int64_t total = hardware.is_gpu[fraction.model] ? fraction.thousandths : 0;
+  for (std::size_t model = 0; model < hardware.devices.size(); ++model) {
+    if (hardware.is_gpu[model]) total += std::int64_t{whole[model]} * kWholeDevice;
+  }
+  return total;
+}
+
+Room Room::of(const Hardware& hardware, std::int64_t memory) {
+  Room room;
+  room.cpus = hardware.cpus;
+  room.memory = room.all_memory = memory;
+  room.hardware = &hardware;
+  for (std::size_t model = 0; model < hardware.devices.size(); ++model)
+    room.whole[model] = static_cast<std::int32_t>(hardware.devices[model].count.whole());
   return room;
 }
 
-Room Room::of(std::string node, const Resources& capacity) {
-  Slot whole{.node = std::move(node), .resources = capacity, .cpu_ids = first_numbers(capacity.cpus.whole())};
-  for (const DeviceCount& device : capacity.devices) {
-    whole.device_ids.push_back({device.kind, first_numbers(capacity.devices_of(device.kind).whole())});
-  }
-  return of(whole);
+void Room::shift(const Grant& grant, std::int32_t sign) {
+  cpus += sign * grant.cpus;
+  memory += sign * grant.memory;
+  for (std::size_t model = 0; model < kMaxDeviceModels; ++model) whole[model] += sign * grant.whole[model];
+  if (grant.fraction.thousandths > 0) shift_fraction(grant.fraction, sign);
+  // Unsigned arithmetic wraps, so subtracting minus one adds one.
+  const auto step = static_cast<std::uint64_t>(std::int64_t{sign});
+  const std::uint64_t user = grant.tenant.user;
+  tenants -= static_cast<std::uint32_t>(step);
+  if (grant.tenant.keeps_others_out) private_tenants -= static_cast<std::uint32_t>(step);
+  user_sum -= step * user;
+  user_square_sum -= step * user * user;
 }
 
-void Room::take(const Slot& slot, const Tenant& tenant) {
-  shift(*this, slot, -1);
-  if (const auto known = find_tenant(*this, tenant); known != tenants.end()) {
-    ++known->second;
-  } else {
-    tenants.emplace_back(tenant, 1);
+void Room::shift_fraction(const Fraction& fraction, std::int32_t sign) {
+  if (fraction.id == Fraction::kUnopened) {
+    whole[fraction.model] += sign;
+    return;
   }
-}
-
-void Room::give_back(const Slot& slot, const Tenant& tenant) {
-  shift(*this, slot, 1);
-  const auto known = find_tenant(*this, tenant);
-  if (--known->second == 0) tenants.erase(known);
+  auto device = find_device(shared, fraction);
+  if (device == shared.end()) {
+    --whole[fraction.model];
+    device = shared.insert(device, {fraction.model, fraction.id, kWholeDevice});
+  }
+  device->thousandths += sign * fraction.thousandths;
+  if (device->thousandths < kWholeDevice) return;
+  ++whole[fraction.model];
+  shared.erase(device);
 }
 
 void Room::limit_to(const Room& other) {
-  cpu_thousandths = std::min(cpu_thousandths, other.cpu_thousandths);
-  memory_bytes = std::min(memory_bytes, other.memory_bytes);
-  for (std::size_t i = 0; i < devices.size(); ++i)
-    devices[i].free = std::min(devices[i].free, other.devices[i].free);
-  for (const auto& tenant : other.tenants) {
-    if (find_tenant(*this, tenant.first) == tenants.end()) tenants.push_back(tenant);
+  cpus = std::min(cpus, other.cpus);
+  memory = std::min(memory, other.memory);
+  for (Fraction& device : shared) {
+    if (const auto same = find_device(other.shared, device); same != other.shared.end()) {
+      device.thousandths = std::min(device.thousandths, same->thousandths);
+    } else if (other.whole[device.model] <= 0) {
+      // By then its present users have left, and the whole device is spoken for.
+      device.thousandths = 0;
+    }
   }
+  for (std::size_t model = 0; model < kMaxDeviceModels; ++model)
+    whole[model] = std::min(whole[model], other.whole[model]);
+  tenants += other.tenants;
+  private_tenants += other.private_tenants;
+  user_sum += other.user_sum;
+  user_square_sum += other.user_square_sum;
+}
+
+std::int64_t Room::gpus() const {
+  if (!hardware->has_gpus) return 0;
+  std::int64_t total = 0;
+  for (std::size_t model = 0; model < hardware->devices.size(); ++model) {
+    if (hardware->is_gpu[model]) total += std::int64_t{std::max(whole[model], 0)} * kWholeDevice;
+  }
+  for (const Fraction& device : shared) {
+    if (hardware->is_gpu[device.model]) total += std::max(device.thousandths, 0);
+  }
+  return total;
+}
+
+bool Room::has_only(std::uint32_t user) const {
+  const std::uint64_t sum = std::uint64_t{tenants} * user;
+  return tenants == 0 || (user != 0 && user_sum == sum && user_square_sum == sum * user);
 }
 
 }  // namespace gangway::sched

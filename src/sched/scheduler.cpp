@@ -1,298 +1,345 @@
 #include "sched/scheduler.h"
 
-#include <algorithm>
-#include <limits>
+#include <fmt/core.h>
 
-#include "base/host_list.h"
+#include <algorithm>
+
 #include "base/text.h"
+#include "sched/pass.h"
+#include "sched/planner.h"
+#include "sched/seating.h"
 
 namespace gangway::sched {
 namespace {
 
-constexpr Rank kTopOfLine{.negated_priority = std::numeric_limits<std::int64_t>::min()};
-
-bool starts_jobs(const Option& option) {
-  return option.partition->state == PartitionState::Up || option.partition->state == PartitionState::Draining;
+Instant expected_end(const Situation& state, const Job& job) {
+  const Instant limit = limit_reached_at(job);
+  const Duration kill_grace = state.policy->kill_grace;
+  if (job.state == State::Completing) return std::min(limit, after(job.outcome->end, kill_grace));
+  if (job.state == State::Suspended) return kNever;
+  if (const auto& displacement = job.run->displacement) return std::min(limit, displacement->due);
+  if (state.policy->scheduling.plan_on == PlanBasis::Limits || job.predicted == Duration{}) return limit;
+  const Instant predicted = after(job.run->start + job.run->suspended_for, job.predicted);
+  return predicted > state.now ? std::min(limit, predicted) : limit;
 }
 
-std::vector<Slot> slots_of(std::vector<Placed> placed) {
-  std::vector<Slot> slots;
-  slots.reserve(placed.size());
-  for (Placed& one : placed) slots.push_back(std::move(one.slot));
-  return slots;
+void note_suspension(Situation& state, const Job& job) {
+  const bool lends = job.state == State::Suspended && job.run->displacement;
+  if (!lends) std::erase(state.suspended, job.id);
+  if (lends && !contains(state.suspended, job.id)) state.suspended.push_back(job.id);
 }
 
-std::string unusable_nodes(const Demand& demand, const NodeTable& nodes) {
-  const GroupDemand& group = demand.front().groups.front();
-  std::vector<std::string> names;
-  group.eligible.for_each_shared_with(nodes.all(), [&](NodeId node) {
-    const bool wanted = group.required.empty() || contains(group.required, node);
-    if (wanted && !nodes.usable().contains(node)) names.push_back(nodes.hosts()[number(node)].name);
-    return true;
-  });
-  return fold_host_list(names);
+std::int64_t set_aside_for(const Job& job, const Payer& payer) {
+  // One that began with no limit before there was a budget is billed when it ends.
+  const std::int64_t cost = payer.ledgers.has_budget ? cost_of(job.run->billing, job.terms->time_limit) : 0;
+  return cost == kUnlimited.count() ? 0 : cost;
+}
+
+Holding& hold(Situation& state, const Job& job) {
+  Payer& payer = state.payers.of(job, job.run->partition);
+  const std::vector<Slot>& slots = job.run->slots;
+  Holding holding{.job = &job,
+                  .end = expected_end(state, job),
+                  .payer = &payer,
+                  .charge = state.meter.of(slots, job.request->pools),
+                  .set_aside = set_aside_for(job, payer)};
+  const Tenant tenant{payer.person->number,
+                      std::ranges::count(job.request->groups, Sharing::SameUser, &Group::sharing) > 0};
+  payer.person->keeps_others_out = payer.person->keeps_others_out || tenant.keeps_others_out;
+  holding.parts.reserve(slots.size());
+  for (std::uint32_t index = 0; index < slots.size(); ++index) {
+    const NodeId likely = index < state.last_nodes.size() ? state.last_nodes[index] : NodeId{kNone};
+    const bool is_right = !state.nodes.is_pool(likely) && state.nodes.name(likely) == slots[index].node;
+    if (const auto node = is_right ? likely : state.nodes.find(slots[index].node))
+      holding.parts.push_back(
+          {*node, index, kNone, Grant::of(slots[index], *state.nodes[*node].free.hardware, tenant)});
+  }
+  for (const PoolCount& wanted : job.request->pools) {
+    if (const PoolCount* pool = find_named(state.policy->pools, wanted.name)) {
+      holding.parts.push_back(
+          {.node = state.nodes.pool(static_cast<std::size_t>(pool - state.policy->pools.data())),
+           .grant = {.cpus = static_cast<std::int64_t>(wanted.count)}});
+    }
+  }
+  state.quotas.count(payer.ledgers, holding.charge, holding.set_aside, 1);
+  state.shares.count_job(*payer.share, 1);
+  state.shares.start(*payer.share, job.run->billing, job.run->start);
+  payer.credit_version = 0;
+  ++state.running_at_level[payer.level];
+  count_demand(state, payer.partition, 1);
+  note_suspension(state, job);
+  return state.timeline.add(std::move(holding));
+}
+
+void bill(Situation& state, const Job& job, Payer& payer) {
+  const Duration ran = run_time(job, state.now);
+  const Duration held = std::max({state.now - job.run->start, ran, Duration{1}});
+  const double decayed =
+      state.shares.stop(*payer.share, job.run->billing, job.run->start,
+                        static_cast<double>(ran.count()) / static_cast<double>(held.count()));
+  const std::int64_t billed = cost_of(job.run->billing, ran);
+  state.book->charge(*payer.usage, billed, decayed, state.now, state.policy->scheduling.half_life,
+                     state.periods);
+  for (Ledger* account = payer.ledgers.account; account != nullptr; account = account->parent)
+    account->spent += billed;
+
+  const State ending = job.outcome->state;
+  const bool was_cut_short = ending == State::Cancelled || ending == State::Preempted ||
+                             ending == State::Requeued || ending == State::NodeFailed ||
+                             job.outcome->could_not_start;
+  if (!was_cut_short && state.policy->scheduling.predictor != Predictor::None)
+    state.book->add_run(*payer.person,
+                        {job.terms->time_limit, least_size(*job.request, *job.terms).resources.cpus, ran});
+}
+
+Result<> check_narrowest(const Situation& state, const Shape& shape, const Partition& partition) {
+  for (const Amount& amount : partition.narrowest_job) {
+    if (shape.charge[state.meter.place_of(amount.resource)] >= state.quotas.count_of(amount)) continue;
+    return fail(Fault::OverLimit,
+                fmt::format("partition {} is for jobs of at least {}", partition.name, to_string(amount)),
+                "ask for more or choose another partition");
+  }
+  return {};
 }
 
 }  // namespace
 
-void Scheduler::set_policy(const Policy& policy) {
-  partitions_ = policy.partitions;
-  backfill_ = policy.backfill;
-  invalidate_demands();
+Scheduler::Scheduler(std::vector<UsageRecord> usage, std::vector<RunHistory> histories)
+    : book_{std::make_unique<UsageBook>()} {
+  book_->restore(std::move(usage), std::move(histories));
 }
 
-void Scheduler::set_hosts(std::vector<Host> hosts) {
-  nodes_ = NodeTable{std::move(hosts)};
-  timeline_.take_again(nodes_);
-  invalidate_demands();
-}
+Scheduler::~Scheduler() = default;
+Scheduler::Scheduler(Scheduler&& other) noexcept = default;
+Scheduler& Scheduler::operator=(Scheduler&& other) noexcept = default;
 
-void Scheduler::set_usable(const std::string& node, bool usable) {
-  const auto id = nodes_.find(node);
-  if (!id || nodes_.usable().contains(*id) == usable) return;
-  nodes_.set_usable(*id, usable);
-  ++usable_version_;
-  room_freed();
-}
-
-void Scheduler::invalidate_demands() {
-  ++layout_version_;
-  ++usable_version_;
-  reserved_.clear();
-  cursor_.reset();
-  room_freed();
-}
-
-void Scheduler::room_freed() {
-  ++room_version_;
-  ++plan_version_;
-  pass_wanted_ = true;
-}
-
-const Result<Demand>& Scheduler::demand_of(JobClass& job_class) const {
-  if (job_class.resolved_at != layout_version_) {
-    job_class.demand = resolve(job_class.example, partitions_, nodes_);
-    job_class.resolved_at = layout_version_;
+void Scheduler::configure(Shared<Policy> policy, std::vector<Host> hosts, Instant now) {
+  const std::unique_ptr<Situation> old =
+      std::exchange(state_, std::make_unique<Situation>(std::move(policy), std::move(hosts), *book_, now));
+  pass_ = std::make_unique<Pass>(*state_);
+  state_->is_pass_wanted = true;
+  if (!old) return;
+  state_->packing = old->packing;
+  for (const End& end : old->timeline.ends()) {
+    Holding& holding = hold(*state_, *end.holding->job);
+    for (const Holding::Part& part : end.holding->parts) {
+      const auto node = part.place == kNone && part.slot != kNone
+                            ? state_->nodes.find(old->nodes.name(part.node))
+                            : std::nullopt;
+      if (node) state_->timeline.release(holding, *node, now);
+    }
   }
-  return job_class.demand;
-}
-
-Result<> Scheduler::check(const Job& job) const {
-  const Job& last = last_checked_.example;
-  if (!job.request.shares_with(last.request) || !job.terms.shares_with(last.terms)) {
-    last_checked_ = JobClass{.example = {.user = job.user, .request = job.request, .terms = job.terms}};
+  for (std::uint32_t index = 0; index < old->nodes.hosts().size(); ++index) {
+    if (const auto node = state_->nodes.find(old->nodes.name(NodeId{index})))
+      state_->timeline.set_last_busy(*node, old->timeline.last_busy(NodeId{index}));
   }
-  if (const Result<Demand>& demand = demand_of(last_checked_); !demand) return fail(demand.error());
-  return {};
+  // In an order that does not depend on addresses.
+  std::vector<JobClass*> classes = classes_.all();
+  std::ranges::sort(classes,
+                    [](const JobClass* a, const JobClass* b) { return *a->jobs.begin() < *b->jobs.begin(); });
+  for (JobClass* job_class : classes) seat_class(*state_, *job_class);
 }
 
-void Scheduler::enqueue(const Job& job) {
-  dequeue(job.id);
-  line_.add(job);
-  pass_wanted_ = true;
-}
-
-void Scheduler::dequeue(JobId job) {
-  if (!line_.remove(job)) return;
-  if (std::erase_if(reserved_, [&](const Reserved& reserved) { return reserved.job == job; }) > 0) {
-    // Its successor lies above the cursor, and the jobs below must not get past that one.
-    cursor_.reset();
-    pass_wanted_ = true;
+Scheduler Scheduler::empty_copy() const {
+  Scheduler copy{{}, {}};
+  *copy.book_ = book_->copy();
+  copy.configure(state_->policy, state_->nodes.hosts(), state_->now);
+  copy.state_->packing = state_->packing;
+  for (std::size_t place = 0; place < state_->keepers.size(); ++place) {
+    const Keeper& keeper = state_->keepers[place];
+    copy.state_->keepers[place] = {keeper.partition, 0, keeper.idle_since, keeper.kept};
+    for (const NodeId node : keeper.kept) copy.state_->nodes.keep_for(node, keeper.partition);
   }
+  return copy;
+}
+
+void Scheduler::set_time(Instant now) {
+  Situation& state = *state_;
+  if (std::exchange(state.now, now) == now) return;
+  state.order.set_time(now);
+  state.shares.set_time(now);
+  if (now >= state.next_pass_at) state.is_pass_wanted = true;
+  if (now >= state.calendar.next_change()) {
+    state.calendar = Calendar{*state.policy, now};
+    ++state.calendar_changes;
+    for (Plan& plan : state.plans) {
+      if (!plan.is_claim) state.timeline.unmark(plan);
+    }
+    state.is_pass_wanted = true;
+  }
+  if (now < state.periods.next_month) return;
+  state.periods = Periods{now, state.policy->zone};
+  state.quotas.set_spending(*book_, state.periods);
+  for (const Account& account : state.policy->accounts) unpark_all(state, state.quotas.account(account.name));
+}
+
+void Scheduler::set_usable(const std::string& name, bool usable) {
+  const auto node = state_->nodes.find(name);
+  if (!node || state_->nodes[*node].usable == usable) return;
+  state_->nodes.set_usable(*node, usable);
+  state_->timeline.unmark_all_on(*node);
+  for (Plan& plan : state_->plans) plan.could_improve = true;
+  state_->is_pass_wanted = true;
+}
+
+Result<> Scheduler::check(const Job& job, const std::string& partition) {
+  Situation& state = *state_;
+  if (!pass_->is_under_way()) state.shapes.sweep();
+  const Payer& payer = state.payers.of(job, partition);
+  Shape& shape = shape_of(state, job, payer, false);
+  if (shape.ways.empty()) return fail(shape.why_not);
+  if (auto wide = check_narrowest(state, shape, state.policy->partitions[payer.partition]); !wide)
+    return wide;
+  if (!payer.ledgers.has_limits) return {};
+
+  const Candidate candidate{&job, &shape, &payer};
+  const auto refusal_of = [&](const Charge& charge) {
+    return state.quotas.refusal_alone(payer.ledgers, bid_of(state, candidate, charge, job.terms->time_limit));
+  };
+  if (!shape.idle_charge.empty() && !refusal_of(shape.idle_charge)) return {};
+  Outlook idle = idle_outlook(state, shape);
+  idle.counts_unusable = idle.may_use_kept = true;
+  Way least{.groups = shape.ways.back().groups};
+  for (GroupDemand& group : least.groups) group.extent.greedy = false;
+  auto refusal = refusal_of(shape.charge);
+  for (std::vector<Placed> placed;
+       !refusal_of(shape.charge) && state.search.when_idle(least, idle, placed);) {
+    shape.idle_charge = charge_of(state, candidate, placed);
+    refusal = refusal_of(shape.idle_charge);
+    if (!refusal || !leave_out_largest_kind(state, placed, least)) break;
+  }
+  if (!refusal) return {};
+  const bool is_about_time = refusal->measure == Measure::LongestJob || refusal->measure == Measure::Budget;
+  return fail(Fault::OverLimit, to_string(state.quotas.describe(*refusal)),
+              is_about_time ? "give it a shorter time limit" : "ask for less");
+}
+
+Duration Scheduler::predict(const Job& job) {
+  const Duration limit = job.terms->time_limit;
+  const Prediction prediction =
+      sched::predict(state_->policy->scheduling.predictor, book_->person(job.user->name).history, limit,
+                     least_size(*job.request, *job.terms).resources.cpus);
+  return prediction.is_guess ? limit : prediction.run;
+}
+
+Ticket Scheduler::enqueue(const Job& job, bool is_patient) {
+  Situation& state = *state_;
+  const auto [job_class, is_new] = classes_.find_or_add({job, is_patient});
+  const auto turn = job_class.jobs.insert(
+      job_class.jobs.end(),
+      {job.eligible, submission_id(job), job.array.is_set() ? job.array->indices.front() : 0, &job});
+  if (is_new) {
+    job_class.is_patient = is_patient;
+    seat_class(state, job_class);
+  } else if (turn == job_class.jobs.begin() || std::ranges::any_of(job_class.seats, &Seat::passed_over)) {
+    update_seats(state, job_class);
+  }
+  if (const std::vector<Way>& ways = job_class.seats.front().shape->ways; !ways.empty()) {
+    const GroupDemand& group = ways.front().groups.front();
+    if (group.ask.has_devices)
+      state.packing.note(floor_of(group.ask, group.extent.share_of(group.fewest_nodes), 0));
+  }
+  ++state.events;
+  state.is_pass_wanted = true;
+  return {&job_class, turn};
+}
+
+void Scheduler::dequeue(Ticket ticket) {
+  Situation& state = *state_;
+  JobClass& job_class = *ticket.job_class;
+  const Job& job = *ticket.turn->job;
+  if (const auto plan = std::ranges::find(state.plans, &job, &Plan::job); plan != state.plans.end()) {
+    // Its successor must be found before the jobs behind get past it.
+    if (plan->rank != kNone) {
+      pass_->abandon();
+      state.is_pass_wanted = true;
+    }
+    drop_plan(state, *plan);
+  }
+  if (job_class.jobs.size() == 1) {
+    unseat_class(state, job_class);
+    classes_.erase(ClassKey{job, job_class.is_patient});
+    return;
+  }
+  const bool was_first = ticket.turn == job_class.jobs.begin();
+  job_class.jobs.erase(ticket.turn);
+  if (was_first || std::ranges::any_of(job_class.seats, &Seat::passed_over)) update_seats(state, job_class);
 }
 
 void Scheduler::occupy(const Job& job) {
-  timeline_.add(job, nodes_);
-  const Tenant tenant = tenant_of(job);
-  for (Reserved& reserved : reserved_) {
-    if (!reserved.plan || reserved.planned_at != plan_version_ ||
-        !reserved.plan->overlaps(limit_reached_at(job)))
-      continue;
-    for (const Slot& slot : job.run->slots) {
-      const auto node = nodes_.find(slot.node);
-      const auto spare = node ? reserved.plan->spare.find(*node) : reserved.plan->spare.end();
-      if (spare != reserved.plan->spare.end()) spare->second.take(slot, tenant);
-    }
+  const Ledgers& ledgers = hold(*state_, job).payer->ledgers;
+  if (!ledgers.has_limits) return;
+  for (Ledger* ledger : ledgers.all) unpark_more(*state_, *ledger);
+}
+
+void Scheduler::retime(const Job& job) {
+  Situation& state = *state_;
+  Holding& holding = *state.timeline.find(job.id);
+  state.timeline.set_end(holding, expected_end(state, job));
+  note_suspension(state, job);
+  const std::int64_t more = set_aside_for(job, *holding.payer) - holding.set_aside;
+  holding.set_aside += more;
+  for (Ledger* ledger : holding.payer->ledgers.all) {
+    ledger->set_aside += more;
+    if (more < 0) unpark(state, *ledger);
   }
+  state.is_pass_wanted = true;
 }
 
-void Scheduler::set_expected_end(JobId job, Instant end) {
-  timeline_.set_end(job, end);
-  ++plan_version_;
-  pass_wanted_ = true;
+void Scheduler::release(JobId job, const std::string& name) {
+  const auto node = state_->nodes.find(name);
+  if (node && state_->timeline.release(*state_->timeline.find(job), *node, state_->now))
+    state_->is_pass_wanted = true;
 }
 
-void Scheduler::release(JobId job, const std::string& node) {
-  timeline_.release(job, node, nodes_);
-  room_freed();
+std::vector<JobId> Scheduler::jobs_on(const std::string& name) const {
+  std::vector<JobId> jobs;
+  const auto node = state_->nodes.find(name);
+  if (!node) return jobs;
+  for (const Timeline::Occupant& occupant : state_->timeline.occupants(*node))
+    jobs.push_back(occupant.holding->job->id);
+  std::ranges::sort(jobs);
+  jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
+  return jobs;
 }
 
-void Scheduler::release_all(JobId job) {
-  timeline_.release_all(job, nodes_);
-  room_freed();
+Instant Scheduler::last_busy(const std::string& name) const {
+  const auto node = state_->nodes.find(name);
+  return node ? state_->timeline.last_busy(*node) : state_->now;
 }
 
-bool Scheduler::can_ever_start(JobClass& job_class) const {
-  const Result<Demand>& demand = demand_of(job_class);
-  if (job_class.usable_checked_at != usable_version_) {
-    job_class.usable_checked_at = usable_version_;
-    job_class.fits_usable_nodes =
-        demand && std::ranges::any_of(*demand, [&](const Option& option) {
-          return starts_jobs(option) && place(option.groups, Rooms{nodes_.empty_rooms()}, nodes_.usable());
-        });
+void Scheduler::finish(const Job& job) {
+  Situation& state = *state_;
+  Holding& holding = *state.timeline.find(job.id);
+  Payer& payer = *holding.payer;
+  state.quotas.count(payer.ledgers, holding.charge, holding.set_aside, -1);
+  state.timeline.remove(holding, state.now);
+  bill(state, job, payer);
+  state.shares.count_job(*payer.share, -1);
+  --state.running_at_level[payer.level];
+  count_demand(state, payer.partition, -1);
+  std::erase(state.suspended, job.id);
+  if (payer.ledgers.has_limits) {
+    for (Ledger* ledger : payer.ledgers.all) unpark(state, *ledger);
   }
-  return job_class.fits_usable_nodes;
+  ++state.events;
+  state.is_pass_wanted = true;
 }
 
-std::optional<Plan> Scheduler::earliest_plan(const Demand& demand, Instant now) const {
-  std::optional<Plan> earliest;
-  for (const Option& option : demand) {
-    if (!starts_jobs(option)) continue;
-    auto plan = timeline_.plan(option, nodes_, now);
-    if (plan && (!earliest || plan->start < earliest->start)) earliest = std::move(plan);
-  }
-  return earliest;
+bool Scheduler::has_work() const { return state_->is_pass_wanted || pass_->is_under_way(); }
+
+Instant Scheduler::next_wake() const {
+  const Situation& state = *state_;
+  if (classes_.empty()) return state.next_pass_at;
+  return std::min({state.next_pass_at, state.calendar.next_change(), state.periods.next_month});
 }
 
-const std::optional<Plan>& Scheduler::plan_of(const Reserved& reserved, Instant now) const {
-  if (reserved.planned_at != plan_version_) {
-    reserved.plan = earliest_plan(*demand_of(*line_.class_of(reserved.job)), now);
-    reserved.planned_at = plan_version_;
-  }
-  return reserved.plan;
+void Scheduler::resume_work() {
+  if (state_->is_pass_wanted) pass_->abandon();
 }
 
-bool Scheduler::is_blocked(const Partition* partition) const {
-  return std::ranges::any_of(
-      reserved_, [&](const Reserved& reserved) { return contains(reserved.partitions, partition); });
-}
+std::optional<Decision> Scheduler::next(std::int64_t& budget) { return pass_->next(budget); }
 
-std::optional<std::vector<Placed>> Scheduler::place_beside_plans(const Option& option, Instant end,
-                                                                 Instant now) const {
-  Rooms rooms{nodes_.free_rooms()};
-  for (const Reserved& reserved : reserved_) {
-    const std::optional<Plan>& plan = plan_of(reserved, now);
-    if (!plan || !plan->overlaps(end)) continue;
-    for (const auto& [node, spare] : plan->spare) {
-      if (nodes_.open().contains(node)) rooms.edit(node).limit_to(spare);
-    }
-  }
-  return place(option.groups, rooms, nodes_.open());
-}
-
-std::optional<Decision> Scheduler::backfill(const Option& option, const Job& job, Instant now) const {
-  if (!backfill_ && is_blocked(option.partition)) return std::nullopt;
-  std::vector<Duration> limits{job.terms->time_limit};
-  for (const Reserved& reserved : reserved_) {
-    const std::optional<Plan>& plan = plan_of(reserved, now);
-    if (!job.request->min_time || !plan || plan->start == kNever) continue;
-    const Duration gap = plan->start - now;
-    if (gap > Duration{} && gap >= *job.request->min_time && gap < job.terms->time_limit)
-      limits.push_back(gap);
-  }
-  std::ranges::sort(limits, std::greater{});
-  for (const Duration limit : limits) {
-    if (auto placed = place_beside_plans(option, after(now, limit), now)) {
-      return Decision{{}, option.partition->name, slots_of(std::move(*placed)), limit};
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<Decision> Scheduler::try_start(JobClass& job_class, Instant now) const {
-  const Result<Demand>& demand = demand_of(job_class);
-  if (!demand || !nodes_.any_open() || job_class.found_no_room_at == room_version_) return std::nullopt;
-  const Job& job = job_class.example;
-  bool has_room = false;
-  for (const Option& option : *demand) {
-    if (!starts_jobs(option)) continue;
-    auto placed = place(option.groups, Rooms{nodes_.free_rooms()}, nodes_.open());
-    if (!placed) continue;
-    has_room = true;
-    if (reserved_.empty())
-      return Decision{{}, option.partition->name, slots_of(std::move(*placed)), job.terms->time_limit};
-    if (auto decision = backfill(option, job, now)) return decision;
-  }
-  if (!has_room) job_class.found_no_room_at = room_version_;
-  return std::nullopt;
-}
-
-void Scheduler::reserve(JobClass& job_class) {
-  const Result<Demand>& demand = demand_of(job_class);
-  if (!demand) return;
-  Reserved reserved{.job = job_class.jobs.begin()->job};
-  for (const Option& option : *demand) {
-    if (starts_jobs(option) && !is_blocked(option.partition)) reserved.partitions.push_back(option.partition);
-  }
-  if (!reserved.partitions.empty() && can_ever_start(job_class)) reserved_.push_back(std::move(reserved));
-}
-
-std::optional<Decision> Scheduler::next_start(Instant now, std::int64_t& budget) {
-  if (!cursor_) {
-    if (!pass_wanted_) return std::nullopt;
-    pass_wanted_ = false;
-    cursor_ = kTopOfLine;
-    reserved_.clear();
-  }
-  const auto nothing_left_to_decide = [&] {
-    return !nodes_.any_open() &&
-           std::ranges::all_of(partitions_, [&](const Partition& p) { return is_blocked(&p); });
-  };
-  for (auto head = line_.heads().lower_bound(*cursor_);
-       head != line_.heads().end() && !nothing_left_to_decide(); ++head) {
-    cursor_ = head->first;
-    if (budget-- <= 0) return std::nullopt;
-    if (auto decision = try_start(*head->second, now)) {
-      decision->job = head->first.job;
-      return decision;
-    }
-    reserve(*head->second);
-  }
-  cursor_.reset();
-  return std::nullopt;
-}
-
-void Scheduler::explain(JobView& view, Instant now) const {
-  JobClass* job_class = line_.class_of(view.job.id);
-  if (job_class == nullptr) return;
-  const Result<Demand>& demand = demand_of(*job_class);
-  const auto reserved = std::ranges::find(reserved_, view.job.id, &Reserved::job);
-  if (!demand) {
-    view.reason = WaitReason::Unsatisfiable;
-  } else if (std::ranges::none_of(*demand, starts_jobs)) {
-    view.reason = WaitReason::PartitionDown;
-  } else if (!can_ever_start(*job_class)) {
-    view.reason = WaitReason::NodesUnavailable;
-    view.nodes_in_question = unusable_nodes(*demand, nodes_);
-  } else if (reserved == reserved_.end()) {
-    view.reason = WaitReason::Priority;
-  } else {
-    view.reason = WaitReason::Resources;
-    if (const std::optional<Plan>& plan = plan_of(*reserved, now); plan && plan->start != kNever) {
-      view.expected_start = plan->start;
-      view.nodes_in_question = fold_host_list(node_names(slots_of(plan->slots)));
-    }
-  }
-}
-
-Estimate Scheduler::estimate(const Job& job, Instant now) const {
-  JobClass alone{.example = job};
-  if (auto decision = try_start(alone, now))
-    return {now, std::move(decision->partition), std::move(decision->slots)};
-
-  const Demand& demand = *demand_of(alone);
-  std::optional<Plan> plan = earliest_plan(demand, now);
-  if (!plan) {
-    auto placed = place(demand.front().groups, Rooms{nodes_.empty_rooms()}, nodes_.all());
-    return {kNever, demand.front().partition->name,
-            slots_of(std::move(placed).value_or(std::vector<Placed>{}))};
-  }
-  for (const Reserved& reserved : reserved_) {
-    const std::optional<Plan>& ahead = plan_of(reserved, now);
-    if (ahead && contains(reserved.partitions, plan->partition))
-      plan->start = std::max(plan->start, ahead->start);
-  }
-  return {plan->start, plan->partition->name, slots_of(std::move(plan->slots))};
-}
+void Scheduler::collect_unsaved(Changes& changes) { book_->collect_unsaved(changes, state_->now); }
 
 }  // namespace gangway::sched

@@ -1,106 +1,79 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "model/job.h"
-#include "model/policy.h"
-#include "sched/node_table.h"
-#include "sched/timeline.h"
-#include "sched/waiting_line.h"
+#include "base/result.h"
+#include "model/outbox.h"
+#include "sched/decision.h"
+#include "sched/host.h"
+#include "sched/job_classes.h"
 
 namespace gangway::sched {
 
-struct Decision {
-  JobId job{};
-  std::string partition;
-  std::vector<Slot> slots;
-  // Less than the job's own where it was cut, as far as its least time allows, to fit before a reserved job.
-  Duration time_limit{};
-};
+struct Situation;
+class Pass;
+class UsageBook;
 
-struct Estimate {
-  Instant start;
-  std::string partition;
-  std::vector<Slot> slots;
-};
-
-// Starts jobs in priority order. The first that does not fit in each partition gets a reservation, and later
-// jobs start only if they cannot delay it.
+// Decides which job starts where and when. It keeps pointers to the jobs that it is given: one in the line
+// must not change, and one that has started must keep its slots.
 class Scheduler {
  public:
-  void set_policy(const Policy& policy);
-  void set_hosts(std::vector<Host> hosts);
+  Scheduler(std::vector<UsageRecord> usage, std::vector<RunHistory> histories);
+  ~Scheduler();
+  Scheduler(Scheduler&& other) noexcept;
+  Scheduler& operator=(Scheduler&& other) noexcept;
+
+  // Before any other call, and after a change in the policy or in which nodes there are. It takes time in
+  // proportion to the nodes, the running jobs and the classes of waiting ones.
+  void configure(Shared<Policy> policy, std::vector<Host> hosts, Instant now);
+  // With the same policy, nodes and usage, and no jobs.
+  [[nodiscard]] Scheduler empty_copy() const;
+  void set_time(Instant now);
   void set_usable(const std::string& node, bool usable);
 
-  // Whether some nodes could hold the job, counting those that are down; if not, why.
-  [[nodiscard]] Result<> check(const Job& job) const;
+  // Whether the partition could run the job if all its nodes were up and idle; if not, why.
+  [[nodiscard]] Result<> check(const Job& job, const std::string& partition);
+  // Its limit, unless its owner has run jobs like it.
+  [[nodiscard]] Duration predict(const Job& job);
 
-  // Adds it, or moves it to where its record now puts it.
-  void enqueue(const Job& job);
-  void dequeue(JobId job);
+  // A patient job takes only the nodes that it prefers.
+  Ticket enqueue(const Job& job, bool is_patient);
+  void dequeue(Ticket ticket);
 
   void occupy(const Job& job);
-  void set_expected_end(JobId job, Instant end);
+  // After a change in a started job's limit, state or displacement.
+  void retime(const Job& job);
   void release(JobId job, const std::string& node);
-  void release_all(JobId job);
+  // Those that still hold slots there, by rising id.
+  [[nodiscard]] std::vector<JobId> jobs_on(const std::string& node) const;
+  // When it last gave a slot back, or else became known.
+  [[nodiscard]] Instant last_busy(const std::string& node) const;
+  // Gives back all that it still holds, and bills it. Its outcome must be set.
+  void finish(const Job& job);
 
-  [[nodiscard]] bool has_work() const { return pass_wanted_ || cursor_.has_value(); }
-  // Goes on with the pass until a job can start, the pass ends or `budget` is spent. The caller either starts
-  // the job (`dequeue`, `occupy`) or takes it out of the line before it asks again.
-  std::optional<Decision> next_start(Instant now, std::int64_t& budget);
+  [[nodiscard]] bool has_work() const;
+  // When time alone next calls for a pass.
+  [[nodiscard]] Instant next_wake() const;
+  // After a pause in which the state may have changed.
+  void resume_work();
+  // Goes on with the pass until there is something to do, the pass ends or `budget` is spent. The caller
+  // carries the decision out before it asks again.
+  std::optional<Decision> next(std::int64_t& budget);
 
-  // Fills in why a job in the line waits, and for a reserved one until when.
-  void explain(JobView& view, Instant now) const;
-  // When a job that passed `check` would start if it were submitted now, counting running and reserved jobs
-  // only.
-  [[nodiscard]] Estimate estimate(const Job& job, Instant now) const;
+  void collect_unsaved(Changes& changes);
 
-  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  // For the modules that read the state to explain it.
+  [[nodiscard]] Situation& state() const { return *state_; }
 
  private:
-  struct Reserved {
-    JobId job{};
-    std::vector<const Partition*> partitions;
-    // Worked out only when someone could start behind it or asks, since most passes find no room at all.
-    mutable std::optional<Plan> plan;
-    mutable std::uint64_t planned_at = 0;
-  };
-
-  void invalidate_demands();
-  void room_freed();
-  const Result<Demand>& demand_of(JobClass& job_class) const;
-  bool can_ever_start(JobClass& job_class) const;
-  [[nodiscard]] std::optional<Plan> earliest_plan(const Demand& demand, Instant now) const;
-  const std::optional<Plan>& plan_of(const Reserved& reserved, Instant now) const;
-  [[nodiscard]] bool is_blocked(const Partition* partition) const;
-  [[nodiscard]] std::optional<std::vector<Placed>> place_beside_plans(const Option& option, Instant end,
-                                                                      Instant now) const;
-  [[nodiscard]] std::optional<Decision> backfill(const Option& option, const Job& job, Instant now) const;
-  std::optional<Decision> try_start(JobClass& job_class, Instant now) const;
-  void reserve(JobClass& job_class);
-
-  std::vector<Partition> partitions_;
-  bool backfill_ = true;
-  NodeTable nodes_;
-  Timeline timeline_;
-  WaitingLine line_;
-
-  bool pass_wanted_ = false;
-  // Where the pass that is under way goes on.
-  std::optional<Rank> cursor_;
-  std::vector<Reserved> reserved_;
-
-  // Each rises when what it names changes: nodes or partitions; which nodes are usable; room becoming free;
-  // anything that a plan rests on.
-  std::uint64_t layout_version_ = 1;
-  std::uint64_t usable_version_ = 1;
-  std::uint64_t room_version_ = 1;
-  std::uint64_t plan_version_ = 1;
-  // Submissions come in runs of like jobs, so the last answer of `check` is usually the next.
-  mutable JobClass last_checked_;
+  std::unique_ptr<UsageBook> book_;
+  JobClasses classes_;
+  std::unique_ptr<Situation> state_;
+  std::unique_ptr<Pass> pass_;
 };
 
 }  // namespace gangway::sched

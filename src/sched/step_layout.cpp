@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "base/host_list.h"
@@ -11,6 +12,49 @@
 
 namespace gangway::sched {
 namespace {
+
+// What is free for steps in the job's part of one node.
+struct StepRoom {
+  Room room;
+  IndexSet cpu_ids;
+  std::vector<DeviceIds> device_ids;
+};
+using Rooms = std::vector<StepRoom>;
+
+struct Demand : GroupAsk {
+  using GroupAsk::GroupAsk;
+  std::vector<bool> is_allowed;
+};
+
+// The numbers that the job's slot has for one of its models. They are dealt to the models in order.
+IndexSet ids_of_model(const Slot& of_job, const Hardware& hardware, std::size_t model) {
+  const DeviceCount& device = hardware.devices[model];
+  const auto ids = std::ranges::find(of_job.device_ids, device.kind, &DeviceIds::kind);
+  if (ids == of_job.device_ids.end()) return {};
+  const auto first = static_cast<std::uint64_t>(hardware.first_id[model]);
+  return ids->ids.first(first + static_cast<std::uint64_t>(device.count.whole())) - ids->ids.first(first);
+}
+
+// With the lowest free CPU and device numbers.
+Slot make_slot(const Slot& of_job, const StepRoom& free, std::uint32_t tasks, Grant grant) {
+  const Hardware& hardware = *free.room.hardware;
+  // Steps do not divide a device among themselves.
+  if (std::exchange(grant.fraction.thousandths, 0) > 0) ++grant.whole[grant.fraction.model];
+  Slot slot{.node = of_job.node,
+            .tasks = tasks,
+            .resources = grant.resources(hardware),
+            .cpu_ids = free.cpu_ids.first(static_cast<std::uint64_t>(Quantity{grant.cpus}.whole()))};
+  for (std::size_t model = 0; model < hardware.devices.size(); ++model) {
+    const std::string& kind = hardware.devices[model].kind;
+    const auto unused = std::ranges::find(free.device_ids, kind, &DeviceIds::kind);
+    if (grant.whole[model] == 0 || unused == free.device_ids.end()) continue;
+    auto ids = std::ranges::find(slot.device_ids, kind, &DeviceIds::kind);
+    if (ids == slot.device_ids.end()) ids = slot.device_ids.insert(ids, {kind, {}});
+    ids->ids = ids->ids | (ids_of_model(of_job, hardware, model) & unused->ids)
+                              .first(static_cast<std::uint64_t>(grant.whole[model]));
+  }
+  return slot;
+}
 
 // The job's nodes, each with all that the job holds there.
 class Allocation {
@@ -24,12 +68,16 @@ class Allocation {
         merge(slots_.back(), slot);
       }
     }
-    for (const Slot& slot : slots_) rooms_.push_back(Room::of(slot));
+    for (const Slot& slot : slots_) {
+      const Hardware& hardware = hardware_.emplace_back(slot.resources);
+      rooms_.push_back({Room::of(hardware, static_cast<std::int64_t>(slot.resources.memory.count)),
+                        slot.cpu_ids, slot.device_ids});
+    }
   }
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(slots_.size()); }
   [[nodiscard]] const Slot& slot(NodeId node) const { return slots_[number(node)]; }
-  [[nodiscard]] const std::vector<Room>& rooms() const { return rooms_; }
+  [[nodiscard]] const Rooms& rooms() const { return rooms_; }
 
   [[nodiscard]] Result<NodeId> find(const std::string& node) const {
     if (const auto found = ids_.find(node); found != ids_.end()) return found->second;
@@ -49,7 +97,8 @@ class Allocation {
   }
 
   std::vector<Slot> slots_;
-  std::vector<Room> rooms_;
+  std::deque<Hardware> hardware_;
+  Rooms rooms_;
   std::map<std::string, NodeId> ids_;
 };
 
@@ -71,36 +120,42 @@ Group shape_within(const StepSpec& spec, std::uint32_t job_nodes) {
   return shape;
 }
 
-Result<GroupDemand> demand_within(const StepSpec& spec, const Group& shape, const Allocation& allocation) {
-  GroupDemand demand{.ask = {.group = &shape}, .eligible = NodeSet{allocation.size()}};
-  for (std::uint32_t index = spec.relative_node; index < allocation.size(); ++index)
-    demand.eligible.set(NodeId{index}, true);
-  for (const std::string& name : shape.excluded_nodes) {
-    if (const auto node = allocation.find(name)) demand.eligible.set(*node, false);
-  }
+Result<Demand> demand_within(const StepSpec& spec, const Group& shape, const Allocation& allocation) {
+  std::vector<NodeId> required;
   for (const std::string& name : shape.required_nodes) {
     const auto node = allocation.find(name);
     if (!node) return fail(node.error());
-    demand.required.push_back(*node);
+    required.push_back(*node);
   }
-  std::ranges::sort(demand.required);
-  demand.required.erase(std::unique(demand.required.begin(), demand.required.end()), demand.required.end());
+  Demand demand{Ask{shape, {}, {}}, std::move(required), 0};
+  for (std::uint32_t index = 0; index < allocation.size(); ++index)
+    demand.is_allowed.push_back(index >= spec.relative_node);
+  for (const std::string& name : shape.excluded_nodes) {
+    if (const auto node = allocation.find(name)) demand.is_allowed[number(*node)] = false;
+  }
   return demand;
 }
 
 Rooms rooms_left(const StepSpec& spec, const Allocation& allocation,
                  const std::vector<const Step*>& running) {
-  Rooms rooms{allocation.rooms()};
+  Rooms rooms = allocation.rooms();
   if (spec.overlap) return rooms;
   for (const Step* step : running) {
     if (step->key.step == kBatchStep || step->spec->overlap) continue;
     for (const Slot& slot : step->slots) {
       if (slot.released) continue;
-      Slot held{.resources = {.cpus = slot.resources.cpus}, .cpu_ids = slot.cpu_ids};
-      if (names_devices(step->spec->shape)) held.device_ids = slot.device_ids;
-      Room& room = rooms.edit(allocation.find(slot.node).value());
-      room.take(held, {});
-      if (!spec.exact) room.cpu_thousandths = 0;
+      StepRoom& free = rooms[number(allocation.find(slot.node).value())];
+      const bool holds_devices = names_devices(step->spec->shape);
+      Grant held = holds_devices ? Grant::of(slot, *free.room.hardware, {})
+                                 : Grant{.cpus = slot.resources.cpus.thousandths};
+      held.memory = 0;
+      free.room.take(held);
+      free.cpu_ids = free.cpu_ids - slot.cpu_ids;
+      for (DeviceIds& unused : free.device_ids) {
+        const auto taken = std::ranges::find(slot.device_ids, unused.kind, &DeviceIds::kind);
+        if (holds_devices && taken != slot.device_ids.end()) unused.ids = unused.ids - taken->ids;
+      }
+      if (!spec.exact) free.room.cpus = 0;
     }
   }
   return rooms;
@@ -119,19 +174,19 @@ std::vector<IndexSet> deal_in_turns(const std::vector<std::uint32_t>& limits, st
   return ranks;
 }
 
-std::vector<IndexSet> deal_ranks(const StepSpec& spec, const GroupDemand& demand, const Rooms& rooms,
+std::vector<IndexSet> deal_ranks(const StepSpec& spec, const Demand& demand, const Rooms& rooms,
                                  const std::vector<Placed>& placed) {
   std::uint32_t tasks = 0;
   std::vector<std::uint32_t> limits;
   for (const Placed& one : placed) {
-    tasks += one.slot.tasks;
-    limits.push_back(one.slot.tasks);
+    tasks += one.tasks;
+    limits.push_back(one.tasks);
   }
   // Planes may fill a node past its even share, unless devices were counted out by that share.
   if (spec.distribution == Distribution::Plane && !names_devices(spec.shape)) {
-    const std::uint32_t most = extent_of(demand).most_tasks_per_node;
+    const std::uint32_t most = demand.extent.most_tasks_per_node;
     for (std::size_t i = 0; i < placed.size(); ++i)
-      limits[i] = most_tasks(demand.ask, rooms[placed[i].node], {}, most);
+      limits[i] = most_tasks(demand.ask, rooms[number(placed[i].node)].room, {}, most);
   }
   if (spec.distribution == Distribution::Plane)
     return deal_in_turns(limits, tasks, std::max(spec.plane_size, 1U));
@@ -169,16 +224,22 @@ Slot as_held(Slot slot, const StepSpec& spec, const Slot& of_job) {
   return slot;
 }
 
-std::optional<StepLayout> lay_out(const StepSpec& spec, const GroupDemand& demand,
-                                  const Allocation& allocation, const Rooms& rooms, RanksByNode ranks) {
+std::optional<StepLayout> lay_out(const StepSpec& spec, const Demand& demand, const Allocation& allocation,
+                                  const Rooms& rooms, RanksByNode ranks) {
   std::map<NodeId, Slot> slots;
   if (ranks.empty()) {
-    auto placed = place(demand, rooms, demand.eligible);
-    if (!placed) return std::nullopt;
-    std::vector<IndexSet> dealt = deal_ranks(spec, demand, rooms, *placed);
+    Chooser chooser;
+    chooser.begin(demand);
+    for (std::uint32_t index = 0; index < allocation.size(); ++index) {
+      if (demand.is_allowed[index]) chooser.consider(NodeId{index}, rooms[index].room, 0);
+    }
+    std::vector<Placed> placed;
+    if (!chooser.choose(nullptr, placed)) return std::nullopt;
+    std::vector<IndexSet> dealt = deal_ranks(spec, demand, rooms, placed);
     for (std::size_t i = 0; i < dealt.size(); ++i) {
-      if (!dealt[i].empty()) ranks[(*placed)[i].node] = std::move(dealt[i]);
-      slots[(*placed)[i].node] = std::move((*placed)[i].slot);
+      const NodeId node = placed[i].node;
+      if (!dealt[i].empty()) ranks[node] = std::move(dealt[i]);
+      slots[node] = make_slot(allocation.slot(node), rooms[number(node)], placed[i].tasks, placed[i].grant);
     }
   }
   StepLayout layout;
@@ -186,9 +247,9 @@ std::optional<StepLayout> lay_out(const StepSpec& spec, const GroupDemand& deman
     const auto tasks = static_cast<std::uint32_t>(here.size());
     Slot& slot = slots[node];
     if (slot.tasks != tasks) {
-      auto granted = fit(demand.ask, rooms[node], {.tasks = tasks});
+      const auto granted = fit(demand.ask, rooms[number(node)].room, {.tasks = tasks});
       if (!granted) return std::nullopt;
-      slot = make_slot(rooms[node], tasks, std::move(*granted));
+      slot = make_slot(allocation.slot(node), rooms[number(node)], tasks, *granted);
     }
     layout.slots.push_back(as_held(std::move(slot), spec, allocation.slot(node)));
     layout.ranks.push_back(std::move(here));
@@ -227,11 +288,18 @@ Result<StepLayout> lay_out_step(const StepSpec& spec, const Attempt& attempt,
   if (auto layout = lay_out(spec, *demand, allocation, rooms_left(spec, allocation, running), *listed)) {
     return std::move(*layout);
   }
-  if (lay_out(spec, *demand, allocation, Rooms{allocation.rooms()}, *listed)) {
+  if (lay_out(spec, *demand, allocation, allocation.rooms(), *listed)) {
     return fail(Fault::Busy, "other steps of the job hold what this one needs",
                 "let steps overlap, or have each take exactly what it uses");
   }
-  return fail(explain_misfit(*demand, allocation.rooms(), "the job"));
+  std::vector<NamedRoom> rooms;
+  for (std::uint32_t index = 0; index < allocation.size(); ++index)
+    rooms.push_back({NodeId{index}, allocation.slot(NodeId{index}).node, allocation.rooms()[index].room,
+                     demand->is_allowed[index]});
+  return fail(explain_misfit(*demand, rooms, "the job")
+                  .value_or(Error{.fault = Fault::TooManyCpus,
+                                  .problem = "it lists more tasks for a node than the job has room for there",
+                                  .fix = "list fewer"}));
 }
 
 }  // namespace gangway::sched

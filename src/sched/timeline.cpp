@@ -2,95 +2,191 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace gangway::sched {
 
-void Timeline::add(const Job& job, NodeTable& nodes) {
-  const Holding& holding = holdings_[job.id] =
-      Holding{job.run, std::vector<bool>(job.run->slots.size()), tenant_of(job), limit_reached_at(job)};
-  by_end_.emplace(holding.end, job.id);
-  holding.for_each([&](const Slot& slot) {
-    if (const auto node = nodes.find(slot.node)) nodes.take(*node, slot, holding.tenant);
-  });
+Timeline::Timeline(NodeTable& nodes, Instant now)
+    : nodes_{&nodes}, tenancies_(nodes.size(), {.last_busy = now}) {}
+
+Holding* Timeline::find(JobId job) {
+  const auto found = holdings_.find(job);
+  return found == holdings_.end() ? nullptr : &found->second;
 }
 
-void Timeline::set_end(JobId job, Instant end) {
-  Holding& holding = holdings_.at(job);
-  by_end_.erase({holding.end, job});
-  holding.end = end;
-  by_end_.emplace(end, job);
-}
-
-void Timeline::release(JobId job, const std::string& node, NodeTable& nodes) {
-  Holding& holding = holdings_.at(job);
-  const std::optional<NodeId> id = nodes.find(node);
-  for (std::size_t i = 0; i < holding.released.size(); ++i) {
-    if (holding.released[i] || holding.run->slots[i].node != node) continue;
-    holding.released[i] = true;
-    if (id) nodes.give_back(*id, holding.run->slots[i], holding.tenant);
+void Timeline::take_numbers(const Holding& holding, const Holding::Part& part) {
+  Tenancy& tenancy = tenancies_[number(part.node)];
+  if (part.slot != kNone &&
+      tenancy.numbering.take(holding.job->run->slots[part.slot], *(*nodes_)[part.node].free.hardware)) {
+    tenancy.shares_numbers = true;
   }
 }
 
-void Timeline::release_all(JobId job, NodeTable& nodes) {
-  const Holding& holding = holdings_.at(job);
-  holding.for_each([&](const Slot& slot) {
-    if (const auto node = nodes.find(slot.node)) nodes.give_back(*node, slot, holding.tenant);
-  });
-  by_end_.erase({holding.end, job});
-  holdings_.erase(job);
-}
-
-void Timeline::take_again(NodeTable& nodes) const {
-  for_each_slot([&](JobId job, const Slot& slot) {
-    if (const auto node = nodes.find(slot.node)) nodes.take(*node, slot, holdings_.at(job).tenant);
-  });
-}
-
-std::optional<Plan> Timeline::plan(const Option& option, const NodeTable& nodes, Instant now) const {
-  // The future is known by how many of the running jobs have ended, in the order of their limits.
-  Rooms rooms{nodes.free_rooms()};
-  std::size_t ended = 0;
-  auto next = by_end_.begin();
-  const auto shift = [&](JobId job, void (Room::*change)(const Slot&, const Tenant&)) {
-    const Holding& holding = holdings_.at(job);
-    holding.for_each([&](const Slot& slot) {
-      if (const auto node = nodes.find(slot.node)) (rooms.edit(*node).*change)(slot, holding.tenant);
-    });
-  };
-  const auto place_after = [&](std::size_t count) {
-    for (; ended < count; ++ended) shift((next++)->second, &Room::give_back);
-    for (; ended > count; --ended) shift((--next)->second, &Room::take);
-    return place(option.groups, rooms, nodes.usable());
-  };
-
-  // More ends never hurt, so gallop to a count that is enough and then bisect.
-  std::size_t low = 0;
-  std::size_t high = 0;
-  while (!place_after(high)) {
-    if (high == by_end_.size()) return std::nullopt;
-    low = high + 1;
-    high = std::min(2 * high + 1, by_end_.size());
-  }
-  while (low < high) {
-    const std::size_t middle = low + (high - low) / 2;
-    if (place_after(middle)) {
-      high = middle;
-    } else {
-      low = middle + 1;
+Holding& Timeline::add(Holding holding) {
+  const JobId job = holding.job->id;
+  Holding& added = holdings_.try_emplace(job, std::move(holding)).first->second;
+  added.among_ends = ends_.insert({added.end, job, &added}).first;
+  for (std::uint32_t index = 0; index < added.parts.size(); ++index) {
+    Holding::Part& part = added.parts[index];
+    Tenancy& tenancy = tenancies_[number(part.node)];
+    part.place = static_cast<std::uint32_t>(tenancy.occupants.size());
+    tenancy.occupants.push_back({added.end, &added, index});
+    nodes_->take(part.node, part.grant);
+    take_numbers(added, part);
+    for (Mark& mark : tenancy.marks) {
+      if (!mark.plan->meets(added.end)) continue;
+      mark.base.take(part.grant);
+      // The job came first in the order, and did not have to leave room.
+      if (mark.plan->rank == kNone) broken_.push_back(mark.plan);
     }
   }
+  unmark_broken();
+  return added;
+}
 
-  auto slots = place_after(high);
-  if (!slots) return std::nullopt;
-  Plan plan{high == 0 ? now : std::max(now, std::prev(next)->first), option.partition, std::move(*slots), {}};
-  // Jobs that end at the same moment leave room too.
-  while (plan.start != kNever && next != by_end_.end() && next->first <= plan.start) {
-    shift((next++)->second, &Room::give_back);
+void Timeline::set_end(Holding& holding, Instant end) {
+  const Instant before = std::exchange(holding.end, end);
+  if (before == end) return;
+  ends_.erase(holding.among_ends);
+  holding.among_ends = ends_.insert({end, holding.job->id, &holding}).first;
+  holding.for_each_part([&](const Holding::Part& part) {
+    Tenancy& tenancy = tenancies_[number(part.node)];
+    tenancy.occupants[part.place].end = end;
+    for (Mark& mark : tenancy.marks) {
+      if (mark.plan->is_claim || mark.plan->meets(before) == mark.plan->meets(end)) continue;
+      if (end > before) {
+        broken_.push_back(mark.plan);
+      } else {
+        mark.base.give_back(part.grant);
+        nodes_->note_freed(part.node);
+      }
+    }
+  });
+  unmark_broken();
+  for (Plan* plan : marked_)
+    plan->could_improve = plan->could_improve || (end < before && before >= plan->start);
+}
+
+void Timeline::release(Holding& holding, Holding::Part& part, Instant now) {
+  Tenancy& tenancy = tenancies_[number(part.node)];
+  tenancy.last_busy = now;
+  const Occupant moved = tenancy.occupants[part.place] = tenancy.occupants.back();
+  moved.holding->parts[moved.part].place = part.place;
+  tenancy.occupants.pop_back();
+  part.place = kNone;
+
+  if (tenancy.occupants.empty()) {
+    tenancy.numbering.clear();
+  } else if (part.slot != kNone) {
+    tenancy.numbering.give_back(holding.job->run->slots[part.slot], *(*nodes_)[part.node].free.hardware);
   }
-  for (const Placed& placed : plan.slots) {
-    plan.spare.try_emplace(placed.node, rooms[placed.node])
-        .first->second.take(placed.slot, option.groups[placed.slot.group].ask.tenant);
+  if (std::exchange(tenancy.shares_numbers, false)) {
+    tenancy.numbering.clear();
+    for (const Occupant& other : tenancy.occupants)
+      take_numbers(*other.holding, other.holding->parts[other.part]);
   }
-  return plan;
+  for (Mark& mark : tenancy.marks) {
+    // These two kinds of plan do not say by a time which jobs they count on to end.
+    if (!mark.plan->is_claim && holding.end > mark.plan->start) mark.base.give_back(part.grant);
+  }
+  nodes_->give_back(part.node, part.grant);
+  for (Plan* plan : marked_) {
+    // The early end of a job that was to end before the plan's start cannot bring that start forward.
+    plan->could_improve = plan->could_improve || holding.end >= plan->start || plan->rank > 0;
+    --plan->debt;
+  }
+}
+
+bool Timeline::release(Holding& holding, NodeId node, Instant now) {
+  bool held = false;
+  for (std::size_t place = occupants(node).size(); place-- > 0;) {
+    const Occupant occupant = occupants(node)[place];
+    if (occupant.holding != &holding) continue;
+    release(holding, holding.parts[occupant.part], now);
+    held = true;
+  }
+  return held;
+}
+
+void Timeline::remove(Holding& holding, Instant now) {
+  for (Holding::Part& part : holding.parts) {
+    if (part.place != kNone) release(holding, part, now);
+  }
+  ends_.erase(holding.among_ends);
+  holdings_.erase(JobId{holding.job->id});
+}
+
+std::vector<Slot> Timeline::slots_for(const std::vector<Placed>& placed,
+                                      const std::vector<JobId>& to_suspend) const {
+  std::vector<Slot> slots;
+  slots.reserve(placed.size());
+  Numbering tentative;
+  for (std::size_t index = 0; index < placed.size() && !nodes_->is_pool(placed[index].node); ++index) {
+    const NodeId node = placed[index].node;
+    const Hardware& hardware = *(*nodes_)[node].free.hardware;
+    const Numbering* numbering = &at(node).numbering;
+    const bool follows = index > 0 && placed[index - 1].node == node;
+    const bool is_followed = index + 1 < placed.size() && placed[index + 1].node == node;
+    if (!follows && (is_followed || !to_suspend.empty())) {
+      tentative = {};
+      for (const Occupant& other : at(node).occupants) {
+        Slot kept = other.holding->job->run->slots[other.holding->parts[other.part].slot];
+        if (contains(to_suspend, other.holding->job->id)) kept.cpu_ids = {};
+        tentative.take(kept, hardware);
+      }
+    }
+    if (follows || is_followed || !to_suspend.empty()) numbering = &tentative;
+    Slot& slot = slots.emplace_back(numbering->slot_for(placed[index].grant, hardware));
+    slot.node = nodes_->name(node);
+    slot.group = placed[index].group;
+    slot.tasks = placed[index].tasks;
+    if (is_followed) tentative.take(slot, hardware);
+  }
+  return slots;
+}
+
+void Timeline::mark(Plan& plan, const Overlay& future) {
+  for (const Placed& part : plan.parts) {
+    std::vector<Mark>& marks = tenancies_[number(part.node)].marks;
+    if (marks.empty() || marks.back().plan != &plan) {
+      for (const Mark& other : marks) {
+        // It was made without regard to plans that come later in the order.
+        if (other.plan->rank > plan.rank) broken_.push_back(other.plan);
+      }
+      marks.push_back({&plan, future[part.node], {}});
+    }
+    marks.back().grants.push_back(part.grant);
+  }
+  plan.is_worked_out = true;
+  plan.could_improve = false;
+  marked_.push_back(&plan);
+  unmark_broken();
+}
+
+void Timeline::unmark(Plan& plan) {
+  if (!std::exchange(plan.is_worked_out, false)) return;
+  for (const Placed& part : plan.parts) {
+    if (std::erase_if(tenancies_[number(part.node)].marks,
+                      [&](const Mark& mark) { return mark.plan == &plan; }))
+      nodes_->note_freed(part.node);
+  }
+  plan.parts.clear();
+  plan.is_claim = false;
+  plan.leaving.clear();
+  plan.to_suspend.clear();
+  plan.start = plan.end = kNever;
+  plan.debt = 0;
+  std::erase(marked_, &plan);
+  for (Plan* other : marked_) other->could_improve = other->could_improve || other->rank >= plan.rank;
+}
+
+void Timeline::unmark_all_on(NodeId node) {
+  while (!marks(node).empty()) unmark(*marks(node).back().plan);
+}
+
+void Timeline::unmark_broken() {
+  for (Plan* plan : broken_) unmark(*plan);
+  broken_.clear();
 }
 
 }  // namespace gangway::sched

@@ -1,32 +1,30 @@
-#include "wire/calls.h"
+#include "wire/answer_schema.h"
 #include "wire/record_schemas.h"
 
 namespace gangway::wire {
 
-template <class Reply>
-struct Schema<Answer<Reply>> : Fields<&Answer<Reply>::error, &Answer<Reply>::more, &Answer<Reply>::reply> {};
-
+template <>
+struct Schema<LimitReached> : Fields<&LimitReached::scope, &LimitReached::name, &LimitReached::user,
+                                     &LimitReached::measure, &LimitReached::resource, &LimitReached::limit,
+                                     &LimitReached::used, &LimitReached::wanted, &LimitReached::promised> {};
+template <>
+struct Schema<PriorityParts>
+    : Fields<&PriorityParts::base, &PriorityParts::tier, &PriorityParts::priority_class,
+             &PriorityParts::guarantee, &PriorityParts::age, &PriorityParts::overdue,
+             &PriorityParts::fair_share, &PriorityParts::width, &PriorityParts::short_run,
+             &PriorityParts::nice, &PriorityParts::factor, &PriorityParts::predicted> {};
 template <>
 struct Schema<JobView> : Fields<&JobView::job, &JobView::reason, &JobView::priority, &JobView::expected_start,
-                                &JobView::nodes_in_question> {};
-
+                                &JobView::nodes_in_question, &JobView::limit, &JobView::priority_parts> {};
 template <>
-struct Schema<NodeView>
-    : Fields<&NodeView::node, &NodeView::connected, &NodeView::labels, &NodeView::partitions,
-             &NodeView::allocated, &NodeView::jobs, &NodeView::has_completing_job, &NodeView::last_busy,
-             &NodeView::load_hundredths, &NodeView::free_memory> {};
-
+struct Schema<NodeVerdict>
+    : Fields<&NodeVerdict::nodes, &NodeVerdict::count, &NodeVerdict::code, &NodeVerdict::text> {};
 template <>
-struct Schema<Partition> : Fields<&Partition::name, &Partition::nodes, &Partition::is_default,
-                                  &Partition::state, &Partition::default_time, &Partition::max_time,
-                                  &Partition::default_memory_per_cpu, &Partition::max_nodes> {};
+struct Schema<Advice> : Fields<&Advice::text, &Advice::changes> {};
 template <>
-struct Schema<NodeSettings> : Fields<&NodeSettings::names, &NodeSettings::labels> {};
-template <>
-struct Schema<Policy>
-    : Fields<&Policy::cluster_name, &Policy::partitions, &Policy::nodes, &Policy::operators,
-             &Policy::kill_grace, &Policy::node_timeout, &Policy::keep_ended, &Policy::max_array_tasks,
-             &Policy::requeue_by_default, &Policy::backfill, &Policy::requeue_delay> {};
+struct Schema<Explanation>
+    : Fields<&Explanation::now, &Explanation::view, &Explanation::message, &Explanation::promised_start,
+             &Explanation::nodes, &Explanation::ahead_count, &Explanation::ahead, &Explanation::advice> {};
 
 template <>
 struct Schema<Done> : Fields<> {};
@@ -39,8 +37,6 @@ template <>
 struct Schema<Controlled> : Fields<&Controlled::count, &Controlled::failures> {};
 template <>
 struct Schema<StartedStep> : Fields<&StartedStep::job, &StartedStep::step, &StartedStep::stream_addresses> {};
-template <>
-struct Schema<ClusterView> : Fields<&ClusterView::policy, &ClusterView::nodes, &ClusterView::next_job> {};
 
 template <>
 struct Schema<JobPage> : Fields<&JobPage::now, &JobPage::jobs, &JobPage::steps, &JobPage::unknown> {};
@@ -48,11 +44,6 @@ template <>
 struct Schema<Ending> : Fields<&Ending::total, &Ending::failed, &Ending::worst> {};
 template <>
 struct Schema<JobTexts> : Fields<&JobTexts::script, &JobTexts::environment> {};
-template <>
-struct Schema<ClusterInfo>
-    : Fields<&ClusterInfo::cluster, &ClusterInfo::now, &ClusterInfo::controller_started,
-             &ClusterInfo::controller_host, &ClusterInfo::controller_version, &ClusterInfo::config_path,
-             &ClusterInfo::controller_user, &ClusterInfo::caller, &ClusterInfo::caller_is_operator> {};
 template <>
 struct Schema<FoundUsers> : Fields<&FoundUsers::users> {};
 
@@ -64,7 +55,7 @@ GANGWAY_CODEC(Answer<JobPage>);
 GANGWAY_CODEC(Answer<JobView>);
 GANGWAY_CODEC(Answer<Ending>);
 GANGWAY_CODEC(Answer<JobTexts>);
-GANGWAY_CODEC(Answer<ClusterInfo>);
+GANGWAY_CODEC(Answer<Explanation>);
 GANGWAY_CODEC(Answer<FoundUsers>);
 
 }  // namespace gangway::wire

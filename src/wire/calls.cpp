@@ -1,5 +1,6 @@
 #include "wire/calls.h"
 
+#include "wire/policy_schemas.h"
 #include "wire/record_schemas.h"
 
 namespace gangway::wire {
@@ -18,14 +19,6 @@ struct Schema<JobFilter> : Fields<&JobFilter::jobs, &JobFilter::users, &JobFilte
 
 template <>
 struct Schema<SubmitJob> : Fields<&SubmitJob::spec, &SubmitJob::dry_run> {};
-template <>
-struct Schema<JobChanges>
-    : Fields<&JobChanges::name, &JobChanges::comment, &JobChanges::time_limit, &JobChanges::time_limit_change,
-             &JobChanges::may_requeue, &JobChanges::array_throttle, &JobChanges::record,
-             &JobChanges::min_time, &JobChanges::not_before, &JobChanges::deadline, &JobChanges::dependencies,
-             &JobChanges::partitions, &JobChanges::groups, &JobChanges::account, &JobChanges::priority_class,
-             &JobChanges::reservation, &JobChanges::nice, &JobChanges::priority, &JobChanges::work_dir,
-             &JobChanges::input, &JobChanges::output, &JobChanges::error> {};
 template <>
 struct Schema<action::Cancel> : Fields<> {};
 template <>
@@ -61,7 +54,18 @@ struct Schema<Submit> : Fields<&Submit::command, &Submit::script, &Submit::envir
 template <>
 struct Schema<RunStep> : Fields<&RunStep::command, &RunStep::environment, &RunStep::wait> {};
 template <>
-struct Schema<ListJobs> : Fields<&ListJobs::filter, &ListJobs::with_steps> {};
+struct Schema<EditPolicy>
+    : Fields<&EditPolicy::revision, &EditPolicy::accounts, &EditPolicy::priority_classes,
+             &EditPolicy::reservations, &EditPolicy::removed_accounts, &EditPolicy::removed_priority_classes,
+             &EditPolicy::removed_reservations, &EditPolicy::ignore_jobs, &EditPolicy::allow_overlap> {};
+template <>
+struct Schema<ExplainJob> : Fields<&ExplainJob::job> {};
+template <>
+struct Schema<ListShares> : Fields<> {};
+template <>
+struct Schema<ViewDetail> : Fields<&ViewDetail::estimates, &ViewDetail::priority_parts> {};
+template <>
+struct Schema<ListJobs> : Fields<&ListJobs::filter, &ListJobs::with_steps, &ListJobs::detail> {};
 template <>
 struct Schema<ListHistory> : Fields<&ListHistory::filter, &ListHistory::with_steps,
                                     &ListHistory::all_attempts, &ListHistory::since, &ListHistory::until> {};

@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "model/commands.h"
+#include "model/explanation.h"
+#include "model/usage.h"
 
 namespace gangway::wire {
 
@@ -55,6 +57,7 @@ struct ListJobs {
   using Reply = JobPage;
   JobFilter filter;
   bool with_steps = false;
+  ViewDetail detail;
 };
 
 // The store: every job ever acknowledged, by rising id and attempt, with every step. Only JobView::job is
@@ -113,6 +116,7 @@ struct ClusterInfo {
   // Whom the controller takes the caller for.
   User caller;
   bool caller_is_operator = false;
+  std::vector<std::string> caller_groups;
 };
 
 struct DescribeCluster {
@@ -136,9 +140,25 @@ struct Reload {
   using Reply = Done;
 };
 
+// For an array, of its first task that waits.
+struct ExplainJob {
+  using Reply = Explanation;
+  JobRef job;
+};
+
+struct Shares {
+  // Depth first: an account, its users, then the accounts in it, each by name.
+  std::vector<Share> rows;
+};
+
+struct ListShares {
+  using Reply = Shares;
+};
+
 // The positions are sent: add at the end.
 using Call = std::variant<Submit, ControlJobs, RunStep, ReleaseAllocation, ControlNodes, ListJobs,
-                          ListHistory, AwaitJob, WatchJob, FetchTexts, DescribeCluster, FindUsers, Reload>;
+                          ListHistory, AwaitJob, WatchJob, FetchTexts, DescribeCluster, FindUsers, Reload,
+                          EditPolicy, ExplainJob, ListShares>;
 
 struct ClientMessage {
   std::uint32_t version = kProtocolVersion;

@@ -2,6 +2,7 @@
 
 // The records that are stored as well as sent. A change here is a change of the store's format.
 
+#include "model/commands.h"
 #include "model/job.h"
 #include "model/node.h"
 #include "model/step.h"
@@ -67,9 +68,13 @@ template <>
 struct Schema<Usage>
     : Fields<&Usage::user_cpu, &Usage::system_cpu, &Usage::peak_memory, &Usage::read, &Usage::written> {};
 template <>
+struct Schema<Displacement>
+    : Fields<&Displacement::by, &Displacement::why, &Displacement::action, &Displacement::due> {};
+template <>
 struct Schema<Attempt>
     : Fields<&Attempt::partition, &Attempt::start, &Attempt::slots, &Attempt::suspended_for,
-             &Attempt::suspended_since, &Attempt::worst_step_exit, &Attempt::usage> {};
+             &Attempt::suspended_since, &Attempt::worst_step_exit, &Attempt::usage, &Attempt::billing,
+             &Attempt::displacement, &Attempt::priority, &Attempt::is_backfill> {};
 template <>
 struct Schema<Outcome>
     : Fields<&Outcome::state, &Outcome::end, &Outcome::exit, &Outcome::worst_step_exit, &Outcome::usage,
@@ -87,10 +92,11 @@ struct Schema<ArrayPart>
     : Fields<&ArrayPart::array, &ArrayPart::indices, &ArrayPart::is_task, &ArrayPart::throttle,
              &ArrayPart::count, &ArrayPart::min, &ArrayPart::max, &ArrayPart::step> {};
 template <>
-struct Schema<Job> : Fields<&Job::id, &Job::attempt, &Job::kind, &Job::state, &Job::holds, &Job::name,
-                            &Job::user, &Job::request, &Job::terms, &Job::program, &Job::rules,
-                            &Job::dependencies, &Job::array, &Job::fixed_priority, &Job::next_step,
-                            &Job::submitted, &Job::not_before, &Job::eligible, &Job::run, &Job::outcome> {};
+struct Schema<Job>
+    : Fields<&Job::id, &Job::attempt, &Job::kind, &Job::state, &Job::holds, &Job::name, &Job::user,
+             &Job::request, &Job::terms, &Job::program, &Job::rules, &Job::dependencies, &Job::array,
+             &Job::fixed_priority, &Job::next_step, &Job::submitted, &Job::not_before, &Job::eligible,
+             &Job::run, &Job::outcome, &Job::predicted, &Job::displacements> {};
 
 template <>
 struct Schema<StepSpec>
@@ -111,5 +117,15 @@ struct Schema<NodeSpec> : Fields<&NodeSpec::name, &NodeSpec::capacity, &NodeSpec
 template <>
 struct Schema<Node> : Fields<&Node::spec, &Node::spool_id, &Node::drained, &Node::down, &Node::lost,
                              &Node::reason, &Node::reason_user, &Node::reason_time, &Node::comment> {};
+
+// Only sent, but in calls and in answers alike.
+template <>
+struct Schema<JobChanges>
+    : Fields<&JobChanges::name, &JobChanges::comment, &JobChanges::time_limit, &JobChanges::time_limit_change,
+             &JobChanges::may_requeue, &JobChanges::array_throttle, &JobChanges::record,
+             &JobChanges::min_time, &JobChanges::not_before, &JobChanges::deadline, &JobChanges::dependencies,
+             &JobChanges::partitions, &JobChanges::groups, &JobChanges::account, &JobChanges::priority_class,
+             &JobChanges::reservation, &JobChanges::nice, &JobChanges::priority, &JobChanges::work_dir,
+             &JobChanges::input, &JobChanges::output, &JobChanges::error, &JobChanges::pools> {};
 
 }  // namespace gangway::wire

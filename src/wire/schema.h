@@ -80,6 +80,12 @@ constexpr void check_complete(Fields<kMembers...> /*fields*/) {
   static_assert(kListed == boost::pfr::tuple_size_v<T>, "the schema must list every member");
 }
 
+// A list that may be absent goes in a message of its own, so that an empty one can be told from none.
+template <class T>
+inline constexpr bool kIsOptionalList = false;
+template <class T>
+inline constexpr bool kIsOptionalList<std::optional<std::vector<T>>> = true;
+
 class Encoder {
  public:
   explicit Encoder(const std::string& buffer) : buffer_{buffer} {}
@@ -123,6 +129,13 @@ class Encoder {
       }
     } else if constexpr (std::is_same_v<T, std::string>) {
       out.add_bytes(tag, value);
+    } else if constexpr (kIsOptionalList<T>) {
+      if (value && value->empty()) {
+        out.add_bytes(tag, "", 0);
+      } else if (value) {
+        protozero::pbf_writer nested{out, tag};
+        field(nested, 1, *value);
+      }
     } else if constexpr (kIs<T, std::optional>) {
       if (value) field(out, tag, *value);
     } else if constexpr (kIs<T, Shared>) {
@@ -207,6 +220,10 @@ class Decoder {
       } else {
         value = T{integer};
       }
+    } else if constexpr (kIsOptionalList<T>) {
+      require(in.wire_type() == protozero::pbf_wire_type::length_delimited);
+      value.emplace();
+      for (protozero::pbf_reader list = in.get_message(); list.next(1);) field(list, *value);
     } else if constexpr (kIs<T, std::optional>) {
       field(in, value.emplace());
     } else if constexpr (kIs<T, Shared>) {

@@ -1,2 +1,2 @@
 gangway_test(config_test config)
-target_compile_definitions(config_test PRIVATE CONFIGURATION_PAGE="${PROJECT_SOURCE_DIR}/docs/configuration.md")
+target_compile_definitions(config_test PRIVATE REPOSITORY="${PROJECT_SOURCE_DIR}")

@@ -145,7 +145,7 @@ TEST(Config, AFaultIsNamedWithItsLineAndTheFix) {
       {"cluster_name: my lab\n", "g.yaml:1: cluster_name: 'my lab' is not a name"},
       {"partitions:\n  a: {}\n", "g.yaml:2: partitions: found keys and values where a list belongs"},
       {"partitions:\n- max_time: 1h\n", "g.yaml:2: partitions: this entry has no name"},
-      {"partitions:\n- name: a\n- name: a\n", "g.yaml:3: partitions: 'a' is listed twice"},
+      {"partitions:\n- name: a\n- name: a\n", "g.yaml:3: partition 'a' is listed twice"},
       {"partitions:\n- {name: a, default: y}\n- {name: b, default: y}\n",
        "g.yaml:3: partitions: 'a' and 'b' are both the default"},
       {"partitions:\n- {name: a, default_time: 2h, max_time: 1h}\n",
@@ -156,7 +156,7 @@ TEST(Config, AFaultIsNamedWithItsLineAndTheFix) {
       {"partitions:\n- name: a\n  nodes: []\n", "g.yaml:3: nodes: no host is named"},
       {"partitions:\n- name: a\n  state: donw\n",
        "g.yaml:3: state: 'donw' is not a state; did you mean 'down'?"},
-      {"nodes:\n- labels: a\n", "g.yaml:2: nodes: this entry names no nodes"},
+      {"nodes:\n- labels: a\n", "g.yaml:2: nodes: this entry has no names"},
       {"nodes:\n- names: n1\n  labels: a&b\n", "g.yaml:3: labels: 'a&b' is not a label"},
       {"backfill: no\n---\nbackfill: yes\n", "g.yaml:3: a second YAML document starts here"},
       {"backfill: no\n  kill_grace: 1s\n", "g.yaml:2: 'kill_grace: 1s' is not valid YAML"},
@@ -207,13 +207,178 @@ TEST(ConfigValues, Sizes) {
     EXPECT_FALSE(parse_size(text)) << text;
 }
 
-TEST(ConfigurationPage, ItsExampleLoadsAndItListsEveryKey) {
-  const std::string page = os::read_file(CONFIGURATION_PAGE).value();
+TEST(Config, AccountsAndClassesReachThePolicy) {
+  const Policy policy = read(R"(
+administrators: "@wheel"
+require_account: yes
+default_priority_class: Low
+each_user: {waiting_jobs: 1000}
+users: [{name: ada, limits: {running_jobs: 0, waiting_jobs: unlimited}}]
+billing: {cpu: 1, memory: 0.25, gpu:a100: 12.5}
+priority_classes:
+  - {name: low, priority: -1, when_preempted: cancel, billing_factor: 0.5, users: "*"}
+accounts:
+  - {name: Science, parent: root, weight: 3, guarantee: {cpus: 64, memory: 1T}, lend: {cpus: 0}}
+  - name: optics
+    parent: science
+    members: [ada, "@optics", {name: grace, weight: 2, default: true, limits: {longest_job: 2h}}]
+    coordinators: grace
+    borrow: gpus=2
+    limits:
+      at_once: {gpu: 0.5, gpu:a100: 2}
+      widest_job: {nodes: 12.5%}
+    budget: 1.5
+    budget_period: monthly
+    priority_classes: low normal
+)");
+  EXPECT_THAT(policy.administrators, ElementsAre("@wheel"));
+  EXPECT_TRUE(policy.require_account);
+  EXPECT_EQ(policy.default_priority_class, "low");
+  EXPECT_EQ(policy.each_user.waiting_jobs, 1000U);
+  EXPECT_EQ(limits_of_user(policy, "ada"), Limits{.running_jobs = 0});
+  EXPECT_THAT(policy.billing, ElementsAre(Rate{"cpus", 1000}, Rate{"memory", 250}, Rate{"gpu:a100", 12500}));
+  EXPECT_THAT(policy.priority_classes, ElementsAre(PriorityClass{.name = "low",
+                                                                 .priority = -1,
+                                                                 .users = {"*"},
+                                                                 .when_preempted = WhenPreempted::Cancel,
+                                                                 .billing_factor = 500}));
+  const Account science{.name = "science",
+                        .weight = 3,
+                        .guarantee = {{"cpus", 64'000}, {"memory", std::int64_t{1} << 40}},
+                        .lend = {{"cpus", 0}}};
+  const Account optics{
+      .name = "optics",
+      .parent = "science",
+      .members = {{"ada"}, {"@optics"}, {"grace", 2, true, {.longest_job = 2h}}},
+      .coordinators = {"grace"},
+      .borrow = {{"gpu", 2000}},
+      .limits = {.at_once = {{"gpu", 500}, {"gpu:a100", 2000}}, .widest_job = {{"nodes", 125, true}}},
+      .budget = 5400,
+      .budget_period = BudgetPeriod::Month,
+      .priority_classes = {"low", "normal"}};
+  EXPECT_THAT(policy.accounts, ElementsAre(science, optics));
+}
+
+TEST(Config, SchedulingAndPlacementReachThePolicy) {
+  const Policy policy = read(R"(
+scheduling: {fair_share: 0, half_life: unlimited, width: 1.5, short_run: 1m, most_credit: 2h, overdue: 3d,
+  predictor: last_two, reserved_jobs: 4, plan_on: predictions, backfill_order: priority, backfill_ageing: 0.25}
+preemption: {enabled: on, action: suspend, signal: SIGUSR1, grace: 5s, worth_waiting: 0, protected_for: 1m, most_times: 1}
+data_wait: 1m
+pools: [{name: matlab, count: 4}]
+placement_sets: [{name: rack, nodes: "n[1-2]"}, {name: room, nodes: "n[1-4]"}, {name: other, nodes: n3}]
+nodes: [{names: n1, priority: -5, data_sets: [genome]}]
+partitions:
+  - {name: auto, routes: big}
+  - {name: big, tier: 2, narrowest_job: {nodes: 2}, keep_free_nodes: 1, keep_free_for: 1h, accounts: [later]}
+)");
+  const auto& [order, half_life, predictor, reserved_jobs, plan_on, backfill_order, ageing] =
+      policy.scheduling;
+  EXPECT_EQ(std::tuple(order.fair_share, order.width, order.short_run, order.most_credit, order.overdue),
+            std::tuple(0s, 1500U, 1min, 2h, 72h));
+  EXPECT_EQ(
+      std::tuple(half_life, predictor, reserved_jobs, plan_on, backfill_order, ageing),
+      std::tuple(kUnlimited, Predictor::LastTwo, 4U, PlanBasis::Predictions, BackfillOrder::Priority, 250U));
+  const Preemption& p = policy.preemption;
+  EXPECT_EQ(
+      std::tuple(p.enabled, p.action, p.signal, p.grace, p.worth_waiting, p.protected_for, p.most_times),
+      std::tuple(true, WhenPreempted::Suspend, 10U, 5s, 0s, 1min, 1U));
+  EXPECT_EQ(policy.placement.data_wait, 1min);
+  EXPECT_EQ(policy.placement.sets.size(), 3U);
+  EXPECT_THAT(policy.pools, ElementsAre(PoolCount{"matlab", 4}));
+  EXPECT_EQ(traits_by_node(policy).at("n1"), (NodeTraits{{"data:genome"}, -5}));
+  EXPECT_THAT(policy.partitions.at(0).routes, ElementsAre("big"));
+  const Partition& big = policy.partitions.at(1);
+  EXPECT_EQ(std::tuple(big.tier, big.keep_free_nodes, big.keep_free_for), std::tuple(2, 1U, 1h));
+  EXPECT_THAT(big.narrowest_job, ElementsAre(Amount{"nodes", 2000}));
+}
+
+TEST(Config, AReservationKeepsToTheLocalClock) {
+  using std::chrono::sys_days;
+  ::setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+  const Policy policy = read(R"(
+reservations:
+  - {name: a, end: 2026-03-28T11:00, start: 2026-03-28 09:00, repeat: daily, nodes: ALL, users: ada}
+  - {name: b, start: 2026-07-01 09:00:00Z, length: unlimited, nodes: n1, maintenance: true}
+)");
+  ::unsetenv("TZ");
+  const Instant saturday = sys_days{2026y / 3 / 28};
+  ASSERT_EQ(policy.reservations.size(), 2U);
+  EXPECT_EQ(policy.reservations[0].start, saturday + 8h);
+  EXPECT_EQ(policy.reservations[0].length, 2h);
+  EXPECT_EQ(window_at(policy.reservations[0], saturday + 12h, policy.zone)->start, saturday + 24h + 7h);
+  EXPECT_EQ(policy.zone.offset_at(saturday + 25h - 1s), 1h);
+  EXPECT_EQ(policy.zone.offset_at(saturday + 25h), 2h);
+  EXPECT_EQ(policy.reservations[1].start, sys_days{2026y / 7 / 1} + 9h);
+}
+
+TEST(Config, AFaultInThePolicyIsNamedWithItsLine) {
+  const std::string reservation = "reservations:\n- {name: r, users: ada, nodes: n1, ";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"accounts:\n- name: a\n- name: A\n", "3: account 'a' is listed twice"},
+      {"accounts:\n- name: physics\n- name: b\n  parent: phisics\n",
+       "4: account 'b' names the account 'phisics', which does not exist; did you mean 'physics'?"},
+      {"accounts:\n- {name: c, parent: a}\n- {name: a, parent: b}\n- {name: b, parent: a}\n",
+       "3: account 'a' is below itself: a is in b is in a"},
+      {"accounts:\n- {name: root, parent: a}\n- name: a\n", "2: account 'root' is the top of the tree"},
+      {"accounts:\n- {name: a, guarantee: {gpu: 4}}\n- {name: b, parent: a, guarantee: {gpu: 3}}\n- {name: "
+       "c, parent: a, guarantee: {gpu: 2}}\n",
+       "4: account 'c' brings the guarantees within 'a' to 5 GPUs, above its own guarantee of 4 GPUs"},
+      {"accounts:\n- {name: a, limits: {at_once: {gpu: 1}}}\n- {name: b, parent: a, guarantee: {gpu: 3}}\n",
+       "3: account 'b' brings the guarantees within 'a' to 3 GPUs, above its limit of 1 GPU"},
+      {"accounts:\n- {name: a, guarantee: {cpus: 60%}}\n- {name: b, guarantee: {cpus: 50%}}\n",
+       "3: account 'b' brings the guarantees within 'root' to 110%"},
+      {"accounts:\n- name: a\n  guarantee: {cpus: 2}\n  lend: {cpus: 3}\n",
+       "4: account 'a' lends 3 CPUs, but is guaranteed only 2"},
+      {"accounts:\n- {name: a, members: [ada, ada]}\n", "2: account 'a' lists 'ada' twice"},
+      {"accounts:\n- name: a\n  members: [@lab]\n",
+       "3: 'members: [@lab]' is not valid YAML (unknown token); quote"},
+      {"accounts:\n- {name: a, budget: lots}\n", "2: budget: 'lots' is not a budget"},
+      {"accounts:\n- name: a\npartitions:\n- name: p\n  accounts: z\n",
+       "5: partition 'p' names the account 'z'"},
+      {"priority_classes:\n- name: low\naccounts:\n- {name: a, priority_classes: lwo}\n",
+       "4: account 'a' names the priority class 'lwo'"},
+      {"\ndefault_priority_class: low\n", "2: default_priority_class names the priority class 'low'"},
+      {"each_user:\n  cpus: 4\n", "2: 'cpus' does not say what it limits; put it under at_once"},
+      {"each_user:\n  at_once: 4\n", "2: at_once: found '4' where resources belong"},
+      {"each_user:\n  at_once:\n    memory: 64\n", "3: memory: '64' is ambiguous without a unit"},
+      {"each_user:\n  at_once: {memroy: 4G}\n", "2: 'memroy' is not a resource; did you mean 'memory'?"},
+      {"each_user:\n  at_once: {cpu: 1, cpus: 2}\n", "2: 'cpus' is given twice"},
+      {"each_user:\n  at_once: {gpu: 0.0001}\n", "2: gpu: '0.0001' is finer than a thousandth"},
+      {"each_user:\n  widest_job: {nodes: 150%}\n", "2: nodes: '150%' is not a share"},
+      {"partitions:\n- {name: a, routes: b}\n", "2: partition 'a' names the partition 'b'"},
+      {"partitions:\n- {name: a, routes: b}\n- {name: b, routes: a}\n",
+       "2: partition 'a' routes jobs back to itself: a to b to a"},
+      {"placement_sets:\n- {name: a, nodes: 'n[1-3]'}\n- {name: b, nodes: 'n[3-4]'}\n",
+       "3: placement set 'b' shares n3 with 'a', but neither holds"},
+      {"pools:\n- {name: gpu, count: 1}\n", "2: pool 'gpu' has the name of a resource"},
+      {"preemption:\n  signal: NOPE\n", "2: signal: 'NOPE' is not a signal"},
+      {"scheduling:\n  predictor: simliar\n",
+       "2: predictor: 'simliar' is not a predictor; did you mean 'similar'?"},
+      {reservation + "start: 2030-02-30, length: 1h}", "2: start: '2030-02-30' is not in the calendar"},
+      {reservation + "start: tomorrow, length: 1h}", "2: start: 'tomorrow' is not a date and time"},
+      {reservation + "start: 2030-01-02}", "2: reservations: 'r' has neither a length nor an end"},
+      {reservation + "start: 2030-01-02, end: 2030-01-01}", "2: reservation 'r' ends before it has begun"},
+      {reservation + "start: 2030-01-02, length: 2d, repeat: daily}", "2: reservation 'r' would begin again"},
+  };
+  for (const auto& [text, message] : cases) EXPECT_THAT(refusal(text), StartsWith("g.yaml:" + message));
+}
+
+TEST(ConfigurationPages, TheirExamplesLoadAndTheyListEveryKey) {
+  const std::string pages = os::read_file(REPOSITORY "/docs/configuration.md").value() +
+                            os::read_file(REPOSITORY "/docs/accounts.md").value();
   constexpr std::string_view kFence = "```yaml\n";
-  const std::size_t start = page.find(kFence) + kFence.size();
-  EXPECT_GT(read(page.substr(start, page.find("```", start) - start)).partitions.size(), 1U);
+  int examples = 0;
+  for (std::size_t start = pages.find(kFence); start != std::string::npos;
+       start = pages.find(kFence, start)) {
+    start += kFence.size();
+    read(pages.substr(start, pages.find("```", start) - start));
+    ++examples;
+  }
+  EXPECT_GT(examples, 1);
+  read(os::read_file(REPOSITORY "/examples/gangway.yaml").value());
   for (const std::string& key : key_paths()) {
-    EXPECT_NE(page.find("| `" + key + "` |"), std::string::npos) << key;
+    EXPECT_NE(pages.find("| `" + key + "` |"), std::string::npos) << key;
   }
 }
 

@@ -112,6 +112,7 @@ def test_padding_is_part_of_a_host_name(make_cluster):
     assert cluster.out("scontrol", "show", "hostlist", "c09,c010,c10") == "c[09,010,10]"
 
 
-def test_sacctmgr_lists_and_refuses_changes(cluster):
+def test_sacctmgr_lists_labels_while_no_accounts_are_defined(cluster):
     assert cluster.out("sacctmgr", "-nP", "list", "cluster", "format=cluster") == "gangway"
-    assert cluster.run("sacctmgr", "-i", "add", "account", "lab").returncode == 1
+    cluster.sbatch("--hold", "--account", "lab", "--wrap", "true")
+    assert cluster.out("sacctmgr", "-nP", "list", "account", "format=account").split() == ["lab", "root"]

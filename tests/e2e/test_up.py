@@ -191,7 +191,8 @@ def test_the_configuration_is_remembered_and_a_later_fault_is_named(make_cluster
     cluster = make_cluster("--nodes", 4, config=(ROOT / "examples/gangway.yaml").read_text())
     cluster.down()
     cluster.up()
-    assert cluster.out("sinfo", "-h", "-o", "%P %N %l") == "batch* n[1-4] 12:00:00\nlong n[3-4] 7-00:00:00"
+    listed = cluster.out("sinfo", "-h", "-o", "%P %N %l").splitlines()
+    assert listed == ["batch* n[1-4] 12:00:00", "long n[3-4] 7-00:00:00", "debug n[1-4] 15:00"]
     cluster.down()
     (cluster.dir / "gangway.yaml").write_text("\nbackfill: maybe\n")
     refused = cluster.run("gangway", "up")

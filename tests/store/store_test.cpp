@@ -116,6 +116,27 @@ class StoreTest : public testing::Test {
   std::unique_ptr<Reader> reader;
 };
 
+TEST_F(StoreTest, TheLatestUsageHistoriesAndAdditionsStand) {
+  const Account lab{.name = "lab", .members = {{.user = "ada"}}, .budget = 0, .owner = Owner::Command};
+  commit(
+      {.usage = {{.account = "lab", .user = "ada", .total = 1}, {.account = "", .user = "ada", .total = 2}},
+       .histories = {{.user = "ada", .runs = {{}}}},
+       .additions = Additions{.revision = 1, .reservations = {{.name = "course"}}}});
+  commit({.usage = {{.account = "lab", .user = "ada", .total = 3}},
+          .histories = {{.user = "ada", .runs = {{}, {.ran = Duration{5}}}}},
+          .additions = Additions{.revision = 2, .accounts = {lab}}});
+  commit({.jobs = {waiting(1)}});
+
+  const Snapshot snapshot = restart();
+  EXPECT_THAT(snapshot.usage, testing::UnorderedElementsAre(testing::Field(&UsageRecord::total, 2),
+                                                            testing::Field(&UsageRecord::total, 3)));
+  ASSERT_EQ(snapshot.histories.size(), 1U);
+  EXPECT_EQ(snapshot.histories[0].runs.at(1).ran, Duration{5});
+  EXPECT_EQ(snapshot.additions.revision, 2U);
+  EXPECT_THAT(snapshot.additions.accounts, ElementsAre(lab));
+  EXPECT_THAT(snapshot.additions.reservations, IsEmpty());
+}
+
 TEST_F(StoreTest, ARestartLoadsWhatIsUnfinishedAndWhatEndedLately) {
   commit({.jobs = {ended(waiting(1), State::Completed, 150), ended(waiting(2), State::Failed, 300),
                    running(waiting(3)), waiting(4)},

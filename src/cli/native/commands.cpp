@@ -8,14 +8,17 @@ std::span<const Command> native_commands() {
   static const std::initializer_list<Command> kCommands{
       {"submit", submit_main, "submit a job"},
       {"jobs", jobs_main, "list jobs"},
+      {"why", why_main, "say why a job waits, and what would start it"},
       {"nodes", nodes_main, "list nodes"},
       {"cancel", cancel_main, "cancel jobs"},
       {"wait", wait_main, "wait until jobs have ended"},
       {"logs", logs_main, "print or follow a job's output"},
+      {"account", account_main, "list and change accounts"},
 
       {"up", up_main, "start a cluster on this machine"},
       {"down", down_main, "stop that cluster and keep its state"},
-      {"config", config_main, "check a configuration file"},
+      {"simulate", gangwayd_command_main, "replay a workload under a policy"},
+      {"config", gangwayd_command_main, "check a configuration file"},
   };
   return kCommands;
 }

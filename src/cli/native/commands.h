@@ -12,9 +12,12 @@ int gangway_main(int argc, char** argv, std::span<const Command> dialect_command
 
 int up_main(int argc, char** argv);
 int down_main(int argc, char** argv);
-int config_main(int argc, char** argv);
+// For the commands that gangwayd carries out.
+int gangwayd_command_main(int argc, char** argv);
 int submit_main(int argc, char** argv);
 int jobs_main(int argc, char** argv);
+int why_main(int argc, char** argv);
+int account_main(int argc, char** argv);
 int nodes_main(int argc, char** argv);
 int cancel_main(int argc, char** argv);
 int wait_main(int argc, char** argv);

@@ -37,6 +37,8 @@ Json job_json(const JobView& view, Instant now) {
       {"array_index", is_one_task ? Json{job.array->indices.front()} : Json{}},
       {"partition", slurm::partition_text(job)},
       {"account", text_or_null(job.terms->account)},
+      {"priority_class", slurm::qos_text(job)},
+      {"reservation", text_or_null(job.request->reservation)},
       {"cpus", size.resources.cpus.whole()},
       {"memory_bytes", size.resources.memory.count},
       {"gpus", size.resources.devices_of(kGpu).whole()},

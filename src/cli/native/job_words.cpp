@@ -8,6 +8,7 @@
 
 #include "base/host_list.h"
 #include "base/spelling.h"
+#include "base/spoken.h"
 #include "base/text.h"
 #include "cli/common/job_list.h"
 #include "dialect/slurm/display.h"
@@ -110,6 +111,26 @@ std::string length_text(Duration length) {
   if (seconds >= 3600) return two_units(seconds / 3600, 'h', seconds / 60 % 60, 'm');
   if (seconds >= 60) return two_units(seconds / 60, 'm', seconds % 60, 's');
   return fmt::format("{}s", seconds);
+}
+
+std::string clock_text(Instant moment, Instant now) {
+  const auto formatted = [](Instant time, const char* format) {
+    const std::time_t seconds = slurm::epoch_seconds(time);
+    std::tm fields{};
+    ::localtime_r(&seconds, &fields);
+    std::array<char, 64> text{};
+    return std::string{text.data(), std::strftime(text.data(), text.size(), format, &fields)};
+  };
+  return formatted(moment, formatted(moment, "%F") == formatted(now, "%F") ? "%H:%M" : "%a %F %H:%M");
+}
+
+std::string start_text(Instant start, Instant now) {
+  using std::chrono::minutes;
+  const Duration wait = start - now;
+  if (wait < std::chrono::seconds{1}) return "now";
+  return fmt::format("in about {}, at {}",
+                     spoken(wait < minutes{1} ? wait : std::chrono::round<minutes>(wait)),
+                     clock_text(start, now));
 }
 
 std::string size_text(Bytes size) {

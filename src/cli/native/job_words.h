@@ -44,6 +44,10 @@ Result<> set_flag(Settings& settings, std::string_view /*value*/) {
 
 // "45s", "3m20s", "2d5h": the two largest units.
 std::string length_text(Duration length);
+// "17:05" on the day of `now`, else "Tue 2030-01-29 17:05", in the user's zone.
+std::string clock_text(Instant moment, Instant now);
+// "now", or "in about 40 minutes, at 17:05".
+std::string start_text(Instant start, Instant now);
 // "512M", "1.5G".
 std::string size_text(Bytes size);
 // "exit code 3", "killed by signal 9", or the cause that was recorded. Empty if the state says it all.

@@ -80,6 +80,12 @@ std::string wait_text(const JobView& view, Instant now) {
       return "needs nodes that are out of service: " + view.nodes_in_question;
     case WaitReason::PartitionDown: return "its partition is down";
     case WaitReason::Unsatisfiable: return "no nodes have what it asks for";
+    case WaitReason::Limit: return to_string(*view.limit);
+    case WaitReason::Reservation: return "its reservation is not under way";
+    case WaitReason::NodesReserved: return "it would run into a reservation";
+    case WaitReason::Pool: return "too little of a pool is free";
+    case WaitReason::Preempting: return "jobs are being displaced for it";
+    case WaitReason::PreferredNodes: return "it waits for the nodes that it prefers";
   }
   return std::string{reason_code(view.reason)};
 }

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "base/host_list.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/common/terminal.h"
@@ -14,6 +15,7 @@
 #include "cli/native/submit_options.h"
 #include "cli/native/wait.h"
 #include "dialect/slurm/directives.h"
+#include "os/clock.h"
 #include "os/descriptor.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -132,6 +134,15 @@ Result<int> stay_with(Client& client, const JobRef& ref, bool follow) {
   return status;
 }
 
+std::string estimate_text(const Admitted& admitted) {
+  const Instant start = admitted.expected_start;
+  if (start == kNever || start == Instant{})
+    return "It would be accepted, and its start cannot be estimated.";
+  return fmt::format("It would start {}{}{}{}.", start_text(start, os::now()),
+                     admitted.slots.empty() ? "" : ", on " + fold_host_list(node_names(admitted.slots)),
+                     admitted.partition.empty() ? "" : " in partition ", admitted.partition);
+}
+
 Result<int> submit_job(int argc, char** argv) {
   const CommandLine line = submit::scan(argc, argv);
   if (line.malformed) return fail(Fault::Invalid, "see gangway submit --help");
@@ -167,10 +178,14 @@ Result<int> submit_job(int argc, char** argv) {
 
   Client client;
   const Result<Admitted> admitted =
-      client.call(wire::Submit{.command = {.spec = std::move(spec)},
+      client.call(wire::Submit{.command = {.spec = std::move(spec), .dry_run = settings.dry_run},
                                .script = script->value_or(std::string{kCommandScript}),
                                .environment = settings.variables.over(own_environment())});
   if (!admitted) return fail(admitted.error());
+  if (settings.dry_run) {
+    print_line(printable(estimate_text(*admitted)));
+    return 0;
+  }
   if (settings.follow) {
     advise(kCommand, fmt::format("this is job {}; Ctrl-C leaves it running", number(admitted->id)));
   } else {

@@ -11,6 +11,7 @@
 #include "dialect/slurm/memory_syntax.h"
 #include "dialect/slurm/resource_syntax.h"
 #include "dialect/slurm/time_syntax.h"
+#include "model/policy_syntax.h"
 #include "os/clock.h"
 
 namespace gangway::cli::submit {
@@ -67,17 +68,43 @@ Result<> set_memory(Settings& settings, std::string_view text) {
 
 Result<> set_gpus(Settings& settings, std::string_view text) {
   const auto gpus = slurm::parse_gpus(text);
-  if (!gpus) return refuse(text, "a count of GPUs", "2 or a100:2");
+  if (!gpus) return refuse(text, "a count of GPUs", "2, 0.5 or a100:2");
   shape(settings).total.devices = *gpus;
   return {};
 }
 
-Result<> set_time_limit(Settings& settings, std::string_view text) {
+template <std::optional<Duration> Request::* Field>
+Result<> set_time(Settings& settings, std::string_view text) {
   return slurm::parse_time_limit(text)
       .or_else([&](const Error&) { return parse_duration(text); })
-      .map([&](Duration limit) {
-        settings.spec.request.time_limit = limit == Duration{} ? kUnlimited : limit;
-      });
+      .map([&](Duration limit) { settings.spec.request.*Field = limit == Duration{} ? kUnlimited : limit; });
+}
+
+Result<> add_pools(Settings& settings, std::string_view list) {
+  return slurm::parse_licenses(list).map([&](const std::vector<PoolCount>& more) {
+    std::vector<PoolCount>& pools = settings.spec.request.pools;
+    for (const PoolCount& pool : more) {
+      std::erase_if(pools, [&](const PoolCount& earlier) { return earlier.name == pool.name; });
+      pools.push_back(pool);
+    }
+  });
+}
+
+Result<> add_preference(Settings& settings, std::string_view labels) {
+  std::string& preference = shape(settings).preference;
+  preference = preference.empty() ? std::string{labels} : fmt::format("({})&({})", preference, labels);
+  return {};
+}
+
+Result<> add_data_set(Settings& settings, std::string_view name) {
+  return parse_name(name).and_then([&](const std::string& checked) {
+    return add_preference(settings, std::string{kDataLabel} + checked);
+  });
+}
+
+Result<> set_class(Settings& settings, std::string_view name) {
+  settings.spec.request.priority_class = lower_case(name);
+  return {};
 }
 
 Result<> set_begin(Settings& settings, std::string_view text) {
@@ -131,9 +158,12 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"cpus-per-task", 'c', "COUNT"}, set_cpus},
     {{"mem", 0, "SIZE", "memory on each node, such as 512M or 1.5G"}, set_memory},
     {{"memory", 0, "SIZE"}, set_memory},
-    {{"gpus", 'G', "[MODEL:]COUNT", "GPUs for the whole job"}, set_gpus},
+    {{"gpus", 'G', "[MODEL:]COUNT", "GPUs for the whole job; 0.5 is half of one"}, set_gpus},
     {{"time", 't', "TIME", "how long it may run, such as 90s, 2h or 12:00:00; a bare number is minutes"},
-     set_time_limit},
+     set_time<&Request::time_limit>},
+    {{"min-time", 0, "TIME", "the least time that will do, if less than --time lets it start sooner"},
+     set_time<&Request::min_time>},
+    {{"time-min", 0, "TIME"}, set_time<&Request::min_time>},
     {{"tasks", 'n', "COUNT", "tasks, which srun starts inside the job (default: one on each node)"},
      set_tasks},
     {{"ntasks", 'n', "COUNT"}, set_tasks},
@@ -148,6 +178,10 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
        shape(settings).constraint = labels;
        return {};
      }},
+    {{"prefer", 0, "LABELS", "nodes with these labels if they are free, and else any"}, add_preference},
+    {{"data", 0, "NAME", "wait a while for the nodes that hold this data set"}, add_data_set},
+    {{"pool", 'L', "NAME[:COUNT]", "so many from a pool, such as licences"}, add_pools},
+    {{"licenses", 'L', "NAME[:COUNT]"}, add_pools},
     {{"partition", 'p', "NAMES", "any of these partitions"},
      [](Settings& settings, std::string_view list) -> Result<> {
        settings.spec.request.partitions = split_list(list);
@@ -156,6 +190,13 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"account", 'A', "NAME", "the account to charge"},
      [](Settings& settings, std::string_view name) -> Result<> {
        settings.spec.request.account = lower_case(name);
+       return {};
+     }},
+    {{"class", 'q', "NAME", "its priority class"}, set_class},
+    {{"qos", 'q', "NAME"}, set_class},
+    {{"reservation", 0, "NAME", "run in this reservation"},
+     [](Settings& settings, std::string_view name) -> Result<> {
+       settings.spec.request.reservation = name;
        return {};
      }},
     {{"array", 'a', "INDICES",
@@ -175,6 +216,8 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"chdir", 'D', "DIR", "where it runs (default: here)"}, set_text<&Program::work_dir>},
     {{"env", 0, "NAME=VALUE", "a variable to add to those that are set here"}, add_variable},
     {{"comment", 0, "TEXT", "a note to keep with the job"}, set_text<&Program::comment>},
+    {{"dry-run", 0, "", "submit nothing: check it, and say when and where it would start"},
+     set_flag<Settings, &Settings::dry_run>},
     {{"wait", 'W', "", "wait until it has ended, and exit as it did"}, set_flag<Settings, &Settings::wait>},
     {{"follow", 'f', "", "the same, and print its output in place of its id"},
      set_flag<Settings, &Settings::follow>},

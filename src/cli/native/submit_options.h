@@ -12,6 +12,7 @@ namespace gangway::cli::submit {
 struct Settings {
   JobSpec spec{.request = {.groups = {Group{}}}};
   Variables variables;
+  bool dry_run = false;
   bool wait = false;
   bool follow = false;
   bool help = false;

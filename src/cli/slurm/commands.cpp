@@ -13,10 +13,12 @@ std::span<const Command> slurm_commands() {
       {"squeue", squeue_main, "list waiting and running jobs"},
       {"sinfo", sinfo_main, "list partitions and nodes"},
       {"sacct", sacct_main, "list past and present jobs and their steps"},
+      {"sshare", sshare_main, "list accounts' shares and usage"},
+      {"sprio", sprio_main, "list the parts of waiting jobs' priorities"},
 
-      {"scontrol", scontrol_main, "show and change jobs and nodes"},
+      {"scontrol", scontrol_main, "show and change jobs, nodes and reservations"},
       {"scancel", scancel_main, "cancel or signal jobs"},
-      {"sacctmgr", sacctmgr_main, "list users and accounts"},
+      {"sacctmgr", sacctmgr_main, "show and change accounts, users and priority classes"},
   };
   return kCommands;
 }

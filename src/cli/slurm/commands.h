@@ -16,5 +16,7 @@ int sacct_main(int argc, char** argv);
 int scontrol_main(int argc, char** argv);
 int scancel_main(int argc, char** argv);
 int sacctmgr_main(int argc, char** argv);
+int sshare_main(int argc, char** argv);
+int sprio_main(int argc, char** argv);
 
 }  // namespace gangway::cli

@@ -16,6 +16,7 @@ namespace gangway::cli {
 namespace {
 
 using namespace slurm;
+using slurm::Account;
 
 // Keys that are the same for every job or node, for features that Gangway does not have.
 Json& set_each(Json& object, std::string_view keys, const Json& value) {
@@ -129,7 +130,7 @@ Json tres_json(const Tres& tres) {
   const Resources& resources = tres.resources;
   list.push(tres_entry("cpu", "", 1, resources.cpus.whole()));
   list.push(tres_entry("mem", "", 2, resources.memory.mib())).push(tres_entry("node", "", 4, tres.nodes));
-  if (tres.billing) list.push(tres_entry("billing", "", 5, resources.cpus.whole()));
+  if (tres.billing) list.push(tres_entry("billing", "", 5, tres.billed.value_or(resources.cpus).whole()));
   int id = 1001;
   for (const DeviceCount& device : resources.devices) {
     const std::string name = device.model.empty() ? device.kind : device.kind + ':' + device.model;

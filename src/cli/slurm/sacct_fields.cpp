@@ -6,11 +6,13 @@
 #include "base/text.h"
 #include "cli/slurm/listing_format.h"
 #include "dialect/slurm/job_values.h"
+#include "dialect/slurm/policy_values.h"
 
 namespace gangway::cli {
 namespace {
 
 using namespace slurm;
+using slurm::Account;
 using Row = const HistoryRow&;
 using std::to_string;
 
@@ -257,7 +259,7 @@ constexpr auto kFields = std::to_array<HistoryField>({
     {"SubmitLine", 20, kBoth, submit_line},
     {"Suspended", 10, kBoth, [](Row r) { return duration_text(r.account.suspended); }, Kept},
     {"SystemComment", 15, kBoth,
-     [](Row r) { return r.step != nullptr ? r.step->outcome.detail : r.job.outcome->detail; }},
+     [](Row r) { return r.step != nullptr ? r.step->outcome.detail : system_comment(r.job); }},
     {"SystemCPU", 10, kBoth, [](Row r) { return cpu_time_text(usage(r).system_cpu); }},
     {"Timelimit", 10, kJob, limit_text<duration_text>},
     {"TimelimitRaw", 10, kJob, limit_text<minutes_text>},

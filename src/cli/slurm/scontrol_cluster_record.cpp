@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "cli/slurm/scontrol_records.h"
 #include "dialect/slurm/display.h"
+#include "dialect/slurm/job_values.h"
 #include "dialect/slurm/node_values.h"
+#include "dialect/slurm/policy_values.h"
 
 namespace gangway::cli::scontrol {
 namespace {
@@ -82,28 +84,36 @@ Record node_record(const NodeView& view, bool details) {
   return record;
 }
 
-Record partition_record(const Partition& partition, const std::vector<NodeView>& nodes) {
+Record partition_record(const Partition& partition, const ClusterView& cluster) {
   std::vector<std::string> names;
   slurm::Tres tres;
-  for (const NodeView& view : nodes) {
+  for (const NodeView& view : cluster.nodes) {
     if (!contains(view.partitions, partition.name)) continue;
     names.push_back(view.node.spec.name);
     tres.resources += view.node.spec.capacity;
     ++tres.nodes;
   }
   const std::uint64_t memory_per_cpu = partition.default_memory_per_cpu.mib();
-  return {
+  const Preemption& preemption = cluster.policy.preemption;
+  const auto or_all = [](const std::vector<std::string>& list) {
+    return list.empty() ? "ALL" : join(list, ",");
+  };
+  Record record{
       "PartitionName=" + partition.name,
-      "AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL",
+      fmt::format("AllowGroups={} AllowAccounts={} AllowQos={}", or_all(slurm::groups_in(partition.users)),
+                  or_all(partition.accounts), or_all(partition.priority_classes)),
       fmt::format("AllocNodes=ALL Default={} QoS=N/A", partition.is_default ? "YES" : "NO"),
-      fmt::format("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden=NO",
-                  partition.default_time ? slurm::duration_text(*partition.default_time) : "NONE"),
+      fmt::format("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO GraceTime={} Hidden=NO",
+                  partition.default_time ? slurm::duration_text(*partition.default_time) : "NONE",
+                  preemption.enabled ? preemption.grace / std::chrono::seconds{1} : 0),
       fmt::format("MaxNodes={} MaxTime={} MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED",
                   partition.max_nodes > 0 ? std::to_string(partition.max_nodes) : "UNLIMITED",
                   slurm::duration_text(partition.max_time)),
       "Nodes=" + or_null(fold_host_list(names)),
-      "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO",
-      "OverTimeLimit=NONE PreemptMode=OFF",
+      fmt::format("PriorityJobFactor=1 PriorityTier={} RootOnly=NO ReqResv=NO OverSubscribe=NO",
+                  slurm::priority_tier(partition)),
+      fmt::format("OverTimeLimit=NONE PreemptMode={}",
+                  slurm::preempt_mode_text(cluster.policy, partition.when_preempted)),
       fmt::format("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
                   slurm::partition_state_text(partition.state), tres.resources.cpus.whole(), names.size()),
       "JobDefaults=(null)",
@@ -111,6 +121,14 @@ Record partition_record(const Partition& partition, const std::vector<NodeView>&
           " MaxMemPerNode=UNLIMITED",
       "TRES=" + or_null(slurm::tres_text(tres)),
   };
+  const std::vector<Rate>& rates = partition.billing.empty() ? cluster.policy.billing : partition.billing;
+  if (rates != default_billing())
+    record.push_back("TRESBillingWeights=" + slurm::billing_weights_text(rates, cluster.policy.pools));
+  // Slurm has neither.
+  if (const auto users = slurm::users_in(partition.users); !users.empty())
+    record.push_back("AllowUsers=" + join(users, ","));
+  if (!partition.routes.empty()) record.push_back("Routes=" + join(partition.routes, ","));
+  return record;
 }
 
 // Only the keys that mean something here, each with the value that would make Slurm act as Gangway does.
@@ -118,7 +136,7 @@ std::vector<std::string> config_lines(const wire::ClusterInfo& info) {
   const Policy& policy = info.cluster.policy;
   const std::string devices = device_kinds_text(info.cluster.nodes, "gres/");
   const std::vector<std::pair<std::string_view, std::string>> settings{
-      {"AccountingStorageEnforce", "none"},
+      {"AccountingStorageEnforce", policy.accounts.empty() ? "none" : "associations,limits,qos,safe"},
       {"AccountingStorageTRES", "cpu,mem,node,billing" + (devices.empty() ? "" : ',' + devices)},
       {"AccountingStorageType", "accounting_storage/slurmdbd"},
       {"AccountingStoreFlags", "job_comment,job_env,job_script"},
@@ -136,7 +154,7 @@ std::vector<std::string> config_lines(const wire::ClusterInfo& info) {
       {"JobRequeue", policy.requeue_by_default ? "1" : "0"},
       {"KillOnBadExit", "0"},
       {"KillWait", seconds_text(policy.kill_grace)},
-      {"Licenses", "(null)"},
+      {"Licenses", or_null(slurm::licenses_text(policy.pools))},
       // Slurm's limit is one past the largest index; tools read it as the most tasks too.
       {"MaxArraySize", std::to_string(policy.max_array_tasks)},
       {"MaxMemPerNode", "UNLIMITED"},
@@ -144,9 +162,10 @@ std::vector<std::string> config_lines(const wire::ClusterInfo& info) {
       {"MpiDefault", "none"},
       {"NEXT_JOB_ID", std::to_string(number(info.cluster.next_job))},
       {"OverTimeLimit", "0 min"},
-      {"PreemptMode", "OFF"},
-      {"PreemptType", "preempt/none"},
-      {"PriorityType", "priority/basic"},
+      {"PreemptMode", std::string{slurm::preempt_mode_text(policy, std::nullopt)}},
+      {"PreemptType", policy.preemption.enabled ? "preempt/partition_prio" : "preempt/none"},
+      {"PriorityDecayHalfLife", slurm::duration_text(policy.scheduling.half_life)},
+      {"PriorityType", "priority/multifactor"},
       {"PrivateData", "none"},
       {"Prolog", "(null)"},
       {"ReturnToService", "1"},

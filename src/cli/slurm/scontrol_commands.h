@@ -29,6 +29,9 @@ void update(Session& session, Words words);
 void create(Session& session, Words words);
 void remove(Session& session, Words words);
 void update_job(Session& session, Words words);
+void create_reservation(Session& session, Words words);
+void update_reservation(Session& session, Words words);
+void remove_reservation(Session& session, const std::string& word);
 
 // "WORDS for job 12", or "12_3: WORDS" for part of an array.
 void complain_of_job(Session& session, const JobFailure& failure);

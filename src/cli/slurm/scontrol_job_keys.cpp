@@ -39,6 +39,7 @@ Result<bool> parse_yes_or_no(std::string_view text) {
 }
 
 Result<std::string> parse_text(std::string_view text) { return std::string{text}; }
+Result<std::string> parse_caseless(std::string_view text) { return lower_case(text); }
 Result<Instant> parse_moment(std::string_view text) { return slurm::parse_instant(text, os::now()); }
 
 Result<std::vector<std::string>> parse_nodes(std::string_view list) {
@@ -172,10 +173,6 @@ Result<> check_count(JobUpdate& /*update*/, std::string_view text) {
 Result<> check_yes_or_no(JobUpdate& /*update*/, std::string_view text) {
   return parse_yes_or_no(text).map([](bool) {});
 }
-Result<> check_no_licenses(JobUpdate& /*update*/, std::string_view list) {
-  if (list.empty()) return {};
-  return fail(Fault::UnknownPool, "this cluster has no licences");
-}
 Result<> check_nothing(JobUpdate& /*update*/, std::string_view /*text*/) { return {}; }
 
 struct JobKey {
@@ -188,7 +185,7 @@ struct JobKey {
 };
 
 constexpr auto kJobKeys = std::to_array<JobKey>({
-    {{"Account", 1}, change<&JobChanges::account>},
+    {{"Account", 1}, change<&JobChanges::account, parse_caseless>},
     {{"ArrayTaskThrottle", 10}, change<&JobChanges::array_throttle, parse_count>},
     {{"Comment", 3}, change<&JobChanges::comment>},
     {{"CPUsPerTask", 6}, change_cpus<&Group::per_task>},
@@ -202,7 +199,7 @@ constexpr auto kJobKeys = std::to_array<JobKey>({
     {{"Gres", 2}, change_devices<&Group::per_node>},
     {{"JobName", 4}, change<&JobChanges::name>},
     {{"Name", 2}, change<&JobChanges::name>},
-    {{"Licenses", 1}, check_no_licenses},
+    {{"Licenses", 1}, change<&JobChanges::pools, slurm::parse_licenses>},
     {{"MinCPUsNode", 4}, change_cpus<&Group::per_node>},
     {{"MinMemoryCPU", 10}, change_memory<true>},
     {{"MinMemoryNode", 10}, change_memory<false>},
@@ -215,7 +212,7 @@ constexpr auto kJobKeys = std::to_array<JobKey>({
     {{"Partition", 2}, change_partitions},
     {{"Prefer", 3}, change_shape<&Group::preference>},
     {{"Priority", 2}, change<&JobChanges::priority, parse_count>},
-    {{"QOS", 2}, change<&JobChanges::priority_class>},
+    {{"QOS", 2}, change<&JobChanges::priority_class, parse_caseless>},
     {{"ReqNodeList", 8}, change_shape<&Group::required_nodes, parse_nodes>},
     {{"ReqNodes", 8}, change_shape<&Group::nodes, slurm::parse_node_range>},
     {{"ReqProcs", 8}, change_task_count},

@@ -8,6 +8,7 @@
 #include "dialect/slurm/display.h"
 #include "dialect/slurm/file_pattern.h"
 #include "dialect/slurm/job_values.h"
+#include "dialect/slurm/policy_values.h"
 #include "dialect/slurm/shown_exit.h"
 
 namespace gangway::cli::scontrol {
@@ -79,10 +80,12 @@ void add_times(Record& record, const JobView& view, Instant now) {
   record.push_back(fmt::format("StartTime={} EndTime={} Deadline={}", timestamp_text(slurm::start_time(view)),
                                timestamp_text(slurm::end_time(view)),
                                timestamp_text(job.rules->deadline, "N/A")));
-  record.push_back(fmt::format("SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler=Main",
+  if (job.run->displacement) record.push_back("PreemptTime=" + timestamp_text(job.run->displacement->due));
+  record.push_back(fmt::format("SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler={}",
                                timestamp_text(job.run->suspended_since, "None"),
                                suspended ? std::chrono::floor<std::chrono::seconds>(used).count() : 0,
-                               timestamp_text(job.run.is_set() ? job.run->start : job.submitted)));
+                               timestamp_text(job.run.is_set() ? job.run->start : job.submitted),
+                               job.run->is_backfill ? "Backfill" : "Main"));
 }
 
 void add_placement(Record& record, const JobView& view) {
@@ -157,7 +160,7 @@ void add_size(Record& record, const Job& job, bool details) {
 void add_program(Record& record, const Job& job) {
   record.push_back("Command=" + or_null(slurm::command_text(job)));
   record.push_back("WorkDir=" + job.program->work_dir);
-  add_unless_empty(record, "SystemComment", job.outcome->detail, " ");
+  add_unless_empty(record, "SystemComment", slurm::system_comment(job), " ");
   add_unless_empty(record, "Comment", job.program->comment, " ");
   add_unless_empty(record, "Extra", recorded(job, "extra"), " ");
   if (job.kind != JobKind::Batch) return;

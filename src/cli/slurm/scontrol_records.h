@@ -15,7 +15,11 @@ using Record = std::vector<std::string>;
 Record job_record(const JobView& view, Instant now, bool details);
 Record step_record(const Job& job, const Step& step);
 Record node_record(const NodeView& view, bool details);
-Record partition_record(const Partition& partition, const std::vector<NodeView>& nodes);
+Record partition_record(const Partition& partition, const ClusterView& cluster);
+// Empty once it is over for good.
+Record reservation_record(const Reservation& reservation, const wire::ClusterInfo& info);
+// For `sinfo -T`.
+std::string reservation_table(const wire::ClusterInfo& info, bool with_headings);
 
 // The lines of `show config`, which are not indented.
 std::vector<std::string> config_lines(const wire::ClusterInfo& info);

@@ -136,7 +136,7 @@ void show_partitions(Session& session, const Name& name) {
   bool any = false;
   for (const Partition& partition : info->cluster.policy.partitions) {
     if (name && partition.name != name) continue;
-    print_record(session, partition_record(partition, info->cluster.nodes));
+    print_record(session, partition_record(partition, info->cluster));
     any = true;
   }
   if (!any) session.not_found("Partition", name.value_or(""));
@@ -186,8 +186,31 @@ void show_host_list(Session& session, const Name& given) {
 }
 
 void show_reservations(Session& session, const Name& name) {
-  if (name) return session.not_found("Reservation", *name);
-  session.note("No reservations in the system");
+  const auto info = session.describe_cluster("slurm_load_reservations error");
+  if (!info) return;
+  bool any = false;
+  for (const Reservation& reservation : info->cluster.policy.reservations) {
+    const Record record =
+        name && reservation.name != name ? Record{} : reservation_record(reservation, *info);
+    if (!record.empty()) print_record(session, record);
+    any = any || !record.empty();
+  }
+  if (!any) name ? session.not_found("Reservation", *name) : session.note("No reservations in the system");
+}
+
+void show_licenses(Session& session, const Name& name) {
+  const auto info = session.describe_cluster("slurm_load_licenses error", false);
+  if (!info) return;
+  const std::vector<PoolCount>& pools = info->cluster.policy.pools;
+  if (pools.empty()) return session.note("No licenses configured in Slurm.");
+  for (const PoolCount& pool : pools) {
+    if (name && pool.name != name) continue;
+    const PoolCount* in_use = find_named(info->cluster.pools_in_use, pool.name);
+    const std::uint64_t used = in_use != nullptr ? in_use->count : 0;
+    print_line(fmt::format("LicenseName={}{}Total={} Used={} Free={} Reserved=0 Remote=no", pool.name,
+                           session.one_line ? " " : "\n    ", pool.count, used,
+                           pool.count - std::min(used, pool.count)));
+  }
 }
 
 void show_nothing(Session& /*session*/, const Name& /*name*/) {}
@@ -213,8 +236,7 @@ constexpr auto kEntities = std::to_array<Entity>({
     {{"hostlistsorted", 9}, show_host_list<true>},
     {{"reservations", 1}, show_reservations},
     {{"reservationname", 1}, show_reservations},
-    {{"licenses", 2},
-     [](Session& session, const Name&) { session.note("No licenses configured in Slurm."); }},
+    {{"licenses", 2}, show_licenses},
     {{"topology", 1},
      [](Session&, const Name&) { print_error("scontrol: error: No topology information available"); }},
     {{"federation", 1}, show_nothing},

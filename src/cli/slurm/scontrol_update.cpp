@@ -154,8 +154,6 @@ void refuse_partition_edit(Session& session) {
   }
 }
 
-void refuse_reservations(Session& session) { session.refuse("Gangway does not support reservations"); }
-
 }  // namespace
 
 void abort_request(Session& session, std::string_view word) {
@@ -177,7 +175,7 @@ void update(Session& session, Words words) {
     case Object::Job: return update_job(session, settings);
     case Object::Node: return update_nodes(session, settings);
     case Object::Partition: return refuse_partition_edit(session);
-    case Object::Reservation: return refuse_reservations(session);
+    case Object::Reservation: return update_reservation(session, settings);
     case Object::Step:
       return session.refuse("Gangway cannot change a step that has started; give srun --time");
   }
@@ -187,7 +185,7 @@ void create(Session& session, Words words) {
   if (words.empty()) return session.complain("too few arguments for create keyword");
   const std::optional<Object> object = object_of(words);
   if (object == Object::Partition) return refuse_partition_edit(session);
-  if (object == Object::Reservation) return refuse_reservations(session);
+  if (object == Object::Reservation) return create_reservation(session, words);
   if (object == Object::Node)
     return session.refuse("a node joins the cluster when its agent starts; start one there");
   session.refuse("Invalid creation entity: " + words.front());
@@ -201,8 +199,7 @@ void remove(Session& session, Words words) {
   const std::optional<Object> object = object_of(settings);
   if (object == Object::Partition) return refuse_partition_edit(session);
   if (object == Object::Node) return remove_nodes(session, settings);
-  if (object == Object::Reservation)
-    return session.complain("delete_reservation " + words.front(), {Fault::UnknownReservation});
+  if (object == Object::Reservation) return remove_reservation(session, settings.front());
   session.complain("Invalid deletion entity: " + words.front());
 }
 

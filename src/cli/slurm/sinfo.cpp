@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/listing_json.h"
+#include "cli/slurm/scontrol_records.h"
 #include "cli/slurm/sinfo_fields.h"
 #include "cli/slurm/sinfo_options.h"
 
@@ -81,7 +82,7 @@ class NodeListing {
     if (!options_.no_header && (options_.is_long || options_.interval)) print(date_line());
     if (options_.clusters) print_line("CLUSTER: " + facts.name());
     if (options_.wants_reservations) {
-      print_line("No reservations in the system");
+      print(scontrol::reservation_table(*info, !options_.no_header));
     } else {
       print_rows(rows_of(facts, info->cluster));
     }

@@ -7,6 +7,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "dialect/slurm/node_values.h"
+#include "dialect/slurm/policy_values.h"
 
 namespace gangway::cli {
 namespace {
@@ -104,6 +105,14 @@ Tally cpu_tally(Row row) {
     tally.total += std::max(node_cpus(*node), allocated_cpus(*node));
   }
   return tally;
+}
+
+std::string tier(Row row) { return std::to_string(slurm::priority_tier(*row.partition)); }
+
+std::string preempt_mode(Row row) {
+  const Result<wire::ClusterInfo>& info = row.cluster->info();
+  return info ? std::string{slurm::preempt_mode_text(info->cluster.policy, row.partition->when_preempted)}
+              : "";
 }
 
 // sinfo calls no draining node mixed, though scontrol does.
@@ -208,12 +217,12 @@ constexpr auto kFields = std::to_array<NodeField>({
     {{"Partition", 'P', "PARTITION"}, Always, partition_label, by_partition},
     {{"PartitionName", 'R', "PARTITION"}, Always, [](Row r) { return r.partition->name; }, by_partition},
     {{"Port", 0, "PORT"}, Never, always<"0">},
-    {{"PreemptMode", 'M', "PREEMPT_MODE"}, Never, always<"OFF">},
-    {{"Priority", 0, "PRIO_TIER"}, Never, always<"1">},
+    {{"PreemptMode", 'M', "PREEMPT_MODE"}, Always, preempt_mode},
+    {{"Priority", 0, "PRIO_TIER"}, Always, tier},
     {{"PriorityJobFactor", 'I', "PRIO_JOB_FACTOR"}, Never, always<"1">},
-    {{"PriorityTier", 'p', "PRIO_TIER"}, Never, always<"1">},
+    {{"PriorityTier", 'p', "PRIO_TIER"}, Always, tier},
     {{"Reason", 'E', "REASON"}, Always, reason},
-    {{"Reservation", 'i', "RESERVATION"}, Never, always<"">},
+    {{"Reservation", 'i', "RESERVATION"}, Always, [](Row r) { return first(r).reservation; }},
     {{"Root", 'r', "ROOT"}, Never, always<"no">},
     {{"Size", 's', "JOB_SIZE"}, Always, job_size},
     {{"SocketCoreThread", 'z', "S:C:T"}, IfExact, shape},

@@ -45,7 +45,7 @@ constexpr auto kStates = std::to_array<StateName>({
     {"FUTR"},
     {"FAIL"},
     {"INVAL"},
-    {"MAINT"},
+    {"MAINT", [](NodeState s) { return s.maintenance; }},
     {"NPC"},
     {"PERFCTRS"},
     {"PLANNED"},
@@ -57,8 +57,8 @@ constexpr auto kStates = std::to_array<StateName>({
     {"REBOOT_ISSUED"},
     {"REBOOT_REQUESTED"},
     {"REBOOT^"},
-    {"RESERVED"},
-    {"RESV"},
+    {"RESERVED", [](NodeState s) { return s.reserved; }},
+    {"RESV", [](NodeState s) { return s.reserved; }},
 });
 
 tl::unexpected<Error> unknown_state(Text name) {

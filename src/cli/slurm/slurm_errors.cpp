@@ -38,6 +38,12 @@ std::string_view words_for(Fault fault) {
     case Fault::JobNotSuspended: return "Job is not suspended";
     case Fault::JobEnded: return "Job/step already completing or completed";
     case Fault::NotRequeueable: return "Requested operation is presently disabled";
+    case Fault::OverLimit:
+      return "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
+    case Fault::PartitionDenied: return "User's group not permitted to use this partition";
+    case Fault::ReservationDenied: return "Access denied to requested reservation";
+    case Fault::InUse:
+    case Fault::Stale:
     case Fault::Invalid:
     case Fault::System:
     case Fault::TooLarge:

@@ -168,10 +168,11 @@ Result<> fetch(Client& client, const QueueOptions& options, const QueueSelection
   if (selection.matches_nothing) return {};
   std::vector<JobId> unknown;
   const Result<> fetched =
-      client.each_page(wire::ListJobs{selection.filter, options.wants_steps}, [&](wire::JobPage& page) {
-        listing.add_page(page);
-        unknown = std::move(page.unknown);
-      });
+      client.each_page(wire::ListJobs{selection.filter, options.wants_steps, {.estimates = options.start}},
+                       [&](wire::JobPage& page) {
+                         listing.add_page(page);
+                         unknown = std::move(page.unknown);
+                       });
   if (!fetched) return call_failure("slurm_load_jobs error", fetched.error());
   // Slurm checks an id only when it is the only one.
   if (unknown.empty() || selection.filter.jobs.size() > 1 || options.wants_steps) return {};

@@ -15,7 +15,6 @@ namespace {
 constexpr std::string_view kUsage = "Usage: squeue [OPTIONS] [-j JOB,...] [-s [STEP,...]]";
 
 struct Settings : QueueOptions {
-  bool start = false;
   bool only_state = false;
 };
 using S = Settings;

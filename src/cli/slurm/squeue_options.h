@@ -13,6 +13,7 @@ struct QueueOptions : ListingOptions {
   Typed running_over, running_under;
 
   Typed letter_format, named_format, sort, interval;
+  bool start = false;
   bool wants_jobs = false;
   bool wants_steps = false;
   bool each_task = false;

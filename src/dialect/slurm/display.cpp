@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "base/spoken.h"
 #include "base/text.h"
 
 namespace gangway::slurm {
@@ -130,21 +131,29 @@ std::size_t longest_indices_text() {
   return asked == 0 ? std::string::npos : std::min(asked, kLongestCut) - 1;
 }
 
+std::string count_text(Quantity count) {
+  return count.thousandths % 1000 == 0 ? std::to_string(count.whole())
+                                       : spoken_thousandths(count.thousandths);
+}
+
 std::vector<std::string> tres_entries(const Tres& tres, Units units) {
   std::vector<std::string> entries;
   const auto add = [&](std::string_view name, std::uint64_t count) {
     if (count > 0) entries.push_back(fmt::format("{}={}", name, count));
   };
+  const auto add_devices = [&](std::string_view name, Quantity count) {
+    if (count > Quantity{}) entries.push_back(fmt::format("gres/{}={}", name, count_text(count)));
+  };
   const Resources& resources = tres.resources;
   add("cpu", resources.cpus.whole());
   if (resources.memory.count > 0) entries.push_back("mem=" + memory_text(resources.memory, units));
   add("node", tres.nodes);
-  if (tres.billing) add("billing", resources.cpus.whole());
+  if (tres.billing) add("billing", tres.billed.value_or(resources.cpus).whole());
   std::vector<std::string_view> kinds;
   for (const DeviceCount& device : resources.devices) {
-    if (!contains(kinds, device.kind)) add("gres/" + device.kind, resources.devices_of(device.kind).whole());
+    if (!contains(kinds, device.kind)) add_devices(device.kind, resources.devices_of(device.kind));
     kinds.emplace_back(device.kind);
-    if (!device.model.empty()) add("gres/" + device.kind + ":" + device.model, device.count.whole());
+    if (!device.model.empty()) add_devices(device.kind + ":" + device.model, device.count);
   }
   for (const PoolCount& pool : tres.pools) add("license/" + pool.name, pool.count);
   return entries;
@@ -270,7 +279,7 @@ std::string devices_text(const std::vector<DeviceCount>& devices, std::string_vi
   parts.reserve(devices.size());
   for (const DeviceCount& device : devices) {
     parts.push_back(fmt::format("{}{}{}{}:{}", prefix, device.kind, device.model.empty() ? "" : ":",
-                                device.model, device.count.whole()));
+                                device.model, count_text(device.count)));
   }
   return join(parts, ",");
 }

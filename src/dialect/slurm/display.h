@@ -74,6 +74,8 @@ struct Tres {
   std::vector<PoolCount> pools;
   // Jobs and nodes have it, and steps do not.
   bool billing = true;
+  // For a job that has started; until then it shows its CPUs.
+  std::optional<Quantity> billed;
 };
 // "cpu=2,mem=1G,node=1,billing=2,gres/gpu=1", as squeue and scontrol write it. What is zero is left out.
 std::string tres_text(const Tres& tres, Units units = {});

@@ -6,6 +6,7 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "dialect/slurm/policy_values.h"
 #include "dialect/slurm/shown_exit.h"
 
 namespace gangway::slurm {
@@ -92,13 +93,19 @@ std::string_view wait_reason_text(WaitReason reason) {
     case WaitReason::NodesUnavailable: return "ReqNodeNotAvail";
     case WaitReason::PartitionDown: return "PartitionDown";
     case WaitReason::Unsatisfiable: return "BadConstraints";
+    case WaitReason::Limit: return "AccountingPolicy";
+    case WaitReason::Reservation: return "Reservation";
+    case WaitReason::NodesReserved: return "ReqNodeNotAvail";
+    case WaitReason::Pool: return "Licenses";
+    case WaitReason::Preempting:
+    case WaitReason::PreferredNodes: return "Resources";
   }
   return "None";
 }
 
 std::vector<std::string_view> wait_reason_names() {
   std::vector<std::string_view> names;
-  for (std::uint8_t code = 0; code <= number(WaitReason::Unsatisfiable); ++code) {
+  for (std::uint8_t code = 0; code <= number(kLastWaitReason); ++code) {
     names.push_back(wait_reason_text(WaitReason{code}));
   }
   return names;
@@ -109,6 +116,9 @@ std::string reason_text(const JobView& view) {
   if (view.reason == WaitReason::NodesUnavailable) {
     return "ReqNodeNotAvail, UnavailableNodes:" + view.nodes_in_question;
   }
+  if (view.reason == WaitReason::Limit && view.limit.is_set())
+    return limit_reason_text(*view.limit, view.job.request->pools);
+  if (view.reason == WaitReason::NodesReserved) return "ReqNodeNotAvail, May be reserved for other job";
   if (view.reason == WaitReason::HeldByUser && view.job.attempt > 0) return "job requeued in held state";
   return std::string{wait_reason_text(view.reason)};
 }
@@ -133,10 +143,12 @@ std::string_view oversubscribe_text(const Job& job) {
   return job.program->record.find("oversubscribe") ? "YES" : "OK";
 }
 
-std::string licenses_text(const Job& job) {
+std::string licenses_text(const Job& job) { return licenses_text(job.request->pools); }
+
+std::string licenses_text(const std::vector<PoolCount>& pools) {
   std::vector<std::string> parts;
-  for (const PoolCount& pool : job.request->pools)
-    parts.push_back(fmt::format("{}:{}", pool.name, pool.count));
+  parts.reserve(pools.size());
+  for (const PoolCount& pool : pools) parts.push_back(fmt::format("{}:{}", pool.name, pool.count));
   return join(parts, ",");
 }
 
@@ -193,7 +205,8 @@ Tres allocated_tres(const Job& job) {
   if (!job.run.is_set()) return {};
   return {.resources = total_resources(job.run->slots),
           .nodes = static_cast<std::uint32_t>(node_names(job.run->slots).size()),
-          .pools = job.request->pools};
+          .pools = job.request->pools,
+          .billed = Quantity{job.run->billing}};
 }
 
 Tres current_tres(const Job& job) { return job.run.is_set() ? allocated_tres(job) : requested_tres(job); }

@@ -38,6 +38,7 @@ std::string command_text(const Job& job);
 std::string_view oversubscribe_text(const Job& job);
 // "matlab:2,ansys:1".
 std::string licenses_text(const Job& job);
+std::string licenses_text(const std::vector<PoolCount>& pools);
 
 // What it was granted once it has started, and the least that it can be granted before then.
 std::uint32_t cpu_count(const Job& job);

@@ -20,14 +20,17 @@ constexpr auto kBaseNames =
     std::to_array<StateName>({{"down", "down"}, {"idle", "idle"}, {"allocated", "alloc"}, {"mixed", "mix"}});
 
 StateName names_of(NodeState state) {
+  if (state.maintenance && !state.drain && state.base == NodeState::Base::Idle) return {"maint", "maint"};
   if (state.draining()) return {"draining", "drng"};
   if (state.drained()) return {"drained", "drain"};
   if (state.completing && state.base == NodeState::Base::Allocated) return {"allocated+", "alloc+"};
   if (state.completing && state.base != NodeState::Base::Down) return {"completing", "comp"};
+  if (state.reserved && state.base == NodeState::Base::Idle) return {"reserved", "resv"};
   return kBaseNames.at(number(state.base));
 }
 
 std::string with_suffix(std::string_view name, NodeState state) {
+  if (state.maintenance && name != "maint") return std::string{name} + "$";
   return std::string{name} + (state.not_responding ? "*" : "");
 }
 
@@ -35,8 +38,11 @@ std::string with_suffix(std::string_view name, NodeState state) {
 
 NodeState node_state(const NodeView& node) {
   using enum NodeState::Base;
-  NodeState state{
-      .drain = node.node.drained, .completing = node.has_completing_job, .not_responding = !node.connected};
+  NodeState state{.drain = node.node.drained,
+                  .completing = node.has_completing_job,
+                  .not_responding = !node.connected,
+                  .reserved = !node.reservation.empty(),
+                  .maintenance = node.in_maintenance};
   if (allocated_cpus(node) > 0) state.base = allocated_cpus(node) >= node_cpus(node) ? Allocated : Mixed;
   if (node.node.down || node.node.lost) state.base = Down;
   return state;
@@ -46,6 +52,8 @@ std::vector<std::string> node_state_words(NodeState state) {
   std::vector<std::string> words{upper_case(kBaseNames.at(number(state.base)).name)};
   if (state.completing) words.emplace_back("COMPLETING");
   if (state.drain) words.emplace_back("DRAIN");
+  if (state.maintenance) words.emplace_back("MAINTENANCE");
+  if (state.reserved) words.emplace_back("RESERVED");
   if (state.not_responding) words.emplace_back("NOT_RESPONDING");
   return words;
 }

@@ -20,6 +20,8 @@ struct NodeState {
   bool drain = false;
   bool completing = false;
   bool not_responding = false;
+  bool reserved = false;
+  bool maintenance = false;
 
   [[nodiscard]] bool busy() const { return base == Base::Allocated || base == Base::Mixed || completing; }
   [[nodiscard]] bool draining() const { return drain && busy(); }

@@ -9,6 +9,7 @@
 #include "base/host_list.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "model/policy_syntax.h"
 
 namespace gangway::slurm {
 namespace {
@@ -30,6 +31,13 @@ std::optional<std::uint32_t> parse_node_count(std::string_view text) {
   return count ? std::optional{static_cast<std::uint32_t>(*count)} : std::nullopt;
 }
 
+// "0.5": part of one device. Anything else with a point is a model's name, such as 1g.5gb.
+std::optional<Quantity> parse_fraction(std::string_view text) {
+  if (!text.starts_with("0.") && !text.starts_with('.')) return std::nullopt;
+  const Result<std::int64_t> thousandths = parse_thousandths(text, 1);
+  return thousandths ? std::optional{Quantity{*thousandths}} : std::nullopt;
+}
+
 // KIND[:MODEL][:COUNT], where '=' may stand for the last colon.
 std::optional<DeviceCount> parse_device(std::string text) {
   // Its thousandths must fit too.
@@ -38,11 +46,12 @@ std::optional<DeviceCount> parse_device(std::string text) {
   if (text.starts_with("gres:") || text.starts_with("gres/")) text.erase(0, 5);
   auto parts = split(text, ':');
   const auto count = parts.size() > 1 ? parse_scaled(parts.back(), kMostDevices) : std::nullopt;
-  if (count) parts.pop_back();
+  const auto fraction = parts.size() > 1 ? parse_fraction(parts.back()) : std::nullopt;
+  if (count || fraction) parts.pop_back();
   if (parts.size() > 2 || contains(parts, ""sv)) return std::nullopt;
   return DeviceCount{.kind = std::string{parts.front()},
                      .model = std::string{parts.size() == 2 ? parts.back() : ""},
-                     .count = Quantity::of(static_cast<std::int64_t>(count.value_or(1)))};
+                     .count = fraction.value_or(Quantity::of(static_cast<std::int64_t>(count.value_or(1))))};
 }
 
 Result<std::vector<DeviceCount>> parse_devices(std::string_view text, std::string_view prefix,

@@ -18,8 +18,8 @@ namespace gangway::slurm {
 // Slurm's words.
 Result<CountRange> parse_node_range(std::string_view text);
 
-// --gres: "gpu", "gpu:2", "gpu:a100:2,fpga" or "none". Counts of zero are left out. Fails with
-// Fault::UnknownDevice.
+// --gres: "gpu", "gpu:2", "gpu:a100:2,fpga" or "none". "gpu:0.5" is half of one, which Slurm lacks. Counts of
+// zero are left out. Fails with Fault::UnknownDevice.
 Result<std::vector<DeviceCount>> parse_gres(std::string_view text);
 // --gpus and its kin: "2" or "a100:2,v100:1".
 Result<std::vector<DeviceCount>> parse_gpus(std::string_view text);

@@ -13,7 +13,8 @@ constexpr std::int64_t kApplicationId = 0x47776179;
 // Add at the end, and never edit one that was released.
 //
 // Every tree that a commit touches costs it a page, so a plain submission touches three: jobs, jobs_by_end
-// and calls. Times are milliseconds since 1970, and records are encoded as in wire/record_schemas.h.
+// and calls. Times are milliseconds since 1970, and records are encoded as in wire/record_schemas.h and
+// wire/policy_schemas.h.
 constexpr std::array kMigrations{R"(
 CREATE TABLE jobs (  -- The latest attempt of each.
   id INTEGER PRIMARY KEY,
@@ -57,6 +58,18 @@ CREATE TABLE calls (  -- The audit log. Keys begin with the time, so it grows at
   action TEXT NOT NULL,
   answer BLOB NOT NULL,
   PRIMARY KEY (key, uid)) WITHOUT ROWID;
+
+CREATE TABLE usage (
+  account TEXT NOT NULL,
+  user TEXT NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (account, user)) WITHOUT ROWID;
+
+CREATE TABLE run_histories (user TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE additions (  -- The accounts, priority classes and reservations that commands have made.
+  id INTEGER PRIMARY KEY CHECK (id = 1),
+  record BLOB NOT NULL);
 
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
 -- Written only when it is ahead of what the highest id in jobs implies.

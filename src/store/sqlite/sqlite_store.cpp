@@ -75,7 +75,13 @@ class SqliteStore final : public Store {
 
   Result<Snapshot> load(Instant ended_since) override {
     Result<Snapshot> snapshot = guarded([&] {
-      Snapshot loaded{.jobs = load_jobs(ended_since), .nodes = load_nodes(), .next_job = next_job_};
+      Snapshot loaded{.jobs = load_jobs(ended_since),
+                      .nodes = load_all<Node>("SELECT record FROM nodes"),
+                      .next_job = next_job_,
+                      .usage = load_all<UsageRecord>("SELECT record FROM usage"),
+                      .histories = load_all<RunHistory>("SELECT record FROM run_histories")};
+      for (Additions& only : load_all<Additions>("SELECT record FROM additions"))
+        loaded.additions = std::move(only);
       loaded.steps = load_steps(loaded.jobs);
       return loaded;
     });
@@ -131,11 +137,12 @@ class SqliteStore final : public Store {
     return steps;
   }
 
-  std::vector<Node> load_nodes() {
-    std::vector<Node> nodes;
-    Rows rows = database_.query("SELECT record FROM nodes");
-    while (rows.next()) nodes.push_back(rows.decoded<Node>(0));
-    return nodes;
+  template <class Record>
+  std::vector<Record> load_all(const char* sql) {
+    std::vector<Record> records;
+    Rows rows = database_.query(sql);
+    while (rows.next()) records.push_back(rows.decoded<Record>(0));
+    return records;
   }
 
   void write(const Batch& batch) {
@@ -175,6 +182,15 @@ class SqliteStore final : public Store {
     for (const Node& node : changes.nodes) {
       database_.run("INSERT OR REPLACE INTO nodes VALUES (?, ?)", node.spec.name, encoded(node));
     }
+    for (const UsageRecord& usage : changes.usage) {
+      database_.run("INSERT OR REPLACE INTO usage VALUES (?, ?, ?)", usage.account, usage.user,
+                    encoded(usage));
+    }
+    for (const RunHistory& history : changes.histories) {
+      database_.run("INSERT OR REPLACE INTO run_histories VALUES (?, ?)", history.user, encoded(history));
+    }
+    if (changes.additions)
+      database_.run("INSERT OR REPLACE INTO additions VALUES (1, ?)", encoded(*changes.additions));
   }
 
   void write(const Job& job) {

@@ -60,6 +60,15 @@ INSERT INTO calls VALUES(X'18f4ba81aa869a478c215bb45c3e6cbb',0,1798267217302,'ro
 INSERT INTO calls VALUES(X'18f4ba81ace47f3b3026af8ce925d695',0,1798267217342,'root','submit job 2',X'040000001a020802');
 INSERT INTO calls VALUES(X'18f4ba81afbad6be1f4c86b57286a1f0',0,1798267217392,'root','submit job 4',X'040000001a020804');
 INSERT INTO calls VALUES(X'18f4ba81b0c3a8ca8ae7f8e20d4f2637',0,1798267217407,'root','submit job 5',X'040000001a020805');
+CREATE TABLE usage (
+  account TEXT NOT NULL,
+  user TEXT NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (account, user)) WITHOUT ROWID;
+CREATE TABLE run_histories (user TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE additions (  -- The accounts, priority classes and reservations that commands have made.
+  id INTEGER PRIMARY KEY CHECK (id = 1),
+  record BLOB NOT NULL);
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
 INSERT INTO counters VALUES('next_job',1);
 CREATE INDEX jobs_by_end ON jobs (ended, user, uid, submitted);

@@ -1,0 +1,3 @@
+add_executable(gangway-scale scale.cpp)
+target_link_libraries(gangway-scale PRIVATE sim os)
+set_target_properties(gangway-scale PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,1 @@
+gangway_library(cli_simulate cli_common sim config client)

@@ -1,0 +1,203 @@
+#include "cluster/explanation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/host_list.h"
+#include "base/spoken.h"
+#include "base/text.h"
+#include "cluster/advice.h"
+#include "cluster/queries.h"
+#include "cluster/waiting.h"
+#include "sched/diagnosis.h"
+
+namespace gangway::cluster {
+namespace {
+
+constexpr std::size_t kMostNamed = 8;
+
+// "a", "a and b", "a, b and c", and past a few "and 12 more".
+std::string listed(std::vector<std::string> names, std::string_view conjunction = "and") {
+  if (names.size() > kMostNamed) {
+    const std::size_t more = names.size() - kMostNamed + 1;
+    names.resize(kMostNamed);
+    names.back() = fmt::format("{} more", more);
+  }
+  if (names.size() < 2) return join(names, "");
+  const std::string last = std::move(names.back());
+  names.pop_back();
+  return fmt::format("{} {} {}", join(names, ", "), conjunction, last);
+}
+
+std::string wanted_of(const Dependency& term) {
+  if (term.kind == DependencyKind::Singleton) return "its owner's earlier jobs of the same name to end";
+  const std::string target = to_string(JobRef{term.target, term.index ? IndexSet{*term.index} : IndexSet{}});
+  switch (term.kind) {
+    case DependencyKind::Started:
+      return term.delay == Duration{}
+                 ? fmt::format("job {} to start", target)
+                 : fmt::format("{} to pass after job {} starts", spoken(term.delay), target);
+    case DependencyKind::Succeeded: return fmt::format("job {} to succeed", target);
+    case DependencyKind::Failed: return fmt::format("job {} to fail", target);
+    case DependencyKind::SameIndexSucceeded:
+      return fmt::format("the task with its index in array {} to succeed", target);
+    default: return fmt::format("job {} to end", target);
+  }
+}
+
+std::string terms_with(const Job& job, DependencyStatus status) {
+  std::vector<std::string> terms;
+  for (const Dependency& term : job.dependencies->terms) {
+    if (term.status == status) terms.push_back(wanted_of(term));
+  }
+  return listed(std::move(terms), job.dependencies->any_is_enough ? "or" : "and");
+}
+
+std::string about_started(const Job& job, Instant now) {
+  if (has_ended(job.state)) {
+    const std::string& detail = job.outcome->detail;
+    return fmt::format("It does not wait: it has ended as {}{}{}.", state_name(job.state),
+                       detail.empty() ? "" : ", ", detail);
+  }
+  const std::string nodes = fold_host_list(node_names(job.run->slots));
+  const std::optional<Displacement>& displacement = job.run->displacement;
+  if (job.state == State::Completing)
+    return fmt::format("It is ending, and some of its processes on {} have yet to exit.", nodes);
+  if (job.state == State::Suspended) {
+    return displacement ? fmt::format("It is suspended: {}. It goes on when its CPUs are free again.",
+                                      displacement->why)
+                        : "An operator has suspended it.";
+  }
+  if (displacement)
+    return fmt::format("It runs on {}, but is to be stopped in {}: {}.", nodes,
+                       spoken(displacement->due - now), displacement->why);
+  return fmt::format("It does not wait: it has been running on {} for {}.", nodes,
+                     spoken(run_time(job, now)));
+}
+
+std::string about_reservation(const sched::Findings& findings, Instant now, bool is_own) {
+  const std::string& name = findings.reservation;
+  if (findings.reservation_start == kNever)
+    return fmt::format("Its reservation {} is over or was removed.", name);
+  if (findings.never_has_gap)
+    return fmt::format(
+        "Reservation {} never leaves its nodes free for as long as its time limit, so it will not start as "
+        "it is.",
+        name);
+  const std::string until = spoken(std::max(Duration{}, findings.reservation_start - now));
+  if (is_own) return fmt::format("Its reservation {} begins in {}.", name, until);
+  return findings.reservation_start <= now
+             ? fmt::format("Reservation {} has the nodes that it needs.", name)
+             : fmt::format("With its time limit it would run into reservation {}, which begins in {}.", name,
+                           until);
+}
+
+std::string about_resources(const Explanation& explanation, const sched::Findings& findings) {
+  std::string lack;
+  for (const NodeVerdict& verdict : findings.nodes) {
+    const bool is_about_room =
+        contains(std::array{"cpus", "memory", "devices", "not_alone", "kept_for_job", "kept_for_partition"},
+                 verdict.code);
+    if (lack.empty() && is_about_room)
+      lack = fmt::format(" On {}: {}.",
+                         verdict.count > kMostNamed ? counted(verdict.count, "node") : verdict.nodes,
+                         verdict.text);
+  }
+  if (explanation.view.reason == WaitReason::Priority) {
+    const std::uint64_t ahead = findings.ahead_count;
+    if (ahead == 0) return "It waits for room." + lack;
+    return fmt::format("{} ahead of it, first job {} of {}.{}",
+                       ahead == 1 ? "1 job is" : fmt::format("{} jobs are", ahead),
+                       job_label(findings.ahead.front()), findings.ahead.front().user->name, lack);
+  }
+  if (explanation.promised_start == Instant{})
+    return "It is next, and waits for jobs that have no time limit to end; no later job may take the room "
+           "that they leave." +
+           lack;
+  return fmt::format(
+      "It is next, and waits for running jobs to end. By their limits it starts within {}, unless a job gets "
+      "ahead of it in the order.{}",
+      spoken(explanation.promised_start - explanation.now), lack);
+}
+
+std::string about_waiting(const ClusterState& state, const Explanation& explanation,
+                          const sched::Findings& findings) {
+  const JobView& view = explanation.view;
+  const Job& job = view.job;
+  switch (view.reason) {
+    case WaitReason::None: return "It has just arrived or changed, and is about to be looked at.";
+    case WaitReason::Priority:
+    case WaitReason::Resources: return about_resources(explanation, findings);
+    case WaitReason::Dependency:
+      return fmt::format("It waits for {}.", terms_with(job, DependencyStatus::Unfulfilled));
+    case WaitReason::DependencyNeverSatisfied:
+      return fmt::format(
+          "It waits for {}, which can no longer happen. It stays until it is changed or cancelled.",
+          terms_with(job, DependencyStatus::Failed));
+    case WaitReason::HeldByUser: return "It is held, until its owner releases it.";
+    case WaitReason::HeldByOperator: return "An operator has held it, and only an operator can release it.";
+    case WaitReason::BeginTime:
+      return fmt::format("Its begin time is {} away.", spoken(job.not_before - state.now));
+    case WaitReason::ArrayThrottle:
+      return fmt::format("Its array may run only {} at once.", counted(job.array->throttle, "task"));
+    case WaitReason::NodesUnavailable:
+      return fmt::format("It needs nodes that are down, drained or not connected: {}.",
+                         view.nodes_in_question);
+    case WaitReason::PartitionDown:
+      return fmt::format("Partition {} starts no jobs at present.", findings.partition);
+    case WaitReason::Unsatisfiable:
+      return fmt::format("The cluster no longer has what it asks for: {}.", findings.why_not.text());
+    case WaitReason::Limit: return fmt::format("A limit holds it: {}.", to_string(*view.limit));
+    case WaitReason::Reservation: return about_reservation(findings, state.now, true);
+    case WaitReason::NodesReserved: return about_reservation(findings, state.now, false);
+    case WaitReason::Pool:
+      return fmt::format("It needs {} of {}, and {} free.", findings.pool_wanted.count,
+                         findings.pool_wanted.name,
+                         findings.pool_free == 1 ? "1 is" : fmt::format("{} are", findings.pool_free));
+    case WaitReason::Preempting: {
+      std::vector<std::string> names;
+      for (const JobId id : findings.victims) {
+        if (const Record* victim = state.jobs.find(id)) names.push_back(job_label(victim->job));
+      }
+      return fmt::format("It starts as soon as the jobs that it displaces have stopped: {}.",
+                         listed(std::move(names)));
+    }
+    case WaitReason::PreferredNodes:
+      return fmt::format("It waits for the nodes that hold its data, for at most another {}.",
+                         spoken(patient_until(state, job) - state.now));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Explanation> explain(ClusterState& state, const JobRef& ref) {
+  const std::vector<const Record*> records = records_named(state, ref);
+  if (records.empty()) return fail(why_unknown(state, ref));
+  const Record& record = **std::ranges::min_element(records, {}, [](const Record* one) {
+    const Job& job = one->job;
+    return std::tuple{job.state != State::Pending, has_ended(job.state),
+                      job.array.is_set() ? job.array->indices.front() : 0};
+  });
+  Explanation explanation{.now = state.now, .view = view(state, record, {.priority_parts = true})};
+  if (record.job.state != State::Pending) {
+    explanation.message = about_started(record.job, state.now);
+    return explanation;
+  }
+  sched::Findings findings;
+  if (record.queueing == Queueing::InLine) {
+    if (explanation.view.reason != WaitReason::Reservation)
+      explanation.promised_start = explanation.view.expected_start;
+    findings = sched::investigate(state.scheduler.state(), record.ticket);
+    explanation.view = view(state, record, {.estimates = true, .priority_parts = true});
+  }
+  explanation.message = about_waiting(state, explanation, findings);
+  explanation.nodes = std::move(findings.nodes);
+  explanation.ahead_count = findings.ahead_count;
+  explanation.ahead = std::move(findings.ahead);
+  explanation.advice = advice_for(state, record.job, explanation.view.reason);
+  return explanation;
+}
+
+}  // namespace gangway::cluster

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cluster/state.h"
+#include "model/explanation.h"
+#include "model/job_filter.h"
+
+namespace gangway::cluster {
+
+Result<Explanation> explain(ClusterState& state, const JobRef& ref);
+
+}  // namespace gangway::cluster

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/time_zone.h"
+
+namespace gangway::config {
+
+// This machine's, or $TZ's: from 2020 until ten years from now.
+TimeZone local_zone();
+
+}  // namespace gangway::config

@@ -1,0 +1,52 @@
+#include "model/reservation.h"
+
+#include <algorithm>
+
+namespace gangway {
+namespace {
+
+using std::chrono::days;
+
+Duration period_of(Recurrence recurrence) {
+  if (recurrence == Recurrence::Hourly) return std::chrono::hours{1};
+  return recurrence == Recurrence::Weekly ? days{7} : days{1};
+}
+
+bool falls_on(Recurrence recurrence, Instant wall) {
+  const bool is_weekend = std::chrono::weekday{std::chrono::floor<days>(wall)}.iso_encoding() > 5;
+  return recurrence != (is_weekend ? Recurrence::Weekdays : Recurrence::Weekends);
+}
+
+}  // namespace
+
+std::optional<Window> window_at(const Reservation& reservation, Instant now, const TimeZone& zone) {
+  if (reservation.recurrence == Recurrence::Once || reservation.length == kUnlimited) {
+    const Window only{reservation.start, after(reservation.start, reservation.length)};
+    return only.end > now ? std::optional{only} : std::nullopt;
+  }
+  const Duration period = period_of(reservation.recurrence);
+  // An hour is an hour even in the night when the clocks change.
+  const TimeZone none;
+  const TimeZone& clock = reservation.recurrence == Recurrence::Hourly ? none : zone;
+  const Instant first = clock.to_wall(reservation.start);
+  const std::int64_t passed = (clock.to_wall(now) - reservation.length - first) / period;
+  for (Instant wall = first + std::max<std::int64_t>(passed - 1, 0) * period;; wall += period) {
+    const Instant start = clock.from_wall(wall);
+    if (start + reservation.length > now && falls_on(reservation.recurrence, wall))
+      return Window{start, start + reservation.length};
+  }
+}
+
+Window period_at(BudgetPeriod period, Instant now, const TimeZone& zone) {
+  if (period == BudgetPeriod::Forever) return {Instant{}, kNever};
+  const unsigned months = period == BudgetPeriod::Month ? 1 : period == BudgetPeriod::Quarter ? 3 : 12;
+  const std::chrono::year_month_day today{std::chrono::floor<days>(zone.to_wall(now))};
+  const std::chrono::year_month first =
+      today.year() / std::chrono::month{(static_cast<unsigned>(today.month()) - 1) / months * months + 1};
+  const auto start_of = [&](std::chrono::year_month month) {
+    return zone.from_wall(std::chrono::sys_days{month / 1});
+  };
+  return {start_of(first), start_of(first + std::chrono::months{months})};
+}
+
+}  // namespace gangway

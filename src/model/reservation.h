@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "base/time_zone.h"
+#include "model/account.h"
+
+namespace gangway {
+
+// By the site's clock on the wall, so that 09:00 stays 09:00 in summer.
+enum class Recurrence : std::uint8_t { Once, Hourly, Daily, Weekdays, Weekends, Weekly };
+
+// Whole nodes that, for a time, run only the jobs that name it. It is stored: add members at the end.
+struct Reservation {
+  std::string name;
+  // Of the first time.
+  Instant start;
+  Duration length = kUnlimited;
+  Recurrence recurrence = Recurrence::Once;
+  // Single names; empty means every node. A command may instead give a count, or a partition, or both, and
+  // the core then picks the nodes.
+  std::vector<std::string> nodes;
+  std::uint32_t node_count = 0;
+  std::string partition;
+  // A job needs to be on one of the two lists. An account stands for those below it too.
+  AccessList users;
+  std::vector<std::string> accounts;
+  // Its nodes show as under maintenance, and it may overlap other reservations and running jobs.
+  bool is_maintenance = false;
+  // Limits::widest_job and Partition::max_nodes do not hold for its jobs.
+  bool lifts_widest_job = false;
+  Owner owner = Owner::File;
+
+  bool operator==(const Reservation&) const = default;
+};
+
+struct Window {
+  Instant start;
+  Instant end;
+};
+
+// The time that is under way, or else the next; empty once the last is over.
+std::optional<Window> window_at(const Reservation& reservation, Instant now, const TimeZone& zone);
+
+// When the budget period that holds `now` began and when it ends.
+Window period_at(BudgetPeriod period, Instant now, const TimeZone& zone);
+
+}  // namespace gangway

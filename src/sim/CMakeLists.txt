@@ -1,0 +1,1 @@
+gangway_library(sim cluster dialect_slurm ZLIB::ZLIB)

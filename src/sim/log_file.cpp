@@ -1,0 +1,133 @@
+#include "sim/log_file.h"
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <memory>
+#include <system_error>
+
+#include "base/text.h"
+
+namespace gangway::sim {
+namespace {
+
+constexpr std::size_t kMostBytes = std::size_t{4} << 30U;
+constexpr std::int64_t kLargestCount = std::int64_t{1} << 40U;
+constexpr std::string_view kBlanks = " \t\r\n";
+
+}  // namespace
+
+Result<LogFile> LogFile::read(const std::string& path) {
+  const auto refuse = [&](std::string problem, std::string fix) {
+    return fail({.place = path, .problem = std::move(problem), .fix = std::move(fix)});
+  };
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file{::gzopen(path.c_str(), "rb"), ::gzclose};
+  if (!file) return refuse("cannot open it: " + std::generic_category().message(errno), "check the path");
+  constexpr unsigned kChunk = 1U << 20U;
+  std::string text;
+  for (int count = 1; count > 0;) {
+    if (text.size() > kMostBytes) return refuse("it has more than 4 GiB of text", "replay a part of it");
+    const std::size_t size = text.size();
+    text.resize(size + kChunk);
+    count = ::gzread(file.get(), &text[size], kChunk);
+    text.resize(size + static_cast<std::size_t>(std::max(count, 0)));
+  }
+  int status = Z_OK;
+  ::gzerror(file.get(), &status);
+  if (status == Z_ERRNO)
+    return refuse("cannot read it: " + std::generic_category().message(errno), "name a file");
+  if (status != Z_OK) {
+    return refuse(fmt::format("the compressed data is damaged or cut short after line {}",
+                              std::ranges::count(text, '\n')),
+                  "fetch the file again");
+  }
+  if (text.substr(0, 256).find('\0') != std::string::npos)
+    return refuse("it is UTF-16, or not text", "save it as UTF-8, plain or gzipped");
+  return LogFile{path, std::move(text)};
+}
+
+LogFile::LogFile(std::string name, std::string text) : name_{std::move(name)}, text_{std::move(text)} {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text_.starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
+}
+
+std::optional<std::string_view> LogFile::next() {
+  while (offset_ < text_.size()) {
+    const auto is_end = [](char c) { return c == '\n' || c == '\r'; };
+    const std::string_view rest = std::string_view{text_}.substr(offset_);
+    const std::string_view line =
+        rest.substr(0, static_cast<std::size_t>(std::ranges::find_if(rest, is_end) - rest.begin()));
+    offset_ += line.size() + (rest.substr(line.size()).starts_with("\r\n") ? 2 : 1);
+    ++line_;
+    if (!trim(line).empty()) return trim(line);
+  }
+  return std::nullopt;
+}
+
+std::string_view LogFile::peek() const {
+  const std::size_t start = std::min(text_.find_first_not_of(kBlanks, offset_), text_.size());
+  return std::string_view{text_}.substr(start, text_.find_first_of("\r\n", start) - start);
+}
+
+tl::unexpected<Error> LogFile::damage(std::string problem, std::string fix) const {
+  return fail(
+      {.place = fmt::format("{}:{}", name_, line_), .problem = std::move(problem), .fix = std::move(fix)});
+}
+
+LogTable::LogTable(LogFile& file, char separator) : file_{&file}, separator_{separator} {
+  split_row(file.next().value_or(""));
+  headings_.assign(cells_.begin(), cells_.end());
+}
+
+void LogTable::split_row(std::string_view line) {
+  cells_ = split(line, separator_);
+  for (std::string_view& cell : cells_) {
+    cell = trim(cell);
+    if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"') cell = cell.substr(1, cell.size() - 2);
+  }
+}
+
+std::optional<std::size_t> LogTable::column(std::initializer_list<std::string_view> headings) const {
+  for (const std::string_view wanted : headings) {
+    const auto found = std::ranges::find_if(
+        headings_, [&](const std::string& one) { return equal_ignoring_case(one, wanted); });
+    if (found != headings_.end()) return static_cast<std::size_t>(found - headings_.begin());
+  }
+  return std::nullopt;
+}
+
+Result<bool> LogTable::next_row() {
+  while (const auto line = file_->next()) {
+    split_row(*line);
+    // Exports are often joined end to end, and spreadsheets leave rows of bare separators.
+    if (std::ranges::equal(cells_, headings_) || std::ranges::all_of(cells_, &std::string_view::empty))
+      continue;
+    if (cells_.size() == headings_.size()) return true;
+    return file_->damage(
+        fmt::format("it has {} fields, and there are {} headings", cells_.size(), headings_.size()),
+        cells_.size() > headings_.size()
+            ? fmt::format("leave out columns whose text may hold a '{}'", separator_)
+            : "correct or remove the line");
+  }
+  return false;
+}
+
+Result<std::int64_t> LogTable::count(std::optional<std::size_t> column,
+                                     std::optional<std::int64_t> blank) const {
+  const std::string_view text = cell(column);
+  if (text.empty() && blank) return *blank;
+  // Tools that pass through floating point write "12.0".
+  const auto number =
+      parse_number<std::int64_t>(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
+  if (number && *number >= 0 && *number <= kLargestCount) return *number;
+  return bad_cell(*column, "a whole number from 0");
+}
+
+tl::unexpected<Error> LogTable::bad_cell(std::size_t column, std::string_view expected) const {
+  return file_->damage(
+      fmt::format("{} is '{:.60}', which is not {}", headings_[column], cells_[column], expected));
+}
+
+}  // namespace gangway::sim

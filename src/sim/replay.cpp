@@ -1,0 +1,130 @@
+#include "sim/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <queue>
+#include <tuple>
+
+namespace gangway::sim {
+namespace {
+
+// With nothing running or to come, so many of the core's timers may pass before the rest is taken to be
+// stuck.
+constexpr int kMostIdleTimers = 1000;
+
+class Player {
+ public:
+  Player(const Workload& workload, Cluster& cluster) : workload_{workload}, cluster_{cluster} {
+    result_.runs.resize(workload.jobs.size());
+    planned_ends_.resize(workload.jobs.size());
+    specs_.reserve(workload.requests.size());
+    for (const Request& request : workload.requests)
+      specs_.push_back(spec_of(cluster.policy(), request, kUnlimited));
+  }
+
+  Replay run() && {
+    for (int idle_timers = 0; idle_timers < kMostIdleTimers;) {
+      const Instant arrival = next_ < workload_.jobs.size() ? workload_.jobs[next_].submitted : kNever;
+      const Instant event = std::min(arrival, ends_.empty() ? kNever : std::get<Instant>(ends_.top()));
+      const Instant now = std::min(event, cluster_.next_tick());
+      if (now == kNever) break;
+      idle_timers = event == kNever ? idle_timers + 1 : 0;
+      end_jobs(now);
+      while (next_ < workload_.jobs.size() && workload_.jobs[next_].submitted == now) submit(next_++, now);
+      while (cluster_.next_tick() <= now) cluster_.tick(now);
+      const Outbox outbox = cluster_.take_outbox();
+      for (const Job& job : outbox.changes.jobs) observe(job, now);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void submit(std::size_t index, Instant now) {
+    const LoggedJob& job = workload_.jobs[index];
+    SubmitJob command{.spec = specs_[job.request]};
+    if (job.limit != kUnlimited) command.spec.request.time_limit = job.limit;
+    const auto admitted = cluster_.apply(workload_.users[job.user], std::move(command), {}, now);
+    if (admitted) {
+      indices_.push_back(index);
+      return;
+    }
+    result_.runs[index].is_refused = true;
+    if (result_.first_refusal.empty())
+      result_.first_refusal = fmt::format("job {}: {}", job.name, admitted.error().problem);
+  }
+
+  void end_jobs(Instant now) {
+    for (; !ends_.empty() && std::get<Instant>(ends_.top()) == now; ends_.pop()) {
+      const JobId id = std::get<JobId>(ends_.top());
+      const std::size_t index = indices_[number(id) - 1];
+      // Otherwise it was suspended or displaced since.
+      if (planned_ends_[index] == now)
+        std::ignore = cluster_.apply(workload_.users[workload_.jobs[index].user], ReleaseAllocation{id}, now);
+    }
+  }
+
+  void observe(const Job& job, Instant now) {
+    const std::size_t index = indices_[number(job.id) - 1];
+    Instant end;
+    if (job.state == State::Running) {
+      end = now + std::min(workload_.jobs[index].run, job.terms->time_limit) - run_time(job, now);
+      if (end != planned_ends_[index]) ends_.emplace(end, job.id);
+    } else if (has_ended(job.state) && job.run.is_set() && !job.outcome->requeue) {
+      Run& run = result_.runs[index] = {job.run->start,   job.outcome->end, run_time(job, now), {}, {},
+                                        job.displacements};
+      for (const Slot& slot : job.run->slots) {
+        run.cpus.thousandths += slot.resources.cpus.thousandths;
+        run.gpus.thousandths += slot.resources.devices_of(kGpu).thousandths;
+      }
+    }
+    planned_ends_[index] = end;
+  }
+
+  using End = std::tuple<Instant, JobId>;
+
+  const Workload& workload_;
+  Cluster& cluster_;
+  std::vector<JobSpec> specs_;
+  std::size_t next_ = 0;
+  // By job id, from 1.
+  std::vector<std::size_t> indices_;
+  std::vector<Instant> planned_ends_;
+  std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
+  Replay result_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Cluster>> make_cluster(Policy policy, const std::vector<NodeSpec>& nodes,
+                                              Instant now) {
+  policy.keep_ended = std::chrono::hours{1};
+  auto cluster = std::make_unique<Cluster>(std::move(policy), Snapshot{}, now);
+  for (const NodeSpec& node : nodes) {
+    if (auto joined = cluster->node_reported({.spec = node}, now); !joined) return fail(joined.error());
+  }
+  cluster->tick(now);
+  std::ignore = cluster->take_outbox();
+  return cluster;
+}
+
+JobSpec spec_of(const Policy& policy, Request request, Duration limit) {
+  std::erase_if(request.partitions,
+                [&](const std::string& name) { return find_named(policy.partitions, name) == nullptr; });
+  if (!request.account.empty() && find_named(policy.accounts, request.account) == nullptr)
+    request.account.clear();
+  if (find_named(policy.priority_classes, request.priority_class) == nullptr) request.priority_class.clear();
+  if (limit != kUnlimited) request.time_limit = limit;
+  return {.kind = JobKind::DetachedAllocation,
+          .request = std::move(request),
+          .rules = {.may_requeue = policy.requeue_by_default}};
+}
+
+Result<Replay> replay(const Workload& workload, const Policy& policy) {
+  const Instant start = workload.jobs.empty() ? kDefaultOrigin : workload.jobs.front().submitted;
+  return make_cluster(policy, workload.nodes, start).map([&](const std::unique_ptr<Cluster>& cluster) {
+    return Player{workload, *cluster}.run();
+  });
+}
+
+}  // namespace gangway::sim

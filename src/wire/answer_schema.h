@@ -1,0 +1,11 @@
+#pragma once
+
+#include "wire/calls.h"
+#include "wire/schema.h"
+
+namespace gangway::wire {
+
+template <class Reply>
+struct Schema<Answer<Reply>> : Fields<&Answer<Reply>::error, &Answer<Reply>::more, &Answer<Reply>::reply> {};
+
+}  // namespace gangway::wire

@@ -1,0 +1,1 @@
+gangway_test(cluster_test cluster)

@@ -1,0 +1,1 @@
+gangway_test(sim_test sim)
