@@ -293,6 +293,7 @@ Result<StepLayout> lay_out_step(const StepSpec& spec, const Attempt& attempt,
                 "let steps overlap, or have each take exactly what it uses");
   }
   std::vector<NamedRoom> rooms;
+  rooms.reserve(allocation.size());
   for (std::uint32_t index = 0; index < allocation.size(); ++index)
     rooms.push_back({NodeId{index}, allocation.slot(NodeId{index}).node, allocation.rooms()[index].room,
                      demand->is_allowed[index]});

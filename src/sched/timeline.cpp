@@ -24,7 +24,7 @@ void Timeline::take_numbers(const Holding& holding, const Holding::Part& part) {
 
 Holding& Timeline::add(Holding holding) {
   const JobId job = holding.job->id;
-  Holding& added = holdings_.try_emplace(job, std::move(holding)).first->second;
+  Holding& added = holdings_[job] = std::move(holding);
   added.among_ends = ends_.insert({added.end, job, &added}).first;
   for (std::uint32_t index = 0; index < added.parts.size(); ++index) {
     Holding::Part& part = added.parts[index];

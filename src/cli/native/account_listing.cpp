@@ -143,6 +143,7 @@ std::string settings_text(const AccountRow& row, const std::string& file) {
   table.add_row({"owner", row.share.is_removed ? "-" : row.account.owner == Owner::File ? file : "commands"});
   for (const auto& [key, value] : settings_of(row.account)) table.add_row({key, value});
   std::vector<std::string> members;
+  members.reserve(row.account.members.size());
   for (const Member& member : row.account.members) members.push_back(member.user);
   table.add_row({"members", or_dash(join(members, ","))});
   return table.text(false);

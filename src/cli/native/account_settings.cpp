@@ -24,7 +24,7 @@ struct Binding {
 using Bindings = std::vector<Binding>;
 
 template <class Value, class Parse, class Show>
-Binding bound(std::string key, Value& value, Parse parse, Show show, Value usual = {}) {
+Binding bound(std::string key, Value& value, Parse parse, Show show, const Value& usual = {}) {
   const auto set = [&value, parse, usual](std::string_view text) -> Result<> {
     if (!text.empty()) return parse(text).map([&](auto parsed) { value = std::move(parsed); });
     value = usual;
