@@ -353,10 +353,7 @@ std::optional<std::vector<std::string>> nodes_free_for(Situation& state, const J
   for (const std::string& partition : job.terms->partitions) {
     const Payer& payer = state.payers.of(job, partition);
     Shape& shape = shape_of(state, job, payer, is_patient);
-    Candidate candidate = candidate_of(state, job, shape, payer);
-    for (const Plan& plan : state.plans) {
-      if (plan.job->id == job.id) candidate.plan = &plan;
-    }
+    const Candidate candidate = candidate_of(state, job, shape, payer);
     Fit fit;
     if (is_open(state, payer.partition, shape.setting.reservation) && fits_usable_nodes(state, shape) &&
         !quota_refusal(state, candidate) && fit_now(state, candidate, false, fit) &&

@@ -53,16 +53,21 @@ bool fit_with_limit(Situation& state, const Candidate& candidate, bool is_backfi
 
 }  // namespace
 
-Candidate candidate_of(const Situation& state, const Job& job, Shape& shape, const Payer& payer) {
-  const auto plan = std::ranges::find(state.plans, &job, &Plan::job);
+Plan* plan_of(Situation& state, JobId job) {
+  const auto plan = std::ranges::find(state.plans, job, [](const Plan& one) { return one.job->id; });
+  return plan == state.plans.end() ? nullptr : &*plan;
+}
+
+bool is_of_use(const Situation& state, const Way& way, NodeId node) {
+  const NodeTable::Entry& entry = state.nodes[node];
+  return entry.usable && std::ranges::any_of(way.groups, [&](const GroupDemand& group) {
+           return group.allows(node, entry.kind);
+         });
+}
+
+Candidate candidate_of(Situation& state, const Job& job, Shape& shape, const Payer& payer) {
   const Entry entry = state.order.entry_of(job, payer, shape.charge);
-  return {&job,
-          &shape,
-          &payer,
-          entry.predicted,
-          plan == state.plans.end() ? nullptr : &*plan,
-          entry.frequency,
-          entry.resources};
+  return {&job, &shape, &payer, entry.predicted, plan_of(state, job.id), entry.frequency, entry.resources};
 }
 
 bool is_open(const Situation& state, std::uint32_t partition, std::uint32_t reservation) {

@@ -25,7 +25,12 @@ struct Candidate {
   std::uint32_t resources = 0;
 };
 
-Candidate candidate_of(const Situation& state, const Job& job, Shape& shape, const Payer& payer);
+// Null if the job has none.
+Plan* plan_of(Situation& state, JobId job);
+// It is up, and some group of the way may run on it.
+bool is_of_use(const Situation& state, const Way& way, NodeId node);
+
+Candidate candidate_of(Situation& state, const Job& job, Shape& shape, const Payer& payer);
 
 // Its partition starts jobs, and its reservation, if any, is under way.
 bool is_open(const Situation& state, std::uint32_t partition, std::uint32_t reservation);

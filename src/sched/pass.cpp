@@ -36,11 +36,6 @@ void expire_predictions(Situation& state) {
   }
 }
 
-Plan* plan_of(Situation& state, JobId job) {
-  const auto plan = std::ranges::find(state.plans, job, [](const Plan& one) { return one.job->id; });
-  return plan == state.plans.end() ? nullptr : &*plan;
-}
-
 }  // namespace
 
 // New jobs, and the class that comes first, are ranked in any case.
@@ -109,12 +104,12 @@ bool Pass::is_closed(const Front& front) const {
 
 Candidate Pass::candidate_at(const Entry& entry) {
   const Job* job = entry.seat->head();
-  const auto plan = std::ranges::find(state_.plans, job, &Plan::job);
+
   return {job,
           entry.seat->shape,
           entry.payer,
           entry.predicted,
-          plan == state_.plans.end() ? nullptr : &*plan,
+          plan_of(state_, job->id),
           entry.frequency,
           entry.resources};
 }

@@ -54,12 +54,8 @@ class Walk {
   [[nodiscard]] Instant start() const { return moment_; }
 
  private:
-  [[nodiscard]] bool is_of_use(NodeId node) const {
-    const NodeTable::Entry& entry = state_.nodes[node];
-    if (entry.kind == kNone) return !candidate_.shape->pools.empty();
-    return entry.usable && std::ranges::any_of(way_.groups, [&](const GroupDemand& group) {
-             return group.allows(node, entry.kind);
-           });
+  [[nodiscard]] bool matters(NodeId node) const {
+    return state_.nodes.is_pool(node) ? !candidate_.shape->pools.empty() : is_of_use(state_, way_, node);
   }
 
   void touch(Overlay::Patch& patch) {
@@ -70,7 +66,7 @@ class Walk {
   void free(const Holding& holding) {
     holding.for_each_part([&](const Holding::Part& part) {
       ++walked_;
-      if (!is_of_use(part.node)) return;
+      if (!matters(part.node)) return;
       Overlay::Patch& patch = state_.overlay.edit(part.node);
       patch.room.give_back(part.grant);
       free_cpus_ += part.grant.cpus;
@@ -144,7 +140,7 @@ class Walk {
     std::vector<Vacancy> all;
     for (std::uint32_t index = 0; index < state_.nodes.hosts().size(); ++index) {
       const std::vector<Timeline::Occupant>& occupants = state_.timeline.occupants(NodeId{index});
-      if (occupants.empty() || !is_of_use(NodeId{index})) continue;
+      if (occupants.empty() || !matters(NodeId{index})) continue;
       all.emplace_back(std::ranges::max(occupants, {}, &Timeline::Occupant::end).end, occupants.size(),
                        NodeId{index});
     }
@@ -217,11 +213,11 @@ void work_out(Situation& state, Plan& plan) {
 }  // namespace
 
 Plan& confirm_plan(Situation& state, Seat& seat, const Job& job) {
-  auto plan = std::ranges::find(state.plans, &job, &Plan::job);
-  if (plan == state.plans.end()) plan = state.plans.insert(plan, Plan{.job = &job, .seat = &seat});
+  Plan* plan = plan_of(state, job.id);
+  if (plan == nullptr) plan = &state.plans.emplace_back(Plan{.job = &job, .seat = &seat});
   if (std::exchange(plan->seat, &seat) != &seat) state.timeline.unmark(*plan);
   plan->rank = static_cast<std::uint32_t>(state.confirmed.size());
-  state.confirmed.push_back(&*plan);
+  state.confirmed.push_back(plan);
   if (!seat.payer->ledgers.has_limits) return *plan;
   for (Ledger* ledger : seat.payer->ledgers.all)
     ledger->promises.push_back({job.id, job.eligible, &seat.shape->charge, &seat});

@@ -152,13 +152,6 @@ class VictimSearch {
     return cost;
   }
 
-  [[nodiscard]] bool is_of_use(NodeId node) const {
-    const NodeTable::Entry& entry = state_.nodes[node];
-    return entry.usable && std::ranges::any_of(way_.groups, [&](const GroupDemand& group) {
-             return group.allows(node, entry.kind);
-           });
-  }
-
   void gather() {
     const std::size_t most = kMostRivals + 4 * static_cast<std::size_t>(Quantity{way_.least_cpus}.whole());
     // Those with the longest to go have mostly run the least.
@@ -168,7 +161,8 @@ class VictimSearch {
       const Holding& holding = *end->holding;
       if (holding.payer->level > candidate_.payer->level) continue;
       bool matters = needs_more_than_nodes_;
-      holding.for_each_part([&](const Holding::Part& part) { matters = matters || is_of_use(part.node); });
+      holding.for_each_part(
+          [&](const Holding::Part& part) { matters = matters || is_of_use(state_, way_, part.node); });
       if (const auto rival = matters ? as_rival(state_, candidate_, holding) : std::nullopt)
         rivals_.push_back(*rival);
     }

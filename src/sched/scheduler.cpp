@@ -248,7 +248,7 @@ void Scheduler::dequeue(Ticket ticket) {
   Situation& state = *state_;
   JobClass& job_class = *ticket.job_class;
   const Job& job = *ticket.turn->job;
-  if (const auto plan = std::ranges::find(state.plans, &job, &Plan::job); plan != state.plans.end()) {
+  if (Plan* plan = plan_of(state, job.id)) {
     // Its successor must be found before the jobs behind get past it.
     if (plan->rank != kNone) {
       pass_->abandon();
