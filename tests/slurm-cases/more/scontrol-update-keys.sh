@@ -2,7 +2,7 @@
 held a -t 60
 held b
 change() {
-    echo "== ${*:2}" | sed "s/:$b/:<b>/" | norm | part
+    echo "== ${*:2}" | sed -E "s/(after[a-z]*):$b\\b/\\1:<b>/" | norm | part
     try scontrol update "JobId=$a" "${@:2}" | grep -v '^exit 0\|has no effect'
     # shellcheck disable=SC2086
     show "$a" $1 | part
