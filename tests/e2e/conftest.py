@@ -39,9 +39,11 @@ def eventually(condition, what="the condition holds", seconds=30):
 
 
 def is_alive(pid):
-    """A zombie counts as gone: a container may have nothing that reaps it."""
+    """A zombie counts as gone, since a container may have nothing that reaps it; but its descriptors stay open
+    until its last thread has ended."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        state = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+        return state != "Z" or len(list(Path(f"/proc/{pid}/task").iterdir())) > 1
     except (FileNotFoundError, ProcessLookupError):
         return False
 
