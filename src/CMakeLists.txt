@@ -9,6 +9,7 @@ set(layers
     "controller agent keeper sim"
     "cli/common"
     "cli/native cli/slurm cli/simulate"
+    "cli/host"
     "apps")
 foreach(layer IN LISTS layers)
   separate_arguments(layer)

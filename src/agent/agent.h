@@ -16,6 +16,10 @@ struct Options {
   std::optional<std::uint32_t> cpus;
   std::optional<Bytes> memory;
   std::optional<std::uint32_t> gpus;
+  // Other nodes have the same hardware, as under `gangway up --nodes`.
+  bool shares_machine = false;
+  // Otherwise systemd does.
+  bool starts_keeper = true;
 };
 
 // Serves one node until SIGTERM, which leaves its jobs running. Returns the exit status.

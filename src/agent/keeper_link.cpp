@@ -62,6 +62,7 @@ KeeperLink::KeeperLink(net::Loop& loop, const Options& options, Handlers handler
       directory_{options.directory.root},
       node_{options.name},
       paths_{options.directory, options.name},
+      starts_keeper_{options.starts_keeper},
       handlers_{std::move(handlers)},
       retry_{loop},
       late_flush_{loop} {
@@ -91,7 +92,7 @@ Result<> KeeperLink::tend_process() {
     if (!child_has_answered_ && !os::pid_file_holder(paths_.pid_file))
       return fail(Fault::System, "the keeper did not start: " + last_line_of(paths_.log));
   }
-  if (os::pid_file_holder(paths_.pid_file)) return {};
+  if (!starts_keeper_ || os::pid_file_holder(paths_.pid_file)) return {};
   child_has_answered_ = false;
   return spawn_keeper(directory_, node_, paths_.log).map([this](pid_t child) { child_ = child; });
 }

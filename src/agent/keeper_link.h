@@ -45,6 +45,7 @@ class KeeperLink {
   std::string directory_;
   std::string node_;
   os::KeeperPaths paths_;
+  bool starts_keeper_;
   Handlers handlers_;
   // A keeper that this process started, until it is reaped.
   pid_t child_ = 0;

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/confinement_plan.h"
+#include "agent/container_plan.h"
+#include "agent/pmi_plan.h"
 #include "base/environment_block.h"
 #include "base/text.h"
 #include "dialect/slurm/file_pattern.h"
@@ -123,13 +126,21 @@ std::string program_named_by(std::string_view option, const Program& program) {
   return os::absolute_path(typed, program.work_dir);
 }
 
+// The site's prolog comes before the user's, and its epilog after.
+void plan_task_hooks(wire::KeeperLaunch& launch, const Program& program, const Hooks& site) {
+  launch.task_prologs = {site.task_prolog, program_named_by("task-prolog", program)};
+  launch.task_epilog = {program_named_by("task-epilog", program), site.task_epilog};
+  std::erase(launch.task_prologs, "");
+  std::erase(launch.task_epilog, "");
+  if (launch.task_epilog.size() > 1)
+    launch.task_epilog.insert(launch.task_epilog.begin(), {"/bin/sh", "-c", R"("$0"; exec "$1")"});
+}
+
 void plan_tasks(wire::KeeperLaunch& launch, const LaunchStep& order, std::uint32_t slot) {
   const Step& step = order.step;
   const Program& program = step.spec->program;
   launch.command = program.arguments;
   launch.has_client = true;
-  launch.task_prolog = program_named_by("task-prolog", program);
-  launch.task_epilog = program_named_by("task-epilog", program);
   plan_terminal(launch, program);
   step.ranks[slot].for_each([&](std::uint32_t rank) {
     const slurm::TaskPlace place{
@@ -187,7 +198,12 @@ wire::KeeperLaunch plan_launch(const LaunchStep& order, std::string_view environ
   } else {
     launch.environment = own.over(slurm::step_environment(environment, job, step, slot, host));
     plan_tasks(launch, order, slot);
+    launch.relay_patience = site.rules.node_timeout;
   }
+  plan_task_hooks(launch, program, site.rules.execution.hooks);
+  plan_confinement(launch, order, slot, site);
+  plan_pmi(launch, order, slot, site);
+  plan_container(launch, order, slot, site);
   return launch;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "agent/machine.h"
 #include "agent/user_directory.h"
 #include "model/node_orders.h"
 #include "wire/keeper_messages.h"
@@ -17,6 +18,9 @@ struct LaunchSite {
   // For the job's own commands.
   std::string command_socket;
   std::string command_directory;
+  std::string spool;
+  NodeRules rules;
+  const Machine* machine = nullptr;
 };
 
 // `script_path` is for a batch step.

@@ -64,7 +64,15 @@ struct sysinfo system_figures() {
 
 }  // namespace
 
-NodeSpec describe_machine(const Options& options) {
+Machine::Machine(net::Loop& /*loop*/, Options options) : options_{std::move(options)}, started_{os::now()} {}
+
+void Machine::keeper_found(const wire::Inventory& /*inventory*/) {}
+std::string Machine::check_gpus() { return {}; }
+void Machine::step_began(const LaunchStep& /*order*/) {}
+void Machine::step_ended(StepExited& /*exit*/) {}
+
+Result<NodeSpec> Machine::describe(const NodeRules& rules) {
+  const Options& options = options_;
   const Processors processors = options.cpus ? Processors{.cpus = *options.cpus} : find_processors();
   const struct sysinfo figures = system_figures();
   const Bytes memory = Bytes::from_mib((std::uint64_t{figures.totalram} * figures.mem_unit) >> 20U);
@@ -81,10 +89,10 @@ NodeSpec describe_machine(const Options& options) {
       .operating_system = fmt::format("{} {} {}", names.sysname, names.release, names.version),
       .agent_version = std::string{version()},
       .booted = now - std::chrono::seconds{figures.uptime},
-      .agent_started = now,
-      .stream_address = os::KeeperPaths{options.directory, options.name}.stream_socket};
+      .agent_started = started_};
   if (const std::uint32_t gpus = options.gpus ? *options.gpus : count_nvidia_gpus(); gpus != 0)
-    spec.capacity.devices.push_back({.kind = std::string{kGpu}, .count = Quantity::of(gpus)});
+    spec.capacity.devices.push_back(
+        {.kind = std::string{kGpu}, .model = rules.gpu_model, .count = Quantity::of(gpus)});
   return spec;
 }
 

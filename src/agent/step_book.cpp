@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "agent/hook_plan.h"
 #include "base/overloaded.h"
 #include "os/clock.h"
 
@@ -16,10 +17,14 @@ LaunchStep& launch_in(wire::Order& order) { return std::get<LaunchStep>(order.or
 
 }  // namespace
 
-StepBook::StepBook(net::Loop& loop, KeeperLink& keeper, LaunchSite site, const std::string& spool)
+StepBook::StepBook(net::Loop& loop, KeeperLink& keeper, Machine& machine, HealthMonitor& health,
+                   const LaunchSite& site, std::function<void(const StepExited&)> on_exit)
     : keeper_{keeper},
-      site_{std::move(site)},
-      scripts_{spool + "/scripts"},
+      machine_{machine},
+      health_{health},
+      site_{site},
+      on_exit_{std::move(on_exit)},
+      scripts_{site.spool + "/scripts"},
       sweep_{loop},
       users_{loop, [this] { launch_waiting(); }} {}
 
@@ -29,7 +34,11 @@ void StepBook::start_from(wire::Inventory inventory) {
   running_.clear();
   exited_.clear();
   for (wire::KeptStep& step : inventory.running) running_[step.key] = std::move(step.spooled_script);
-  for (const StepExited& exit : inventory.exited) exited_[exit.key] = exit;
+  for (StepExited& exit : inventory.exited) {
+    if (is_hook(exit.key.step)) judge_hook(exit, site_);
+    exited_[exit.key] = exit;
+  }
+  open_jobs_ = {inventory.open_jobs.begin(), inventory.open_jobs.end()};
 }
 
 NodeReport StepBook::report(const NodeSpec& spec) const {
@@ -37,6 +46,8 @@ NodeReport StepBook::report(const NodeSpec& spec) const {
   for (const auto& [key, waiting] : waiting_) report.running.push_back(key);
   for (const auto& [key, script] : running_) report.running.push_back(key);
   for (const auto& [key, exit] : exited_) report.exited.push_back(exit);
+  report.running.insert(report.running.end(), checking_.begin(), checking_.end());
+  report.open_jobs.assign(open_jobs_.begin(), open_jobs_.end());
   return report;
 }
 
@@ -46,25 +57,35 @@ void StepBook::obey(wire::Order order) {
                  [&](const StopStep& stop) {
                    // The keeper answers for a step that it never had with an exit.
                    waiting_.erase(stop.key);
+                   checking_.erase(stop.key);
                    if (!exited_.contains(stop.key)) running_.try_emplace(stop.key);
                    keeper_.send(stop);
                  },
                  [&](const SignalStep& signal) { pass_on(signal.key, signal); },
                  [&](const AdjustStep& adjust) { pass_on(adjust.key, adjust); },
-                 [&](const ForgetStep& forget) {
-                   exited_.erase(forget.key);
-                   // A step's client waits for this.
-                   if (forget.key.step == kBatchStep) {
-                     keeper_.send_unhurried(forget);
-                   } else {
-                     keeper_.send(forget);
-                   }
+                 [&](const ForgetStep& done) { forget(done); },
+                 [&](const CloseJob& close) {
+                   open_jobs_.erase(close);
+                   keeper_.send(close);
                  },
+                 [](const RollNode&) {},
              },
              order.order);
 }
 
+void StepBook::forget(const ForgetStep& order) {
+  const auto exit = exited_.extract(order.key);
+  // What a hook printed as it failed stays, for the administrator.
+  if (exit && is_hook(order.key.step) && exit.mapped().node_fault.empty())
+    remove_hook_output(order.key, site_);
+  if (order.key.step == kBatchStep || is_hook(order.key.step)) return keeper_.send_unhurried(order);
+  // The step's client waits for this.
+  keeper_.send(order);
+}
+
 void StepBook::pass_on(const StepKey& key, wire::ToKeeper order) {
+  // A hook keeps to its own clock.
+  if (is_hook(key.step)) return;
   if (const auto waiting = waiting_.find(key); waiting != waiting_.end()) {
     waiting->second.later_orders.push_back(std::move(order));
   } else {
@@ -75,7 +96,15 @@ void StepBook::pass_on(const StepKey& key, wire::ToKeeper order) {
 void StepBook::admit(wire::Order order) {
   const StepKey key = launch_in(order).step.key;
   const User& owner = *launch_in(order).job.user;
-  if (waiting_.contains(key) || running_.contains(key) || exited_.contains(key)) return;
+  if (waiting_.contains(key) || running_.contains(key) || exited_.contains(key) || checking_.contains(key))
+    return;
+  if (key.step == kPrologStep) return prepare(launch_in(order));
+  if (key.step == kEpilogStep) return run_hook(launch_in(order));
+  if (key.step == kBatchStep) {
+    if (const std::string fault = health_.check_quickly(); !fault.empty()) return turn_down(key, fault);
+  } else {
+    open_jobs_.insert({key.job, key.attempt});
+  }
   if (!owner.uid || !owner.gid) {
     running_.try_emplace(key);
     keeper_.send(plan_refusal(launch_in(order), fmt::format("user {} has no uid", owner.name)));
@@ -84,6 +113,26 @@ void StepBook::admit(wire::Order order) {
   } else {
     waiting_.emplace(key, Waiting{.order = std::move(order), .since = os::monotonic_now()});
   }
+}
+
+void StepBook::prepare(const LaunchStep& order) {
+  checking_.insert(order.step.key);
+  health_.check(site_.rules.execution.health.script_before_jobs, [this, order](const std::string& fault) {
+    if (checking_.erase(order.step.key) == 0) return;
+    fault.empty() ? run_hook(order) : turn_down(order.step.key, fault);
+  });
+}
+
+// An end that the keeper has no part in needs no record: if it is lost, the order comes again.
+void StepBook::run_hook(const LaunchStep& order) {
+  const StepKey& key = order.step.key;
+  if (hook_program(key.step, site_).empty()) return record({.key = key, .end = os::now()});
+  running_.try_emplace(key);
+  keeper_.send(plan_hook(order, site_));
+}
+
+void StepBook::turn_down(const StepKey& key, const std::string& fault) {
+  record({.key = key, .end = os::now(), .node_fault = fault, .fault_is_from_check = true});
 }
 
 void StepBook::launch_waiting() {
@@ -105,13 +154,21 @@ void StepBook::launch(const wire::Order& order, const LocalUser& user) {
   if (step.step.key.step == kBatchStep)
     script = scripts_.hold(user.credentials, step.job.program->script_digest, order.script);
   running_[step.step.key] = script.value_or("");
-  keeper_.send(script ? plan_launch(step, order.environment, *script, user, site_)
-                      : plan_refusal(step, script.error().text()));
+  wire::KeeperLaunch plan = script ? plan_launch(step, order.environment, *script, user, site_)
+                                   : plan_refusal(step, script.error().text());
+  plan.ticket = order.ticket;
+  machine_.step_began(step);
+  keeper_.send(std::move(plan));
 }
 
-void StepBook::record(const StepExited& exit) {
+void StepBook::record(StepExited exit) {
   if (const auto step = running_.extract(exit.key)) release_script(step.mapped());
-  exited_[exit.key] = exit;
+  if (is_hook(exit.key.step)) {
+    judge_hook(exit, site_);
+  } else {
+    machine_.step_ended(exit);
+  }
+  on_exit_(exited_[exit.key] = exit);
 }
 
 void StepBook::release_script(const std::string& path) {

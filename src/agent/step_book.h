@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <set>
+#include "agent/health.h"
 #include "agent/keeper_link.h"
 #include "agent/launch_plan.h"
 #include "agent/script_spool.h"
@@ -17,13 +19,18 @@ namespace gangway::agent {
 // the controller sends again.
 class StepBook {
  public:
-  StepBook(net::Loop& loop, KeeperLink& keeper, LaunchSite site, const std::string& spool);
+  // `on_exit` hears of each step's end.
+  StepBook(net::Loop& loop, KeeperLink& keeper, Machine& machine, HealthMonitor& health,
+           const LaunchSite& site, std::function<void(const StepExited&)> on_exit);
 
   void start_from(wire::Inventory inventory);
   // For when the keeper has gone: a launch that is sent now could pass the next inventory on its way.
-  void drop_waiting() { waiting_.clear(); }
+  void drop_waiting() {
+    waiting_.clear();
+    checking_.clear();
+  }
   void obey(wire::Order order);
-  void record(const StepExited& exit);
+  void record(StepExited exit);
   [[nodiscard]] NodeReport report(const NodeSpec& spec) const;
 
  private:
@@ -36,13 +43,20 @@ class StepBook {
   };
 
   void admit(wire::Order order);
+  void prepare(const LaunchStep& order);
+  void run_hook(const LaunchStep& order);
+  void turn_down(const StepKey& key, const std::string& fault);
+  void forget(const ForgetStep& order);
   void launch(const wire::Order& order, const LocalUser& user);
   void launch_waiting();
   void pass_on(const StepKey& key, wire::ToKeeper order);
   void release_script(const std::string& path);
 
   KeeperLink& keeper_;
-  LaunchSite site_;
+  Machine& machine_;
+  HealthMonitor& health_;
+  const LaunchSite& site_;
+  std::function<void(const StepExited&)> on_exit_;
   ScriptSpool scripts_;
   net::Timer sweep_;
   bool sweep_is_set_ = false;
@@ -50,6 +64,9 @@ class StepBook {
 
   std::string spool_id_;
   std::map<StepKey, Waiting> waiting_;
+  // Prolog steps that wait for the health check.
+  std::set<StepKey> checking_;
+  std::set<CloseJob> open_jobs_;
   // The path of each one's script, if it has one.
   std::map<StepKey, std::string> running_;
   std::map<StepKey, StepExited> exited_;

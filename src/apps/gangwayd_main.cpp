@@ -8,6 +8,7 @@
 #include "cli/common/command.h"
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
+#include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
 #include "cli/native/up_shape.h"
 #include "cli/simulate/simulate.h"
@@ -34,6 +35,8 @@ FILE defaults to gangway.yaml in the default cluster directory.
 struct AgentSettings {
   std::string name;
   UpShape shape;
+  bool shares_machine = false;
+  bool no_keeper = false;
 };
 
 using Value = std::string_view;
@@ -42,6 +45,8 @@ constexpr auto kAgentOptions = std::to_array<Option<AgentSettings>>({
      [](AgentSettings& s, Value value) {
        return parse_name(value).map([&](std::string name) { s.name = std::move(name); });
      }},
+    {{"shares-machine"}, set_flag<AgentSettings, &AgentSettings::shares_machine>},
+    {{"no-keeper"}, set_flag<AgentSettings, &AgentSettings::no_keeper>},
     {{"cpus", 0, "N"}, [](AgentSettings& s, Value value) { return s.shape.set("cpus", value); }},
     {{"mem", 0, "MB"}, [](AgentSettings& s, Value value) { return s.shape.set("mem", value); }},
     {{"gpus", 0, "N"}, [](AgentSettings& s, Value value) { return s.shape.set("gpus", value); }},
@@ -68,8 +73,12 @@ int agent_main(int argc, char** argv) {
   const auto directory = operands.and_then(prepared_directory);
   if (!directory) return exit_status("gangwayd agent", fail(directory.error()));
   const UpShape& shape = settings.shape;
-  agent::Options options{
-      .directory = *directory, .name = settings.name, .cpus = shape.cpus, .gpus = shape.gpus};
+  agent::Options options{.directory = *directory,
+                         .name = settings.name,
+                         .cpus = shape.cpus,
+                         .gpus = shape.gpus,
+                         .shares_machine = settings.shares_machine,
+                         .starts_keeper = !settings.no_keeper};
   if (shape.memory_mib) options.memory = Bytes::from_mib(*shape.memory_mib);
   return agent::run(options);
 }

@@ -13,6 +13,11 @@ enum class NodeId : std::uint32_t {};
 enum class StepId : std::uint32_t {};
 // The step that runs a batch job's script.
 inline constexpr StepId kBatchStep{0xFFFF'FFFB};
+// The site's own work before and after a job, on all its nodes. Listings leave these out.
+inline constexpr StepId kPrologStep{0xFFFF'FFF0};
+inline constexpr StepId kEpilogStep{0xFFFF'FFF1};
+
+constexpr bool is_hook(StepId step) { return step == kPrologStep || step == kEpilogStep; }
 
 template <class Id>
   requires std::is_enum_v<Id>

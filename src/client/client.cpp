@@ -50,7 +50,10 @@ bool waits_for_jobs(const wire::Call& call) {
 
 std::string default_socket() {
   if (auto given = os::variable("GANGWAY_SOCKET")) return std::move(*given);
-  return os::ClusterDirectory::by_default().command_socket();
+  std::string own = os::ClusterDirectory::by_default().command_socket();
+  if (os::variable("GANGWAY_DIR") || ::access(own.c_str(), F_OK) == 0) return own;
+  std::string system = os::ClusterDirectory::of_system().command_socket();
+  return ::access(system.c_str(), F_OK) == 0 ? system : own;
 }
 
 Result<Duration> default_patience() {

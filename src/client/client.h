@@ -18,7 +18,7 @@ namespace gangway {
 // sends a call again when its reply is lost, under a key that keeps it from being carried out twice.
 class Client {
  public:
-  // At $GANGWAY_SOCKET, else in the default cluster directory.
+  // At $GANGWAY_SOCKET, else in the default cluster directory, else in the system's.
   Client();
   explicit Client(std::string socket_path);
   ~Client();

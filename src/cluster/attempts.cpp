@@ -5,6 +5,8 @@
 
 #include "cluster/dependencies.h"
 #include "cluster/displacement.h"
+#include "cluster/hooks.h"
+#include "cluster/node_health.h"
 #include "cluster/steps.h"
 #include "cluster/terms.h"
 #include "cluster/waiting.h"
@@ -15,6 +17,7 @@ namespace {
 // Nodes enforce limits themselves. The controller's timer is for allocations with nothing running, and comes
 // late enough to let a node speak first.
 constexpr Duration kLimitSlack{500};
+constexpr Duration kLongestRetryDelay = std::chrono::days{1};
 
 void advance(Job& job, const Event& event) {
   const std::optional<State> next = transition(job.state, event);
@@ -47,6 +50,7 @@ void begin_next_attempt(ClusterState& state, Job& job, Duration delay) {
   restore_limit(state, job);
   advance(job, event::Requeued{});
   ++job.attempt;
+  if (job.run.is_set() && job.run->is_preparing && job.false_starts < UINT16_MAX) ++job.false_starts;
   job.next_step = 0;
   job.run = {};
   job.predicted = {};
@@ -59,15 +63,41 @@ void begin_next_attempt(ClusterState& state, Job& job, Duration delay) {
   job.outcome = {};
 }
 
+bool is_due_a_retry(const Job& job, const Outcome& outcome) {
+  return (outcome.state == State::Failed || outcome.state == State::OutOfMemory) &&
+         job.kind == JobKind::Batch &&
+         job.retries_used < std::min<std::uint32_t>(job.rules->retries, UINT16_MAX);
+}
+
+Duration take_retry(Job& job) {
+  const Duration first = std::clamp(job.rules->retry_delay, Duration{}, kLongestRetryDelay);
+  const Duration doubled = first * (std::int64_t{1} << std::min<int>(job.retries_used++, 30));
+  return std::min(doubled, kLongestRetryDelay);
+}
+
+void blame_memory(const Job& job, Outcome& outcome) {
+  if (job.run->out_of_memory.empty() || (outcome.state != State::Completed && outcome.state != State::Failed))
+    return;
+  outcome.state = State::OutOfMemory;
+  outcome.detail = job.run->out_of_memory;
+}
+
 void finish(ClusterState& state, Record& record) {
   const Job& job = record.job;
   state.scheduler.finish(job);
+  judge_node_by(state, job);
+  if (!state.rolling.empty()) state.next_roll_turn = {};
+  if (job.next_step > 0) {
+    for (std::string& node : node_names(job.run->slots))
+      state.outbox.effects.push_back({std::move(node), CloseJob{job.id, job.attempt}});
+  }
   change_job(state, record, [&](Job& ending) {
     advance(ending, event::Released{ending.outcome->state});
     if (!ending.outcome->requeue) return;
     // In one change, so that no dependent sees the job as ended.
     state.outbox.changes.jobs.push_back(ending);
-    begin_next_attempt(state, ending, state.policy.requeue_delay);
+    const bool is_retry = is_due_a_retry(ending, *ending.outcome);
+    begin_next_attempt(state, ending, is_retry ? take_retry(ending) : state.policy.requeue_delay);
   });
   if (has_ended(job.state)) {
     announce_end(state, job);
@@ -117,6 +147,8 @@ void mark_stopping(ClusterState& state, Record& record, Outcome outcome) {
     }
     outcome.usage = job.run->usage;
     outcome.worst_step_exit = job.run->worst_step_exit;
+    blame_memory(job, outcome);
+    outcome.requeue = outcome.requeue || is_due_a_retry(job, outcome);
     advance(job, event::Stopped{outcome.state});
     job.outcome = std::move(outcome);
   });
@@ -138,13 +170,18 @@ void start_job(ClusterState& state, sched::Start decision) {
                       .billing = decision.billing,
                       .priority = decision.priority,
                       .is_backfill = decision.is_backfill};
+    if (needs_preparing(state, job)) job.run.edit([](Attempt& run) { run.is_preparing = true; });
     if (job.rules->deadline != Instant{})
       decision.time_limit = std::min(decision.time_limit, job.rules->deadline - state.now);
     if (decision.time_limit == job.terms->time_limit) return;
     job.terms.edit([&](Terms& terms) { terms.time_limit = decision.time_limit; });
   });
   occupy(state, *record);
-  if (record->job.kind == JobKind::Batch) launch_script(state, record->job);
+  if (record->job.run->is_preparing) {
+    launch_prolog(state, record->job);
+  } else if (record->job.kind == JobKind::Batch) {
+    launch_script(state, record->job);
+  }
   wake_dependents(state, record->job);
 }
 
@@ -179,7 +216,7 @@ void stop_job(ClusterState& state, Record& record, Outcome outcome) {
 void wind_down(ClusterState& state, Record& record) {
   const Job& job = record.job;
   if (job.state != State::Completing) return;
-  if (live_steps(state, job).empty()) {
+  if (live_steps(state, job).empty() && !(awaits_epilog(state, job) && launch_epilog(state, record))) {
     finish(state, record);
     return;
   }
@@ -189,7 +226,7 @@ void wind_down(ClusterState& state, Record& record) {
 
 void step_ended(ClusterState& state, Record& record, const Step& step, StopCause cause) {
   state.jobs.edit(record, [&](Job& job) {
-    add_step_to_totals(job, step);
+    if (!is_hook(step.key.step)) add_step_to_totals(job, step);
     if (!job.outcome.is_set() || !decides_job(job, step) || step.outcome.state == State::NodeFailed) return;
     job.outcome.edit([&](Outcome& outcome) {
       take_over_result(outcome, step.outcome);
@@ -203,6 +240,8 @@ void step_ended(ClusterState& state, Record& record, const Step& step, StopCause
     wind_down(state, record);
   } else if (step.outcome.state == State::NodeFailed) {
     fail_with_node(state, record, step.outcome.detail);
+  } else if (step.key.step == kPrologStep) {
+    prolog_passed(state, record);
   } else if (decides_job(record.job, step)) {
     Outcome outcome{.state = state_after(step.outcome, cause), .end = step.outcome.end};
     // However it exits after its warning, it may have done so only because of that.
@@ -214,6 +253,14 @@ void step_ended(ClusterState& state, Record& record, const Step& step, StopCause
   }
 }
 
+void note_out_of_memory(ClusterState& state, Record& record, std::string detail) {
+  if (!record.job.run->out_of_memory.empty()) return;
+  state.jobs.edit(record, [&](Job& job) {
+    job.run.edit([&](Attempt& run) { run.out_of_memory = std::move(detail); });
+    if (job.outcome.is_set()) job.outcome.edit([&](Outcome& outcome) { blame_memory(job, outcome); });
+  });
+}
+
 void time_is_up(ClusterState& state, Record& record) {
   const Job& job = record.job;
   stop_job(state, record,
@@ -222,6 +269,7 @@ void time_is_up(ClusterState& state, Record& record) {
 }
 
 void fail_with_node(ClusterState& state, Record& record, std::string detail) {
+  if (record.job.run->is_preparing) return call_off_start(state, record, std::move(detail), false);
   stop_job(state, record,
            {.state = State::NodeFailed,
             .requeue = record.job.rules->may_requeue.value_or(false),

@@ -17,6 +17,8 @@ void stop_job(ClusterState& state, Record& record, Outcome outcome);
 void wind_down(ClusterState& state, Record& record);
 // Takes note of a step's end, which may be the job's.
 void step_ended(ClusterState& state, Record& record, const Step& step, StopCause cause);
+// A job that runs to its own end then counts as out of memory, whatever its exit.
+void note_out_of_memory(ClusterState& state, Record& record, std::string detail);
 // Its limit or its grace period has ended.
 void time_is_up(ClusterState& state, Record& record);
 // The job's node has failed, or was taken down under it.

@@ -5,11 +5,13 @@
 namespace gangway::cluster {
 
 bool is_administrator(const ClusterState& state, const Caller& caller) {
-  return caller.is_administrator || admits(state.policy.administrators, caller);
+  return caller.compute_node.empty() &&
+         (caller.is_administrator || admits(state.policy.administrators, caller));
 }
 
 bool is_operator(const ClusterState& state, const Caller& caller) {
-  return is_administrator(state, caller) || admits(state.policy.operators, caller);
+  return is_administrator(state, caller) ||
+         (caller.compute_node.empty() && admits(state.policy.operators, caller));
 }
 
 bool owns(const Caller& caller, const User& owner) {
@@ -22,7 +24,7 @@ Result<> authorise(const ClusterState& state, const Caller& caller, const User& 
 }
 
 Result<> authorise_control(const ClusterState& state, const Caller& caller, const Job& job) {
-  if (!owns(caller, *job.user) &&
+  if (!owns(caller, *job.user) && caller.compute_node.empty() &&
       state.accounts.is_coordinator(caller, state.accounts.of_job(job.terms->account)))
     return {};
   return authorise(state, caller, *job.user);
@@ -31,7 +33,14 @@ Result<> authorise_control(const ClusterState& state, const Caller& caller, cons
 Result<> require_operator(const ClusterState& state, const Caller& caller, std::string_view deed) {
   if (is_operator(state, caller)) return {};
   return fail(Fault::Denied, fmt::format("only an operator may {}", deed),
-              "they are listed under `operators` in gangway.yaml");
+              caller.compute_node.empty() ? "they are listed under `operators` in gangway.yaml"
+                                          : "nobody is one on a compute node, so use a login node");
+}
+
+Result<> authorise_nodes(const ClusterState& state, const Caller& caller, const ControlNodes& command) {
+  const bool is_own_care = caller.user.uid == 0U && command.nodes == std::vector{caller.compute_node} &&
+                           command.action < NodeAction::Remove;
+  return is_own_care ? Result<>{} : require_operator(state, caller, "change nodes");
 }
 
 }  // namespace gangway::cluster

@@ -6,6 +6,7 @@
 
 #include "base/result.h"
 #include "cluster/state.h"
+#include "model/commands.h"
 
 namespace gangway::cluster {
 
@@ -17,5 +18,7 @@ Result<> authorise(const ClusterState& state, const Caller& caller, const User& 
 Result<> authorise_control(const ClusterState& state, const Caller& caller, const Job& job);
 // `deed` completes "only an operator may".
 Result<> require_operator(const ClusterState& state, const Caller& caller, std::string_view deed);
+// Root on a compute node may drain and resume that node, as health checks and hooks do.
+Result<> authorise_nodes(const ClusterState& state, const Caller& caller, const ControlNodes& command);
 
 }  // namespace gangway::cluster

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "base/overloaded.h"
 #include "cluster/admission.h"
 #include "cluster/attempts.h"
@@ -10,9 +11,11 @@
 #include "cluster/displacement.h"
 #include "cluster/explanation.h"
 #include "cluster/job_control.h"
+#include "cluster/node_health.h"
 #include "cluster/nodes.h"
 #include "cluster/policy_edit.h"
 #include "cluster/queries.h"
+#include "cluster/rolling.h"
 #include "cluster/state.h"
 #include "cluster/steps.h"
 #include "cluster/waiting.h"
@@ -191,11 +194,25 @@ void Cluster::step_exited(const std::string& node, const StepExited& exit, Insta
     cluster::step_exited(*state_, found->second, exit);
 }
 
+void Cluster::health_checked(const std::string& node, const NodeHealth& health, Instant now) {
+  advance_to(now);
+  if (const auto found = state_->nodes.find(node); found != state_->nodes.end())
+    cluster::health_checked(*state_, found->second, health.fault);
+}
+
+void Cluster::node_rolled(const std::string& node, const Rolled& news, Instant now) {
+  advance_to(now);
+  if (const auto found = state_->nodes.find(node); found != state_->nodes.end())
+    cluster::node_rolled(*state_, found->second, news);
+}
+
 void Cluster::tick(Instant now) {
   ClusterState& state = *state_;
   advance_to(now);
   // Nodes join in their thousands, and the table is built anew for each change: not while nobody waits.
   if (state.jobs.waiting_records() > 0) cluster::sync_hosts(state);
+  // Before the pass, which would fill a node whose turn has come.
+  if (state.next_roll_turn <= now) cluster::advance_rolls(state);
   state.scheduler.resume_work();
   for (std::int64_t budget = kTickBudget; budget > 0; --budget) {
     if (fire_timer(state) || settle_one(state)) {
@@ -216,7 +233,7 @@ Instant Cluster::next_tick() const {
   const ClusterState& state = *state_;
   if (!state.unsettled.empty() || has_pass_to_run(state)) return Instant{};
   Instant next = state.jobs.has_unsaved() ? kNever : forget_time(state);
-  next = std::min(next, state.scheduler.next_wake());
+  next = std::min({next, state.scheduler.next_wake(), state.next_roll_turn});
   if (!state.job_timers.empty()) next = std::min(next, state.job_timers.begin()->first);
   if (!state.node_timers.empty()) next = std::min(next, state.node_timers.begin()->first);
   return next;
@@ -272,10 +289,30 @@ std::vector<Step> Cluster::steps_of(JobId id) const {
   std::vector<Step> steps;
   const Job* job = find(id);
   if (job == nullptr) return steps;
-  for (const Step* step : cluster::live_steps(*state_, *job)) steps.push_back(*step);
+  for (const Step* step : cluster::live_steps(*state_, *job)) {
+    if (!is_hook(step->key.step)) steps.push_back(*step);
+  }
   // The batch step has the highest number, and is listed first.
   if (!steps.empty() && steps.back().key.step == kBatchStep) std::ranges::rotate(steps, steps.end() - 1);
   return steps;
+}
+
+Result<std::vector<StartedStep>> Cluster::locate_steps(const Caller& caller, JobId id) const {
+  const Job* job = find(id);
+  if (job == nullptr)
+    return fail(has_issued(id) ? Fault::JobEnded : Fault::UnknownJob,
+                fmt::format("job {} is not running", number(id)));
+  return authorise(caller, *job->user).map([&] {
+    std::vector<StartedStep> located;
+    for (Step& step : steps_of(id)) located.push_back(cluster::locate(*state_, *job, std::move(step)));
+    return located;
+  });
+}
+
+bool Cluster::has_job_on(const std::string& node, std::uint32_t uid) const {
+  return state_->nodes.contains(node) && std::ranges::any_of(state_->scheduler.jobs_on(node), [&](JobId id) {
+           return find(id)->user->uid == uid;
+         });
 }
 
 std::optional<Progress> Cluster::progress(const JobRef& ref) const { return cluster::progress(*state_, ref); }

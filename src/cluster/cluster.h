@@ -47,6 +47,8 @@ class Cluster {
   // timeout.
   void node_disconnected(const std::string& node, Instant now);
   void step_exited(const std::string& node, const StepExited& exit, Instant now);
+  void health_checked(const std::string& node, const NodeHealth& health, Instant now);
+  void node_rolled(const std::string& node, const Rolled& news, Instant now);
 
   // Fires due timers, wakes dependents and runs a scheduling pass, within a budget of work.
   void tick(Instant now);
@@ -74,6 +76,8 @@ class Cluster {
   [[nodiscard]] std::vector<Share> shares() const;
   // Those that have not ended.
   [[nodiscard]] std::vector<Step> steps_of(JobId id) const;
+  [[nodiscard]] Result<std::vector<StartedStep>> locate_steps(const Caller& caller, JobId id) const;
+  [[nodiscard]] bool has_job_on(const std::string& node, std::uint32_t uid) const;
   // Empty once every record that it names has been forgotten.
   [[nodiscard]] std::optional<Progress> progress(const JobRef& ref) const;
 

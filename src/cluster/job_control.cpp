@@ -55,8 +55,8 @@ class Act {
       return named_step().map(
           [&](Step* step) { order_for_step(state_, *step, SignalStep{step->key, signal.signal}); });
     }
-    if (job().state == State::Pending) return pending();
     if (has_ended(job().state)) return ended();
+    if (job().state == State::Pending || job().run->is_preparing) return pending();
     signal_job(state_, job(), signal.signal, signal.target);
     return {};
   }
@@ -175,7 +175,8 @@ class Act {
 
   [[nodiscard]] Result<Step*> named_step() const {
     const auto found = state_.steps.find({job().id, job().attempt, *ref_.step});
-    if (found == state_.steps.end()) return fail(Fault::UnknownStep, "it has no such running step");
+    if (found == state_.steps.end() || is_hook(*ref_.step))
+      return fail(Fault::UnknownStep, "it has no such running step");
     return &found->second;
   }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cluster/attempts.h"
 #include "cluster/authority.h"
+#include "cluster/rolling.h"
 #include "cluster/steps.h"
 
 namespace gangway::cluster {
@@ -17,6 +18,7 @@ constexpr std::int64_t kMostCpusOrDevices = 1'000'000;
 
 void tell_scheduler(ClusterState& state, const NodeRecord& node) {
   ++state.node_edits;
+  if (!state.rolling.empty()) state.next_roll_turn = {};
   state.scheduler.set_usable(node.node.spec.name, is_usable(node));
 }
 
@@ -24,12 +26,6 @@ void set_lost_at(ClusterState& state, NodeRecord& node, Instant when) {
   state.node_timers.erase({node.lost_at, node.node.spec.name});
   node.lost_at = when;
   if (when != kNever) state.node_timers.emplace(when, node.node.spec.name);
-}
-
-void set_reason(Node& node, std::string reason, std::string user, Instant when) {
-  node.reason = std::move(reason);
-  node.reason_user = std::move(user);
-  node.reason_time = when;
 }
 
 void fail_jobs(ClusterState& state, const NodeRecord& node, const std::string& detail) {
@@ -99,6 +95,13 @@ void reconcile(ClusterState& state, NodeRecord& node, const NodeReport& report) 
   }
   for (const StepExited& exit : report.exited) step_exited(state, node, exit);
   for (const StepExited& exit : never_started) step_exited(state, node, exit);
+  for (const CloseJob& open : report.open_jobs) {
+    const Record* record = state.jobs.find(open.job);
+    if (record == nullptr || record->job.attempt != open.attempt || !holds_resources(record->job.state))
+      send(open);
+  }
+  if (const Roll& roll = node.node.roll; roll.phase >= Roll::Phase::Working)
+    send(RollNode{roll.begun, roll.expects_reboot});
 }
 
 Result<> check_removable(const ClusterState& state, const NodeRecord& node) {
@@ -118,15 +121,19 @@ void apply_action(ClusterState& state, NodeRecord& record, const Caller& caller,
     case NodeAction::Down: node.down = true; break;
     case NodeAction::Resume: node.down = node.drained = false; break;
     case NodeAction::Undrain: node.drained = false; break;
+    case NodeAction::Roll: join_roll(state, record, caller, command); break;
+    case NodeAction::CancelRoll: leave_roll(state, record, false); break;
     case NodeAction::None:
     case NodeAction::Remove: break;
   }
   const bool lifted = command.action == NodeAction::Resume || command.action == NodeAction::Undrain;
+  if (lifted || command.action == NodeAction::Drain) node.drained_by_check = false;
+  if (lifted) clear_suspicion(state, record);
+  if (lifted && node.roll.phase > Roll::Phase::Waiting) leave_roll(state, record, true);
   if (lifted && !node.drained && !node.down) {
     set_reason(node, std::string{node.lost ? kSilentReason : ""}, {}, node.lost ? state.now : Instant{});
   }
-  state.unsaved_nodes.insert(node.spec.name);
-  tell_scheduler(state, record);
+  node_changed(state, record);
   if (command.action != NodeAction::Down) return;
   const std::string detail = fmt::format("{} took node {} down", caller.user.name, node.spec.name);
   if (record.connected) {
@@ -140,6 +147,8 @@ void remove_node(ClusterState& state, const std::string& name) {
   const auto found = state.nodes.find(name);
   if (found == state.nodes.end()) return;
   set_lost_at(state, found->second, kNever);
+  leave_roll(state, found->second, true);
+  clear_suspicion(state, found->second);
   state.unsaved_nodes.insert(name);
   state.nodes.erase(found);
   state.hosts_changed = true;
@@ -151,13 +160,31 @@ bool is_usable(const NodeRecord& record) {
   return record.connected && !record.node.drained && !record.node.down && !record.node.lost;
 }
 
+void node_changed(ClusterState& state, const NodeRecord& record) {
+  state.unsaved_nodes.insert(record.node.spec.name);
+  tell_scheduler(state, record);
+}
+
+void set_reason(Node& node, std::string reason, std::string user, Instant when) {
+  node.reason = std::move(reason);
+  node.reason_user = std::move(user);
+  node.reason_time = when;
+}
+
+void clear_suspicion(ClusterState& state, NodeRecord& record) {
+  if (!std::exchange(record.has_failures, false)) return;
+  --state.nodes_with_failures;
+  record.failures.clear();
+  if (!std::exchange(record.node.suspicion, {}).empty()) node_changed(state, record);
+}
+
 void sync_hosts(ClusterState& state) {
   if (!std::exchange(state.hosts_changed, false)) return;
   ++state.node_edits;
   std::vector<sched::Host> hosts;
   hosts.reserve(state.nodes.size());
   for (const auto& [name, record] : state.nodes) {
-    hosts.push_back({name, record.node.spec.capacity, is_usable(record)});
+    hosts.push_back({name, record.node.spec.capacity, is_usable(record), record.node.spec.threads_per_core});
   }
   state.scheduler.configure(state.policy, std::move(hosts), state.now);
 }
@@ -165,6 +192,12 @@ void sync_hosts(ClusterState& state) {
 void restore_node(ClusterState& state, Node node) {
   NodeRecord& record = state.nodes[node.spec.name];
   record.node = std::move(node);
+  record.has_failures = !record.node.suspicion.empty();
+  state.nodes_with_failures += record.has_failures ? 1 : 0;
+  if (record.node.roll.phase != Roll::Phase::None) state.rolling.insert(record.node.spec.name);
+  if (record.node.roll.phase == Roll::Phase::Working)
+    record.roll_due = after(state.now, state.policy.execution.roll.timeout);
+  state.next_roll_turn = std::min(state.next_roll_turn, record.roll_due);
   // Silence counts only while the controller listens.
   if (!record.node.lost) set_lost_at(state, record, after(state.now, state.policy.node_timeout));
 }
@@ -174,13 +207,14 @@ Result<> node_reported(ClusterState& state, const NodeReport& report) {
   const auto [entry, is_new] = state.nodes.try_emplace(report.spec.name);
   NodeRecord& record = entry->second;
   Node& node = record.node;
-  if (is_new || node.spec.capacity != report.spec.capacity) state.hosts_changed = true;
+  if (is_new || node.spec.capacity != report.spec.capacity ||
+      node.spec.threads_per_core != report.spec.threads_per_core)
+    state.hosts_changed = true;
   node.spec = report.spec;
   if (std::exchange(node.lost, false) && !node.drained && !node.down) set_reason(node, {}, {}, {});
   record.connected = true;
   set_lost_at(state, record, kNever);
-  state.unsaved_nodes.insert(node.spec.name);
-  tell_scheduler(state, record);
+  node_changed(state, record);
 
   // Launching again what an earlier record may have started would run it twice.
   if (std::exchange(node.spool_id, report.spool_id) != report.spool_id) {
@@ -206,7 +240,7 @@ void node_timed_out(ClusterState& state, NodeRecord& record) {
 }
 
 Result<Done> control_nodes(ClusterState& state, const Caller& caller, const ControlNodes& command) {
-  if (auto allowed = require_operator(state, caller, "change nodes"); !allowed) return fail(allowed.error());
+  if (auto allowed = authorise_nodes(state, caller, command); !allowed) return fail(allowed.error());
   for (const std::string& name : command.nodes) {
     const auto found = state.nodes.find(name);
     if (found == state.nodes.end()) {
@@ -215,6 +249,9 @@ Result<Done> control_nodes(ClusterState& state, const Caller& caller, const Cont
     }
     if (command.action != NodeAction::Remove) continue;
     if (auto removable = check_removable(state, found->second); !removable) return fail(removable.error());
+  }
+  if (command.action == NodeAction::Roll) {
+    if (auto possible = check_roll(state, command); !possible) return fail(possible.error());
   }
   for (const std::string& name : command.nodes) {
     if (command.action == NodeAction::Remove) {

@@ -14,6 +14,10 @@ namespace gangway::cluster {
 // Tells the scheduler of new nodes, sizes and labels, if there are any.
 void sync_hosts(ClusterState& state);
 bool is_usable(const NodeRecord& record);
+// Its row must be stored, and the scheduler and any roll told.
+void node_changed(ClusterState& state, const NodeRecord& record);
+void set_reason(Node& node, std::string reason, std::string user, Instant when);
+void clear_suspicion(ClusterState& state, NodeRecord& record);
 
 // A node from the store, whose agent has yet to connect.
 void restore_node(ClusterState& state, Node node);

@@ -24,6 +24,12 @@ struct NodeRecord {
   Instant lost_at = kNever;
   // The steps whose exit it has yet to report.
   std::set<StepKey> launches;
+  // When each user's job last failed at once here, since the last success.
+  std::map<std::string, Instant> failures;
+  // Or a suspicion from before a restart.
+  bool has_failures = false;
+  // When it must be back from its roll.
+  Instant roll_due = kNever;
 };
 
 // A waiting job's interest in another job: in one index of an array, or in one of the two below.
@@ -56,6 +62,9 @@ struct ClusterState {
   // The scheduler has yet to hear of a change in the nodes' sizes or labels.
   bool hosts_changed = true;
   std::uint64_t node_edits = 0;
+  std::size_t nodes_with_failures = 0;
+  std::set<std::string> rolling;
+  Instant next_roll_turn = kNever;
   cluster::Forecast forecast;
 
   // Waiting jobs that have changed or were woken. No pass runs until each has found its place.

@@ -7,6 +7,8 @@
 #include "cluster/admission.h"
 #include "cluster/attempts.h"
 #include "cluster/authority.h"
+#include "cluster/hooks.h"
+#include "cluster/node_health.h"
 #include "sched/step_layout.h"
 
 namespace gangway::cluster {
@@ -17,30 +19,49 @@ Duration time_left(const Job& job, Instant now) {
   return std::max(Duration{}, job.terms->time_limit - run_time(job, now));
 }
 
-void launch(ClusterState& state, const Job& job, Step planned) {
-  const Step& step = track_step(state, std::move(planned));
-  state.unsaved_steps.insert(step.key);
-  order_for_step(state, step, launch_of(state, job, step));
-}
-
 State state_of(const StepExited& exit) {
-  if (exit.lost) return State::NodeFailed;
+  if (exit.lost || !exit.node_fault.empty()) return State::NodeFailed;
   if (exit.stopped_for == StopCause::StepTimeLimit) return State::TimedOut;
   if (!exit.start_error.empty()) return State::Failed;
+  if (exit.out_of_memory) return State::OutOfMemory;
   if (exit.stopped_for != StopCause::None || exit.exit.signal != 0) return State::Cancelled;
   return exit.exit.ok() ? State::Completed : State::Failed;
 }
 
+std::string memory_words(const OutOfMemory& memory, const std::string& node) {
+  return fmt::format("out of memory on {}: its limit there was {} MiB, and its peak {} MiB", node,
+                     memory.limit.mib(), memory.peak.mib());
+}
+
 void merge(Outcome& outcome, const StepExited& exit, const std::string& node, Instant end) {
-  // The states of ended steps are declared from the best to the worst.
-  outcome.state = std::max(outcome.state, state_of(exit));
+  // But for a node's failure, the states of ended steps are declared from the best to the worst.
+  const State here = state_of(exit);
+  if (outcome.state != State::NodeFailed)
+    outcome.state = here == State::NodeFailed ? here : std::max(outcome.state, here);
   outcome.end = std::max(outcome.end, end);
   if (exit.exit.shell_code() > outcome.exit.shell_code()) outcome.exit = exit.exit;
   outcome.usage += exit.usage;
   outcome.could_not_start = outcome.could_not_start || !exit.start_error.empty();
   if (!outcome.detail.empty()) return;
+  if (exit.out_of_memory) {
+    outcome.detail = memory_words(*exit.out_of_memory, node);
+    return;
+  }
   outcome.detail =
       exit.lost ? fmt::format("node {} went down or lost track of its processes", node) : exit.start_error;
+}
+
+// The caller has yet to take the step off the books, so the job cannot end in here.
+void take_node_fault(ClusterState& state, NodeRecord& node, Record& record, const StepExited& exit) {
+  if (exit.fault_is_from_check) {
+    health_checked(state, node, exit.node_fault);
+  } else {
+    drain_for(state, node, fmt::format("{:.500}", exit.node_fault));
+  }
+  if (exit.key.step != kPrologStep && exit.key.step != kBatchStep) return;
+  call_off_start(state, record,
+                 fmt::format("node {} was not fit for it: {:.500}", node.node.spec.name, exit.node_fault),
+                 !exit.fault_is_from_check);
 }
 
 Result<> check_can_have_steps(const ClusterState& state, const Caller& caller, const Record* record,
@@ -56,6 +77,8 @@ Result<> check_can_have_steps(const ClusterState& state, const Caller& caller, c
     return fail(Fault::JobPending, fmt::format("job {} has not started", number(id)));
   if (job.state == State::Suspended) return fail(Fault::Busy, fmt::format("job {} is suspended", number(id)));
   if (job.state != State::Running) return fail(Fault::JobEnded, fmt::format("job {} has ended", number(id)));
+  if (job.run->is_preparing)
+    return fail(Fault::Busy, fmt::format("the nodes of job {} are being prepared", number(id)));
   return {};
 }
 
@@ -95,6 +118,22 @@ Step& track_step(ClusterState& state, Step step) {
   return state.steps.insert_or_assign(state.steps.end(), key, std::move(step))->second;
 }
 
+void launch(ClusterState& state, const Job& job, Step planned) {
+  const Step& step = track_step(state, std::move(planned));
+  state.unsaved_steps.insert(step.key);
+  order_for_step(state, step, launch_of(state, job, step));
+}
+
+StartedStep locate(const ClusterState& state, const Job& job, Step step) {
+  StartedStep located{.job = job, .step = std::move(step)};
+  for (const Slot& slot : located.step.slots) {
+    const auto node = state.nodes.find(slot.node);
+    located.stream_addresses.push_back(node == state.nodes.end() ? ""
+                                                                 : node->second.node.spec.stream_address);
+  }
+  return located;
+}
+
 void launch_script(ClusterState& state, const Job& job) {
   launch(state, job,
          {.key = {job.id, job.attempt, kBatchStep}, .start = state.now, .slots = {job.run->slots.front()}});
@@ -115,22 +154,19 @@ Result<StartedStep> start_step(ClusterState& state, const Caller& caller, StartS
   auto layout = sched::lay_out_step(spec, *job.run, {running.begin(), running.end()});
   if (!layout) return fail(layout.error());
 
-  StartedStep started{.step = {.key = {job.id, job.attempt, StepId{job.next_step}},
-                               .spec = std::move(command.spec),
-                               .start = state.now,
-                               .slots = std::move(layout->slots),
-                               .ranks = std::move(layout->ranks)}};
+  Step step{.key = {job.id, job.attempt, StepId{job.next_step}},
+            .spec = std::move(command.spec),
+            .start = state.now,
+            .slots = std::move(layout->slots),
+            .ranks = std::move(layout->ranks)};
   state.jobs.edit(*record, [](Job& counted) { ++counted.next_step; });
-  launch(state, job, started.step);
-  started.job = job;
-  for (const Slot& slot : started.step.slots) {
-    started.stream_addresses.push_back(state.nodes.at(slot.node).node.spec.stream_address);
-  }
-  return started;
+  launch(state, job, step);
+  return locate(state, job, std::move(step));
 }
 
 void signal_job(ClusterState& state, const Job& job, std::uint32_t signal, SignalTarget target) {
   for (const Step* step : live_steps(state, job)) {
+    if (is_hook(step->key.step)) continue;
     const bool is_script = step->key.step == kBatchStep;
     if (target == SignalTarget::Everything || is_script == (target == SignalTarget::Script))
       order_for_step(state, *step, SignalStep{step->key, signal, target != SignalTarget::Script});
@@ -139,7 +175,8 @@ void signal_job(ClusterState& state, const Job& job, std::uint32_t signal, Signa
 
 void stop_step(ClusterState& state, Step& step, StopCause cause) {
   const std::optional<State> next = transition(step.state, event::Stopped{State::Cancelled});
-  if (!next) return;
+  // A hook that was cut short would leave its node half prepared.
+  if (!next || is_hook(step.key.step)) return;
   step.state = *next;
   state.unsaved_steps.insert(step.key);
   order_for_step(state, step, StopStep{step.key, cause});
@@ -147,7 +184,7 @@ void stop_step(ClusterState& state, Step& step, StopCause cause) {
 
 void free_if_vacated(ClusterState& state, const Job& job, const std::string& node_name) {
   const auto found = state.nodes.find(node_name);
-  if (found == state.nodes.end()) return;
+  if (found == state.nodes.end() || awaits_epilog(state, job)) return;
   const NodeRecord& node = found->second;
   const auto launch = node.launches.lower_bound({job.id, job.attempt, {}});
   if (launch != node.launches.end() && launch->job == job.id) return;
@@ -168,6 +205,8 @@ void step_exited(ClusterState& state, NodeRecord& node, const StepExited& exit) 
   for (Slot& slot : step.slots) slot.released = slot.released || slot.node == name;
 
   Record& record = *state.jobs.find(exit.key.job);
+  if (exit.out_of_memory) note_out_of_memory(state, record, memory_words(*exit.out_of_memory, name));
+  if (!exit.node_fault.empty()) take_node_fault(state, node, record, exit);
   if (!std::ranges::all_of(step.slots, &Slot::released)) {
     state.unsaved_steps.insert(exit.key);
     if (record.job.state == State::Completing) {

@@ -12,8 +12,11 @@ namespace gangway::cluster {
 
 std::vector<Step*> live_steps(ClusterState& state, const Job& job);
 
+void launch(ClusterState& state, const Job& job, Step planned);
 void launch_script(ClusterState& state, const Job& job);
 Result<StartedStep> start_step(ClusterState& state, const Caller& caller, StartStep command);
+// What a client needs in order to reach the step.
+StartedStep locate(const ClusterState& state, const Job& job, Step step);
 // Makes a step known as running on its nodes: at its start, or when the state is loaded.
 Step& track_step(ClusterState& state, Step step);
 void signal_job(ClusterState& state, const Job& job, std::uint32_t signal, SignalTarget target);

@@ -18,6 +18,11 @@ constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20U;
 
 Result<std::uint32_t> parse_task_limit(std::string_view text) { return parse_count(text, kMaxArrayTasks); }
 
+template <auto kMember, auto kParse>
+Result<> read_execution(const Setting& setting, Policy& policy) {
+  return setting.read(policy.execution.*kMember, kParse);
+}
+
 constexpr auto kPolicyKeys = std::to_array<Key<Policy>>({
     {"cluster_name", kScalar<&Policy::cluster_name, parse_name>},
     {"operators", kWords<&Policy::operators, parse_access_list>},
@@ -45,6 +50,14 @@ constexpr auto kPolicyKeys = std::to_array<Key<Policy>>({
     {"kill_grace", kScalar<&Policy::kill_grace, parse_finite_time>},
     {"node_timeout", kScalar<&Policy::node_timeout, parse_timeout>},
     {"keep_ended", kScalar<&Policy::keep_ended, parse_finite_time>},
+    {"listen", kScalar<&Policy::listen, parse_address>},
+    {"certificate_life", kScalar<&Policy::certificate_life, parse_timeout>},
+    {"cpu", read_execution<&Execution::cpu, parse_cpu_unit>},
+    {"container_runtime", read_execution<&Execution::container_runtime, parse_container_runtime>},
+    {"isolation", read_confinement},
+    {"health", read_health},
+    {"hooks", read_hooks},
+    {"roll", read_roll},
 });
 
 // Of the key at fault, or as near to it as the file goes. Of two entries with one name, the second is wrong.
@@ -99,6 +112,7 @@ std::vector<std::string> key_paths() {
   add_account_paths(paths);
   add_limit_paths(paths);
   add_scheduling_paths(paths);
+  add_execution_paths(paths);
   return paths;
 }
 

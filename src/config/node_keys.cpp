@@ -45,11 +45,30 @@ Result<> finish_partition(Partition& partition, const Value& /*entry*/) {
               "shorten the first or lengthen the second");
 }
 
+constexpr auto kDeviceKeys = std::to_array<Key<DeviceFiles>>({
+    {"kind", kScalar<&DeviceFiles::kind, parse_caseless_name>},
+    {"model", kScalar<&DeviceFiles::model, parse_name>},
+    {"files", kWords<&DeviceFiles::files, parse_one_path>},
+});
+
+Result<> finish_devices(DeviceFiles& devices, const Value& /*entry*/) {
+  if (!devices.files.empty()) return {};
+  return fail(Fault::Invalid, fmt::format("'{}' has no files", devices.kind),
+              "add one for each device, as in 'files: [/dev/fpga0, /dev/fpga1]'");
+}
+
+Result<> read_devices(const Setting& setting, std::vector<DeviceFiles>& devices) {
+  return read_entries<DeviceFiles>(setting, kDeviceKeys, devices, finish_devices);
+}
+
 constexpr auto kNodeKeys = std::to_array<Key<NodeSettings>>({
     {"names", kPart<&NodeSettings::names, read_hosts>},
     {"labels", kWords<&NodeSettings::labels, parse_labels>},
     {"priority", kScalar<&NodeSettings::priority, parse_rank>},
     {"data_sets", kWords<&NodeSettings::data_sets, parse_names>},
+    {"cpu", kScalar<&NodeSettings::cpu, parse_cpu_unit>},
+    {"gpu_model", kScalar<&NodeSettings::gpu_model, parse_name>},
+    {"devices", kPart<&NodeSettings::devices, read_devices>},
 });
 
 constexpr auto kSetKeys = std::to_array<Key<PlacementSet>>({
@@ -146,6 +165,7 @@ Result<> read_reservations(const Setting& setting, std::vector<Reservation>& res
 void add_node_paths(Names& paths) {
   add_paths<Partition>(paths, "partitions[].", kPartitionKeys);
   add_paths<NodeSettings>(paths, "nodes[].", kNodeKeys);
+  add_paths<DeviceFiles>(paths, "nodes[].devices[].", kDeviceKeys);
   add_paths<PlacementSet>(paths, "placement_sets[].", kSetKeys);
   add_paths<ReservationEntry>(paths, "reservations[].", kReservationKeys);
 }

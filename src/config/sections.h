@@ -26,6 +26,13 @@ Result<> read_limits(const Setting& setting, Limits& limits);
 Result<> read_pools(const Setting& setting, std::vector<PoolCount>& pools);
 void add_limit_paths(Names& paths);
 
+// execution_keys.cpp
+Result<> read_confinement(const Setting& setting, Policy& policy);
+Result<> read_health(const Setting& setting, Policy& policy);
+Result<> read_hooks(const Setting& setting, Policy& policy);
+Result<> read_roll(const Setting& setting, Policy& policy);
+void add_execution_paths(Names& paths);
+
 // scheduling_keys.cpp
 Result<> read_scheduling(const Setting& setting, Scheduling& scheduling);
 Result<> read_preemption(const Setting& setting, Preemption& preemption);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "dialect/slurm/signal_names.h"
+#include "os/tcp_socket.h"
 
 namespace gangway::config {
 namespace {
@@ -52,6 +53,27 @@ Result<std::uint32_t> parse_signal(std::string_view text) {
 Result<WhenPreempted> parse_when_preempted(std::string_view text) {
   return parse_enum<WhenPreempted>(text, "what can happen to a job",
                                    {"requeue", "suspend", "cancel", "never"});
+}
+
+Result<CpuUnit> parse_cpu_unit(std::string_view text) {
+  return parse_enum<CpuUnit>(text, "what a CPU can be", {"thread", "core"});
+}
+
+Result<ContainerRuntime> parse_container_runtime(std::string_view text) {
+  return parse_enum<ContainerRuntime>(text, "a container runtime", {"any", "apptainer", "podman"});
+}
+
+Result<std::string> parse_path(std::string_view text) {
+  if (text.starts_with('/')) return std::string{text};
+  return refuse(text, "is not an absolute path", "begin it with /, as the nodes see it");
+}
+
+Result<Names> parse_one_path(std::string_view text) {
+  return parse_path(text).map([](std::string path) { return Names{std::move(path)}; });
+}
+
+Result<std::string> parse_address(std::string_view text) {
+  return os::Endpoint::parse(text, os::kControllerPort).map(&os::Endpoint::text);
 }
 
 Result<Names> all_names(Names words) {

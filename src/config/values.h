@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "base/time_zone.h"
 #include "base/unit_syntax.h"
+#include "model/execution.h"
 #include "model/policy_syntax.h"
 
 // The forms that a value takes in gangway.yaml. Errors have no place.
@@ -23,6 +24,14 @@ Result<std::int32_t> parse_rank(std::string_view text);
 Result<std::uint32_t> parse_factor(std::string_view text);
 Result<std::uint32_t> parse_signal(std::string_view text);
 Result<WhenPreempted> parse_when_preempted(std::string_view text);
+
+Result<CpuUnit> parse_cpu_unit(std::string_view text);
+Result<ContainerRuntime> parse_container_runtime(std::string_view text);
+// Absolute. It may hold blanks, so a list of paths has an item for each.
+Result<std::string> parse_path(std::string_view text);
+Result<Names> parse_one_path(std::string_view text);
+// HOST:PORT.
+Result<std::string> parse_address(std::string_view text);
 
 // The words, if each is a name.
 Result<Names> all_names(Names words);

@@ -28,10 +28,18 @@ Duration heartbeat_interval(const Policy& policy) {
   return std::clamp<Duration>(policy.node_timeout / 10, 250ms, kLongestInterval);
 }
 
+Result<> check_version(std::uint32_t version) {
+  if (version == wire::kProtocolVersion) return {};
+  return fail(
+      Fault::Invalid,
+      fmt::format("the agent speaks protocol {} and the controller {}", version, wire::kProtocolVersion),
+      "use the same version of Gangway on both sides");
+}
+
 // A step's client returns only when its node has heard that the exit is stored.
 bool is_awaited(const NodeOrder& order) {
   const auto* forget = std::get_if<ForgetStep>(&order);
-  return forget == nullptr || forget->key.step != kBatchStep;
+  return forget == nullptr || (forget->key.step != kBatchStep && !is_hook(forget->key.step));
 }
 
 using Texts = std::array<store::Text, 2>;
@@ -53,6 +61,8 @@ struct Agents::Link {
   std::optional<net::Channel> channel;
   // Empty until it has greeted.
   std::string node;
+  // Empty until it has said hello.
+  std::string name;
   std::string spool_id;
   wire::Heartbeat heartbeat;
   net::Timer timer;
@@ -83,25 +93,43 @@ void Agents::accept(os::Descriptor socket) {
 void Agents::receive(const LinkPtr& link, std::string_view bytes) {
   const Result<wire::FromAgent> message = wire::decode<wire::FromAgent>(bytes);
   if (!message) return reject(link, message.error());
-  if (std::holds_alternative<wire::Greeting>(*message) != link->node.empty()) {
+  const bool is_opening =
+      std::holds_alternative<wire::Greeting>(*message) || std::holds_alternative<wire::Hello>(*message);
+  if (is_opening != link->node.empty())
     return reject(link, {.problem = "an agent must greet first, and only once"});
-  }
   link->silent_intervals = 0;
-  std::visit(Overloaded{[&](const wire::Greeting& greeting) { greet(link, greeting); },
-                        [&](const StepExited& exit) {
-                          context_.cluster.edit().step_exited(link->node, exit, os::now());
-                        },
-                        [&](const wire::Heartbeat& heartbeat) { link->heartbeat = heartbeat; }},
-             *message);
+  DurableCluster& cluster = context_.cluster;
+  std::visit(
+      Overloaded{
+          [&](const wire::Hello& opening) { hello(link, opening); },
+          [&](const wire::Greeting& greeting) { greet(link, greeting); },
+          [&](const StepExited& exit) { cluster.edit().step_exited(link->node, exit, os::now()); },
+          [&](const NodeHealth& health) { cluster.edit().health_checked(link->node, health, os::now()); },
+          [&](const Rolled& news) { cluster.edit().node_rolled(link->node, news, os::now()); },
+          [&](const wire::Renew&) {}, [&](const wire::Heartbeat& heartbeat) { link->heartbeat = heartbeat; }},
+      *message);
+}
+
+void Agents::hello(const LinkPtr& link, const wire::Hello& hello) {
+  if (auto same = check_version(hello.version); !same) return reject(link, same.error());
+  link->name = hello.name;
+  send_settings(link);
+}
+
+void Agents::send_settings(const LinkPtr& link) {
+  link->channel->send(wire::frame(
+      wire::ToAgent{wire::Settings{.rules = rules_of_node(context_.cluster->policy(), link->name)}}));
+}
+
+void Agents::send_settings() {
+  for (const LinkPtr& link : links_) {
+    if (!link->name.empty()) send_settings(link);
+  }
 }
 
 void Agents::greet(const LinkPtr& link, const wire::Greeting& greeting) {
   const NodeReport& report = greeting.report;
-  if (greeting.version != wire::kProtocolVersion) {
-    return reject(link, {.problem = fmt::format("the agent speaks protocol {} and the controller {}",
-                                                greeting.version, wire::kProtocolVersion),
-                         .fix = "use the same version of Gangway on both sides"});
-  }
+  if (auto same = check_version(greeting.version); !same) return reject(link, same.error());
   if (report.spec.name.empty()) return reject(link, {.problem = "the node has no name"});
   if (const auto known = by_node_.find(report.spec.name); known != by_node_.end()) {
     const LinkPtr earlier = known->second;

@@ -21,12 +21,16 @@ class Agents {
   // Each goes to the connection that its node has now, and to no later one.
   void send_when_stored(std::vector<Effect> effects);
   void add_heartbeats(std::vector<NodeView>& nodes) const;
+  // After a change of the policy.
+  void send_settings();
 
  private:
   struct Link;
   using LinkPtr = std::shared_ptr<Link>;
 
   void receive(const LinkPtr& link, std::string_view bytes);
+  void hello(const LinkPtr& link, const wire::Hello& hello);
+  void send_settings(const LinkPtr& link);
   void greet(const LinkPtr& link, const wire::Greeting& greeting);
   void reject(const LinkPtr& link, const Error& error);
   void drop(const LinkPtr& link, std::string_view why);

@@ -32,6 +32,8 @@ std::string_view verb(NodeAction action) {
     case NodeAction::Down: return "take down";
     case NodeAction::Resume: return "resume";
     case NodeAction::Remove: return "remove";
+    case NodeAction::Roll: return "roll";
+    case NodeAction::CancelRoll: return "cancel the roll of";
   }
   return "update";
 }

@@ -161,7 +161,8 @@ void Queries::answer(const Peer& peer, wire::WatchJob call) {
       return peer->refuse(allowed.error());
     }
   }
-  const auto report = [this, peer, id, told = std::optional<std::pair<State, std::uint32_t>>{}]() mutable {
+  const auto report = [this, peer, id, awaits_start = call.attach,
+                       told = std::optional<std::pair<State, std::uint32_t>>{}]() mutable {
     std::optional<JobView> view = context_.cluster->view(id);
     if (!view) {
       send_forgotten(peer, id);
@@ -169,6 +170,8 @@ void Queries::answer(const Peer& peer, wire::WatchJob call) {
     }
     const std::pair stands{view->job.state, view->job.attempt};
     const bool is_over = has_ended(stands.first);
+    // An allocation's client hears of its start only when that can no longer be called off.
+    if (awaits_start && !is_over && view->job.run->is_preparing) return false;
     if (std::exchange(told, stands) != stands) {
       context_.cluster.hold(Hold::Prompt, [peer, is_over, frame = answer_frame(std::move(*view), !is_over)] {
         is_over ? peer->finish(frame) : peer->send(frame);
@@ -218,6 +221,12 @@ void Queries::answer(const Peer& peer, const wire::ExplainJob& call) {
   if (explanation && explanation->view.reason == WaitReason::PartitionDown && context_.cluster.disk_is_full())
     explanation->message += " No job starts while the controller's disk is full.";
   peer->finish(result_frame(std::move(explanation)));
+}
+
+void Queries::answer(const Peer& peer, wire::LocateSteps call) {
+  Result<std::vector<StartedStep>> steps = context_.cluster->locate_steps(peer->caller(), call.job);
+  if (!steps) return peer->refuse(steps.error());
+  peer->finish(answer_frame(wire::LocatedSteps{std::move(*steps)}));
 }
 
 void Queries::answer(const Peer& peer, wire::ListShares /*call*/) {

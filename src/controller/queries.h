@@ -22,6 +22,7 @@ class Queries {
   void answer(const Peer& peer, wire::FetchTexts call);
   void answer(const Peer& peer, const wire::ExplainJob& call);
   void answer(const Peer& peer, wire::ListShares call);
+  void answer(const Peer& peer, wire::LocateSteps call);
 
  private:
   struct QueueListing;

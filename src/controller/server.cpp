@@ -142,6 +142,7 @@ class RunningServer final : public Server {
       }
       cluster_.set_policy(std::move(*policy));
       names_.expire_all();
+      agents_.send_settings();
       commands_.record(caller, "reload the configuration");
       log_info("reloaded " + config_path_);
       if (peer) cluster_.hold(Hold::Read, [peer] { peer->finish(answer_frame(Done{})); });

@@ -215,7 +215,7 @@ class Keeper {
     }
   }
 
-  StepStreams& open_streams(const wire::KeeperLaunch& launch) {
+  StepStreams& open_streams(wire::KeeperLaunch& launch) {
     const StepKey key = launch.key;
     StepStreams::Control control;
     control.attached = [this, key] {
@@ -228,7 +228,13 @@ class Keeper {
       if (RunningStep* step = find_step(key))
         step->stop(StopCause::ClientGone, without_grace ? Duration{} : kUnlimited);
     };
-    return *(streams_[key] = std::make_unique<StepStreams>(shop_.loop, launch.user.uid, std::move(control)));
+    control.start_companion = [this, key](std::vector<std::string> command, std::string environment,
+                                          const TaskEnds& ends) -> Result<> {
+      RunningStep* step = find_step(key);
+      if (step == nullptr) return fail(Fault::UnknownStep, "the step has ended");
+      return step->start_companion(std::move(command), std::move(environment), ends);
+    };
+    return *(streams_[key] = std::make_unique<StepStreams>(shop_.loop, launch, std::move(control)));
   }
 
   RunningStep* find_step(const StepKey& key) {
@@ -272,6 +278,7 @@ class Keeper {
                        step->adjust(adjust.time_left, adjust.suspended);
                    },
                    [&](const ForgetStep& forget_step) { forget(forget_step.key); },
+                   [&](const CloseJob&) {},
                },
                order);
   }

@@ -73,7 +73,7 @@ RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, S
       look_again_{shop.loop} {
   start_tasks();
   // It is for tasks, and all that starts later is an epilog.
-  launch_.task_prolog.clear();
+  launch_.task_prologs.clear();
   // The larger the keeper, the slower each fork.
   if (launch_.task_epilog.empty()) {
     std::string{}.swap(launch_.environment);
@@ -116,6 +116,23 @@ Result<pid_t> RunningStep::start_task(const wire::TaskLaunch& task) {
   tasks_.emplace(*pid, task.rank);
   shop_.children.emplace(*pid, this);
   return pid;
+}
+
+Result<> RunningStep::start_companion(std::vector<std::string> command, std::string environment,
+                                      const TaskEnds& ends) {
+  using enum wire::TaskStream::Kind;
+  const auto stream = [&](int number) { return wire::TaskStream{.kind = ends[number] ? Pipe : Null}; };
+  const wire::KeeperLaunch launch{.key = launch_.key,
+                                  .user = launch_.user,
+                                  .command = std::move(command),
+                                  .environment = std::move(environment),
+                                  .work_dir = "/",
+                                  .error_prefix = launch_.error_prefix};
+  const wire::TaskLaunch task{.input = stream(0), .output = stream(1), .error = stream(2)};
+  return shop_.spawner.start_task(launch, task, mark_, ends, nullptr).map([this](pid_t pid) {
+    shop_.children.emplace(pid, this);
+    shop_.processes.look_again();
+  });
 }
 
 void RunningStep::signal(int number, bool whole_tree) {
@@ -217,7 +234,7 @@ void RunningStep::child_failed(const Spawner::Failure& failure) {
 void RunningStep::start_epilog(std::uint32_t rank, pid_t task) {
   wire::TaskLaunch epilog{
       .rank = rank,
-      .command = {launch_.task_epilog},
+      .command = launch_.task_epilog,
       .environment = std::ranges::find(launch_.tasks, rank, &wire::TaskLaunch::rank)->environment};
   // It is told its task's process id, not its own.
   const std::string pid_variable = std::exchange(launch_.pid_variable, {});

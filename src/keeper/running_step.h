@@ -37,6 +37,8 @@ class RunningStep {
 
   // Lets tasks run that were waiting for the client.
   void open_gate() { gate_.reset(); }
+  // A process of the step that is no task: it runs as the user, and is killed when the tasks have ended.
+  Result<> start_companion(std::vector<std::string> command, std::string environment, const TaskEnds& ends);
   void signal(int number, bool whole_tree);
   void adjust(Duration job_time_left, bool suspended);
   // The first cause stands. A later call can only bring the SIGKILL nearer.

@@ -31,9 +31,9 @@ struct FailureReport {
   std::array<char, StartLog::kLongestStartError> cause{};
 };
 
-constexpr int kFailuresFd = 3;
-constexpr int kGateReadFd = 4;
-constexpr int kGateWriteFd = 5;
+constexpr int kFailuresFd = 4;
+constexpr int kGateReadFd = 5;
+constexpr int kGateWriteFd = 6;
 constexpr std::string_view kPathIfUnset = "/usr/local/bin:/usr/bin:/bin";
 constexpr const char* kScratchDirectory = "/tmp";
 constexpr std::size_t kPidDigits = 10;
@@ -100,7 +100,7 @@ class Child {
     if (!launch_.login.shell.empty()) log_in();
     enter_work_dir();
     check_scratch_directory();
-    if (!launch_.task_prolog.empty()) run_prolog();
+    for (const std::string& prolog : launch_.task_prologs) run_prolog(prolog);
     set_limits(descriptor_limit);
     execute();
   }
@@ -147,10 +147,10 @@ class Child {
     change_environment(usable.over(whole_environment()));
   }
 
-  void run_prolog() {
+  void run_prolog(const std::string& path) {
     Variables own;
     if (!launch_.pid_variable.empty()) own.set(launch_.pid_variable, ::getpid());
-    Result<PrologResult> ran = run_task_prolog(launch_.task_prolog, own.over(whole_environment()));
+    Result<PrologResult> ran = run_task_prolog(path, own.over(whole_environment()));
     if (!ran) give_up(ran.error().text(), 1);
     if (ran->status != 0) give_up(fmt::format("--task-prolog failed status={}", ran->status), ran->status);
     change_environment(Variables{}.over(ran->environment,
@@ -170,7 +170,8 @@ class Child {
 
   // The keeper's descriptors would all close on exec, but a child that hangs before it must not hold them.
   static void keep_only(const TaskEnds& ends, int failures, const Pipe* gate) {
-    for (int stream = 0; stream < 3; ++stream) {
+    ::close(kPmiFd);
+    for (int stream = 0; stream <= kPmiFd; ++stream) {
       if (ends[stream]) ::dup2(ends[stream].get(), stream);
     }
     ::dup3(failures, kFailuresFd, O_CLOEXEC);

@@ -22,8 +22,10 @@ struct Pipe {
   static Result<Pipe> make();
 };
 
-// A task's ends of the pipes or the terminal that lead to the keeper, by stream number.
-using TaskEnds = std::array<os::Descriptor, 3>;
+// A task's ends of what leads to the keeper, by the number that it gets: its three streams, then PMI's
+// socket.
+inline constexpr int kPmiFd = 3;
+using TaskEnds = std::array<os::Descriptor, kPmiFd + 1>;
 
 // Forks children that become their user before they touch any path, so the keeper never waits on a file
 // system of theirs and root never opens a file for them.

@@ -61,10 +61,16 @@ os::Descriptor copy_of(int fd) { return os::Descriptor{::fcntl(fd, F_DUPFD_CLOEX
 
 }  // namespace
 
-StepStreams::StepStreams(EventLoop& loop, std::uint32_t owner, Control control)
-    : loop_{loop}, owner_{owner}, control_{std::move(control)}, patience_{loop}, finish_{loop} {
+StepStreams::StepStreams(EventLoop& loop, wire::KeeperLaunch& launch, Control control)
+    : loop_{loop},
+      owner_{launch.user.uid},
+      ticket_{launch.ticket},
+      relay_patience_{launch.relay_patience},
+      control_{std::move(control)},
+      patience_{loop},
+      finish_{loop} {
   add(stream::Begun{});
-  patience_.after(kTimeToAttach, [this] { abandon(); });
+  patience_.after(std::max(kTimeToAttach, relay_patience_), [this] { abandon(); });
 }
 
 Result<os::Descriptor> StepStreams::open_output(const wire::KeeperLaunch& launch, std::uint32_t rank,
@@ -237,9 +243,13 @@ void StepStreams::flush() {
   }
 }
 
-void StepStreams::attach(os::Descriptor socket, wire::FrameReader frames, std::uint64_t offset) {
+bool StepStreams::admits(std::uint32_t uid, const stream::Attach& attach) const {
+  return stream::is_admitted(attach, uid, owner_, ticket_);
+}
+
+void StepStreams::attach(os::Descriptor socket, wire::FrameReader frames, const stream::Attach& attach) {
   sent_ = backlog_.size();
-  if (is_abandoned_ || !release_output(offset)) {
+  if (is_abandoned_ || !release_output(attach.offset)) {
     const Error error{.fault = Fault::UnknownStep, .problem = "the step's output is no longer kept"};
     send_some(socket.get(), wire::frame(stream::ToClient{stream::Refused{error}}));
     lose_client();
@@ -247,6 +257,7 @@ void StepStreams::attach(os::Descriptor socket, wire::FrameReader frames, std::u
   }
   sent_ = 0;
   patience_.cancel();
+  client_is_relayed_ = attach.is_relayed;
   frames_ = std::move(frames);
   client_.emplace(loop_, std::move(socket), [this] { on_client_ready(); });
   if (!take_messages()) lose_client();
@@ -273,6 +284,7 @@ bool StepStreams::take(const stream::FromClient& message) {
   bool is_in_order = true;
   std::visit(Overloaded{
                  [&](const stream::Attach&) { is_in_order = false; },
+                 [&](const stream::Left&) { client_is_relayed_ = false; },
                  [&](const stream::OutputTaken& taken) { is_in_order = release_output(taken.offset); },
                  [&](const stream::Input& input) { is_in_order = take_input(input); },
                  [&](const stream::Signal& signal) { control_.signal(static_cast<int>(signal.signal)); },
@@ -311,7 +323,7 @@ void StepStreams::lose_client() {
   if (has_finished_ && backlog_.empty()) {
     abandon();
   } else if (!patience_.is_set()) {
-    patience_.after(kTimeToComeBack, [this] { abandon(); });
+    patience_.after(client_is_relayed_ ? relay_patience_ : kTimeToComeBack, [this] { abandon(); });
   }
 }
 

@@ -23,9 +23,13 @@ class StepStreams {
     std::function<void()> attached;
     std::function<void(int signal)> signal;
     std::function<void(bool without_grace)> stop;
+    // As RunningStep's. It must not be called while the tasks are being started.
+    std::function<Result<>(std::vector<std::string> command, std::string environment, const TaskEnds& ends)>
+        start_companion;
   };
 
-  StepStreams(EventLoop& loop, std::uint32_t owner, Control control);
+  // It may add to the launch's environment.
+  StepStreams(EventLoop& loop, wire::KeeperLaunch& launch, Control control);
 
   Result<TaskEnds> open_task(const wire::KeeperLaunch& launch, const wire::TaskLaunch& task);
   // As if the task had written it to standard error.
@@ -36,9 +40,10 @@ class StepStreams {
   void step_ended();
   void finish();
 
-  [[nodiscard]] std::uint32_t owner() const { return owner_; }
+  // `uid` is whom the socket names.
+  [[nodiscard]] bool admits(std::uint32_t uid, const wire::stream::Attach& attach) const;
   // In place of any earlier connection. `frames` holds what came after the Attach.
-  void attach(os::Descriptor socket, wire::FrameReader frames, std::uint64_t offset);
+  void attach(os::Descriptor socket, wire::FrameReader frames, const wire::stream::Attach& attach);
   // Sends what the socket takes. Call it after any change.
   void flush();
   [[nodiscard]] bool is_done() const { return has_ended_ && is_abandoned_; }
@@ -75,6 +80,8 @@ class StepStreams {
 
   EventLoop& loop_;
   std::uint32_t owner_;
+  std::string ticket_;
+  Duration relay_patience_;
   Control control_;
   std::list<Source> sources_;
   std::list<Sink> sinks_;
@@ -83,6 +90,8 @@ class StepStreams {
   std::optional<Watch> client_;
   wire::FrameReader frames_;
   Alarm patience_;
+  // A break may then be the network's or an agent's, and not the client's end.
+  bool client_is_relayed_ = false;
   Alarm finish_;
   bool has_ended_ = false;
   bool has_finished_ = false;

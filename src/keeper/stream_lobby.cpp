@@ -74,10 +74,10 @@ void StreamLobby::hand_over(Place guest, const stream::Attach& attach) {
   StepStreams* streams = find_(attach.key);
   if (streams == nullptr) {
     refuse(guest, Fault::UnknownStep, "the step is not running on the node");
-  } else if (guest->uid != 0 && guest->uid != streams->owner()) {
+  } else if (!streams->admits(guest->uid, attach)) {
     refuse(guest, Fault::Denied, "the step belongs to another user");
   } else {
-    streams->attach(guest->watch->release(), std::move(guest->frames), attach.offset);
+    streams->attach(guest->watch->release(), std::move(guest->frames), attach);
     guests_.erase(guest);
   }
 }

@@ -31,6 +31,9 @@ Usage& Usage::operator+=(const Usage& other) {
   peak_memory = std::max(peak_memory, other.peak_memory);
   read.count += other.read.count;
   written.count += other.written.count;
+  peak_job_memory = std::max(peak_job_memory, other.peak_job_memory);
+  gpu_time += other.gpu_time;
+  peak_gpu_memory = std::max(peak_gpu_memory, other.peak_gpu_memory);
   return *this;
 }
 

@@ -55,6 +55,11 @@ struct Usage {
   Bytes peak_memory;
   Bytes read;
   Bytes written;
+  // Of all the job's processes on one node together; zero where no cgroup counts it.
+  Bytes peak_job_memory;
+  // How long its GPUs were busy, summed over them, and the most memory in use on any one.
+  Duration gpu_time{};
+  Bytes peak_gpu_memory;
 
   Usage& operator+=(const Usage& other);
 };
@@ -89,6 +94,11 @@ struct Attempt {
   // As it stood at the start, and whether it started behind a job that had nodes reserved.
   std::uint32_t priority = 0;
   bool is_backfill = false;
+  // Its nodes are being checked, or its prolog runs, and nothing of the user's has started.
+  bool is_preparing = false;
+  bool epilog_has_begun = false;
+  // Set, in plain words, once the kernel has killed any of its processes for want of memory.
+  std::string out_of_memory;
 };
 
 // How an attempt or a step ended. It is set from the moment that it is Completing.

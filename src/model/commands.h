@@ -122,6 +122,8 @@ struct StartedStep {
   Step step;
   // NodeSpec::stream_address of each of the step's slots.
   std::vector<std::string> stream_addresses;
+  // Proves to those nodes that its holder may attach. The driver fills it in.
+  std::string ticket;
 };
 
 // Fails with Fault::Busy while other steps hold what it needs, or the job is suspended.
@@ -138,7 +140,7 @@ struct ReleaseAllocation {
   ExitStatus exit;
 };
 
-enum class NodeAction : std::uint8_t { None, Drain, Undrain, Down, Resume, Remove };
+enum class NodeAction : std::uint8_t { None, Drain, Undrain, Down, Resume, Remove, Roll, CancelRoll };
 
 struct ControlNodes {
   using Reply = Done;
@@ -147,6 +149,9 @@ struct ControlNodes {
   NodeAction action = NodeAction::None;
   std::optional<std::string> reason;
   std::optional<std::string> comment;
+  // For Roll.
+  std::uint32_t at_once = 1;
+  bool expects_reboot = true;
 };
 
 // Changes what commands own, all or nothing. Each thing given is made, or replaces the one of its name.

@@ -49,6 +49,9 @@ struct Rules {
   std::optional<Warning> warning;
   // It is dropped once it can no longer end by then.
   Instant deadline;
+  // How often it runs again after failing. The pause before that doubles each time.
+  std::uint32_t retries = 0;
+  Duration retry_delay = std::chrono::seconds{10};
 
   auto operator<=>(const Rules&) const = default;
 };
@@ -94,7 +97,7 @@ struct JobSpec {
 // Like jobs share their large parts, so a copy is cheap.
 struct Job {
   JobId id{};
-  // Counts from 0, so it is also the number of restarts.
+  // Counts from 0.
   std::uint32_t attempt = 0;
   JobKind kind = JobKind::Batch;
   State state = State::Pending;
@@ -124,8 +127,12 @@ struct Job {
   Duration predicted{};
   // How often other jobs have displaced it.
   std::uint32_t displacements = 0;
+  // Attempts that a node turned down before anything of the user's ran.
+  std::uint16_t false_starts = 0;
+  std::uint16_t retries_used = 0;
 };
 
+inline std::uint32_t restart_count(const Job& job) { return job.attempt - job.false_starts; }
 // "12", "12_3", or "12_[4-9%2]" for a range.
 std::string job_label(const Job& job);
 // The array's number for a task or a range, else the job's own.

@@ -24,6 +24,32 @@ struct NodeSpec {
   Instant agent_started;
   // Where a step's client reaches the input and output of its tasks on this node.
   std::string stream_address;
+  std::uint32_t numa_nodes = 1;
+  // "memory: no cgroup can be made": the limits that jobs could overstep here, each with the cause.
+  std::vector<std::string> unenforced;
+  // It can be asked, with the prolog step, whether it is fit for a job.
+  bool checks_health = false;
+};
+
+// A node's part in a rolling reboot.
+struct Roll {
+  enum class Phase : std::uint8_t {
+    None,
+    // It still takes jobs.
+    Waiting,
+    Draining,
+    // The site's command has been ordered.
+    Working,
+    // It stays out of service, and keeps its place among those at once, until someone resumes it.
+    Failed,
+  };
+
+  Phase phase = Phase::None;
+  // Names the roll.
+  Instant begun;
+  std::uint32_t at_once = 1;
+  bool expects_reboot = true;
+  std::string user;
 };
 
 struct Node {
@@ -40,6 +66,11 @@ struct Node {
   std::string reason_user;
   Instant reason_time;
   std::string comment;
+  // The drain lifts when its health check passes.
+  bool drained_by_check = false;
+  // Many users' jobs have failed on it, in plain words.
+  std::string suspicion;
+  Roll roll;
 };
 
 // A node and what it is doing now. Only `node` is stored.

@@ -65,8 +65,27 @@ struct ForgetStep {
   StepKey key;
 };
 
+// The attempt has ended, so what its steps shared on the node can go. A batch step's end implies it.
+struct CloseJob {
+  JobId job{};
+  std::uint32_t attempt = 0;
+
+  auto operator<=>(const CloseJob&) const = default;
+};
+
+// Run the site's command, unless that was done for this roll, and answer with Rolled.
+struct RollNode {
+  Instant roll;
+  bool expects_reboot = true;
+};
+
 // The positions are sent: add at the end.
-using NodeOrder = std::variant<LaunchStep, StopStep, SignalStep, AdjustStep, ForgetStep>;
+using NodeOrder = std::variant<LaunchStep, StopStep, SignalStep, AdjustStep, ForgetStep, CloseJob, RollNode>;
+
+struct OutOfMemory {
+  Bytes limit;
+  Bytes peak;
+};
 
 // Every process of the step on this node is gone.
 struct StepExited {
@@ -80,6 +99,11 @@ struct StepExited {
   bool lost = false;
   // The path and the system's error, if a task could not be started.
   std::string start_error;
+  // The kernel killed one of the job's processes on this node while the step ran.
+  std::optional<OutOfMemory> out_of_memory;
+  // The node is not fit for jobs: its health check or a hook failed. Nothing of the user's has run.
+  std::string node_fault;
+  bool fault_is_from_check = false;
 };
 
 // What an agent says first on each connection: everything that it has been told to start and not to forget.
@@ -88,6 +112,21 @@ struct NodeReport {
   std::string spool_id;
   std::vector<StepKey> running;
   std::vector<StepExited> exited;
+  // Those that it has yet to be told to close.
+  std::vector<CloseJob> open_jobs;
+};
+
+// The result of a node's health check.
+struct NodeHealth {
+  // Empty if it passed.
+  std::string fault;
+};
+
+// The node is through with the site's command, and with the reboot if one was expected.
+struct Rolled {
+  Instant roll;
+  // Empty if all went well.
+  std::string failure;
 };
 
 }  // namespace gangway

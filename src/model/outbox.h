@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "model/enrolment.h"
 #include "model/job.h"
 #include "model/node.h"
 #include "model/node_orders.h"
@@ -22,10 +23,12 @@ struct Changes {
   std::vector<UsageRecord> usage;
   std::vector<RunHistory> histories;
   std::optional<Additions> additions;
+  // The driver's own.
+  std::vector<Enrolment> enrolments;
 
   [[nodiscard]] bool empty() const {
     return jobs.empty() && steps.empty() && nodes.empty() && removed_nodes.empty() && usage.empty() &&
-           histories.empty() && !additions;
+           histories.empty() && !additions && enrolments.empty();
   }
 };
 
@@ -54,6 +57,7 @@ struct Snapshot {
   std::vector<UsageRecord> usage;
   std::vector<RunHistory> histories;
   Additions additions;
+  std::vector<Enrolment> enrolments;
 };
 
 // The arrays that the jobs belong to, and the targets of their unfulfilled dependencies.

@@ -60,6 +60,17 @@ std::unordered_map<std::string, NodeTraits> traits_by_node(const Policy& policy)
   return traits;
 }
 
+NodeRules rules_of_node(const Policy& policy, const std::string& node) {
+  NodeRules rules{.execution = policy.execution, .node_timeout = policy.node_timeout};
+  for (const NodeSettings& settings : policy.nodes) {
+    if (!contains(settings.names, node)) continue;
+    rules.execution.cpu = settings.cpu.value_or(rules.execution.cpu);
+    if (!settings.gpu_model.empty()) rules.gpu_model = settings.gpu_model;
+    rules.devices.insert(rules.devices.end(), settings.devices.begin(), settings.devices.end());
+  }
+  return rules;
+}
+
 bool names_groups(const Policy& policy) {
   using std::ranges::any_of;
   const auto in_account = [](const Account& account) {

@@ -11,6 +11,7 @@
 #include "base/time_zone.h"
 #include "base/units.h"
 #include "model/account.h"
+#include "model/execution.h"
 #include "model/reservation.h"
 #include "model/resources.h"
 
@@ -70,6 +71,9 @@ struct NodeSettings {
   std::optional<std::int32_t> priority;
   // Each gives the nodes a label, kDataLabel with its name.
   std::vector<std::string> data_sets;
+  std::optional<CpuUnit> cpu;
+  std::string gpu_model;
+  std::vector<DeviceFiles> devices;
 };
 
 inline constexpr std::string_view kDataLabel = "data:";
@@ -186,6 +190,10 @@ struct Policy {
   Preemption preemption;
   // The controller's; the driver fills it in.
   TimeZone zone;
+  Execution execution;
+  // HOST:PORT, for hosts that have joined. It is read when the controller starts.
+  std::string listen = "127.0.0.1:7420";
+  Duration certificate_life = std::chrono::days{365};
 };
 
 // What commands have made. It is stored whole, and the core works with the file's policy and these together.
@@ -233,6 +241,8 @@ struct NodeTraits {
   auto operator<=>(const NodeTraits&) const = default;
 };
 std::unordered_map<std::string, NodeTraits> traits_by_node(const Policy& policy);
+
+NodeRules rules_of_node(const Policy& policy, const std::string& node);
 
 // Whether any access list names a group.
 bool names_groups(const Policy& policy);

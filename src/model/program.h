@@ -51,6 +51,8 @@ struct Program {
   // Set by the controller, whatever a client sends.
   std::string script_digest;
   std::string environment_digest;
+  // For a step: where other hosts reach the host of its client. Empty if the cluster has only one.
+  std::string launch_address;
 
   auto operator<=>(const Program&) const = default;
 };

@@ -25,6 +25,8 @@ struct Caller {
   // The names of the user's other groups. The driver may leave them out while `names_groups(policy)` is
   // false.
   std::vector<std::string> groups;
+  // Set if only this compute node vouches for the user, who then has no power over others' jobs.
+  std::string compute_node;
 };
 
 // User names, "@" with a group's name, or "*" for everyone.

@@ -12,13 +12,20 @@ struct ClusterDirectory {
 
   // $GANGWAY_DIR, else a folder under the user's XDG state directory.
   static ClusterDirectory by_default();
+  // Where `gangway init` and `join` put a host's part of a cluster, unless told otherwise.
+  static ClusterDirectory of_system() { return {"/var/lib/gangway"}; }
 
   [[nodiscard]] std::string config() const { return root + "/gangway.yaml"; }
   [[nodiscard]] std::string state() const { return root + "/state"; }
   [[nodiscard]] std::string store() const { return state() + "/store.db"; }
+  // These exist only where `gangway init` has run, and the last two also after `join`.
+  [[nodiscard]] std::string authority() const { return state() + "/authority.pem"; }
+  [[nodiscard]] std::string credentials() const { return state() + "/host.pem"; }
+  [[nodiscard]] std::string host_settings() const { return state() + "/host"; }
   [[nodiscard]] std::string run() const { return root + "/run"; }
   [[nodiscard]] std::string command_socket() const { return run() + "/gangway.sock"; }
   [[nodiscard]] std::string agent_socket() const { return run() + "/agents.sock"; }
+  [[nodiscard]] std::string relay_socket() const { return run() + "/relay.sock"; }
   // `daemon` is "controller", "agent-NODE" or "keeper-NODE".
   [[nodiscard]] std::string pid_file(std::string_view daemon) const {
     return run() + "/" + std::string{daemon} + ".pid";

@@ -12,6 +12,8 @@ struct Host {
   Resources capacity;
   // It may be given new jobs.
   bool usable = false;
+  // So many CPUs with neighbouring numbers are the threads of one core.
+  std::uint32_t cpus_per_core = 1;
 };
 
 }  // namespace gangway::sched

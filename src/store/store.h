@@ -72,7 +72,7 @@ class Reader {
   virtual Result<std::optional<Job>> job(JobId id) = 0;
   // Oldest first.
   virtual Result<std::vector<Job>> earlier_attempts(JobId id) = 0;
-  // The batch step first.
+  // The batch step first, and no hooks.
   virtual Result<std::vector<Step>> steps(JobId id, std::uint32_t attempt) = 0;
   // The array's ranges, then its tasks from `first` to `last` by rising index.
   virtual Result<> each_member(JobId array, IndexSet::Index first, IndexSet::Index last,

@@ -1,5 +1,6 @@
 #include "wire/agent_messages.h"
 
+#include "wire/execution_schemas.h"
 #include "wire/node_schemas.h"
 
 namespace gangway::wire {
@@ -13,7 +14,16 @@ struct Schema<Welcome> : Fields<&Welcome::heartbeat_interval> {};
 template <>
 struct Schema<Rejection> : Fields<&Rejection::error> {};
 template <>
-struct Schema<Order> : Fields<&Order::order, &Order::script, &Order::environment> {};
+struct Schema<Order> : Fields<&Order::order, &Order::script, &Order::environment, &Order::ticket> {};
+
+template <>
+struct Schema<Hello> : Fields<&Hello::version, &Hello::name> {};
+template <>
+struct Schema<Renew> : Fields<&Renew::public_key> {};
+template <>
+struct Schema<Settings> : Fields<&Settings::rules, &Settings::revoked> {};
+template <>
+struct Schema<Renewed> : Fields<&Renewed::certificate> {};
 
 GANGWAY_CODEC(FromAgent);
 GANGWAY_CODEC(ToAgent);

@@ -1,15 +1,22 @@
 #pragma once
 
-// Between an agent and the controller, one message a frame. The agent speaks first, with a Greeting.
+// Between an agent and the controller, one message a frame. The agent says Hello, learns its
+// Settings, describes its node by them in a Greeting, and is then Welcome.
 
 #include <cstdint>
 #include <string>
 #include <variant>
 
+#include "model/execution.h"
 #include "model/node_orders.h"
 #include "wire/calls.h"
 
 namespace gangway::wire {
+
+struct Hello {
+  std::uint32_t version = kProtocolVersion;
+  std::string name;
+};
 
 struct Greeting {
   std::uint32_t version = kProtocolVersion;
@@ -21,8 +28,13 @@ struct Heartbeat {
   Bytes free_memory;
 };
 
+// Asks for a certificate for a new key.
+struct Renew {
+  std::string public_key;
+};
+
 // The positions are sent: add at the end.
-using FromAgent = std::variant<Greeting, StepExited, Heartbeat>;
+using FromAgent = std::variant<Greeting, StepExited, Heartbeat, Hello, NodeHealth, Rolled, Renew>;
 
 // Sent once the node's report is committed.
 struct Welcome {
@@ -39,9 +51,22 @@ struct Order {
   // For a LaunchStep: the texts that its program's digests name.
   std::string script;
   std::string environment;
+  // For a LaunchStep: what the step's client must show if it comes from another host.
+  std::string ticket;
+};
+
+// Sent again whenever it may have changed.
+struct Settings {
+  NodeRules rules;
+  // Enrolment::id of the hosts that must be turned away.
+  std::vector<std::string> revoked;
+};
+
+struct Renewed {
+  std::string certificate;
 };
 
 // The positions are sent: add at the end.
-using ToAgent = std::variant<Welcome, Rejection, Order>;
+using ToAgent = std::variant<Welcome, Rejection, Order, Settings, Renewed>;
 
 }  // namespace gangway::wire

@@ -36,7 +36,8 @@ struct Schema<JobFailure> : Fields<&JobFailure::job, &JobFailure::error> {};
 template <>
 struct Schema<Controlled> : Fields<&Controlled::count, &Controlled::failures> {};
 template <>
-struct Schema<StartedStep> : Fields<&StartedStep::job, &StartedStep::step, &StartedStep::stream_addresses> {};
+struct Schema<StartedStep>
+    : Fields<&StartedStep::job, &StartedStep::step, &StartedStep::stream_addresses, &StartedStep::ticket> {};
 
 template <>
 struct Schema<JobPage> : Fields<&JobPage::now, &JobPage::jobs, &JobPage::steps, &JobPage::unknown> {};
@@ -47,6 +48,18 @@ struct Schema<JobTexts> : Fields<&JobTexts::script, &JobTexts::environment> {};
 template <>
 struct Schema<FoundUsers> : Fields<&FoundUsers::users> {};
 
+template <>
+struct Schema<LocatedSteps> : Fields<&LocatedSteps::steps> {};
+template <>
+struct Schema<Invitation> : Fields<&Invitation::token, &Invitation::address, &Invitation::expires> {};
+template <>
+struct Schema<HostView> : Fields<&HostView::enrolment, &HostView::connected, &HostView::address> {};
+template <>
+struct Schema<Hosts> : Fields<&Hosts::hosts> {};
+
+GANGWAY_CODEC(Answer<LocatedSteps>);
+GANGWAY_CODEC(Answer<Invitation>);
+GANGWAY_CODEC(Answer<Hosts>);
 GANGWAY_CODEC(Answer<Done>);
 GANGWAY_CODEC(Answer<Admitted>);
 GANGWAY_CODEC(Answer<Controlled>);

@@ -45,7 +45,8 @@ template <>
 struct Schema<ReleaseAllocation> : Fields<&ReleaseAllocation::job, &ReleaseAllocation::exit> {};
 template <>
 struct Schema<ControlNodes>
-    : Fields<&ControlNodes::nodes, &ControlNodes::action, &ControlNodes::reason, &ControlNodes::comment> {};
+    : Fields<&ControlNodes::nodes, &ControlNodes::action, &ControlNodes::reason, &ControlNodes::comment,
+             &ControlNodes::at_once, &ControlNodes::expects_reboot> {};
 
 template <>
 struct Schema<CallKey> : Fields<&CallKey::value, &CallKey::resent> {};
@@ -81,6 +82,14 @@ template <>
 struct Schema<FindUsers> : Fields<&FindUsers::users> {};
 template <>
 struct Schema<Reload> : Fields<> {};
+template <>
+struct Schema<LocateSteps> : Fields<&LocateSteps::job> {};
+template <>
+struct Schema<InviteHosts> : Fields<&InviteHosts::role, &InviteHosts::life> {};
+template <>
+struct Schema<RevokeHosts> : Fields<&RevokeHosts::names> {};
+template <>
+struct Schema<ListHosts> : Fields<> {};
 template <>
 struct Schema<ClientMessage> : Fields<&ClientMessage::version, &ClientMessage::key, &ClientMessage::call> {};
 

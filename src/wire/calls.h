@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/commands.h"
+#include "model/enrolment.h"
 #include "model/explanation.h"
 #include "model/usage.h"
 
@@ -155,10 +156,55 @@ struct ListShares {
   using Reply = Shares;
 };
 
+struct LocatedSteps {
+  std::vector<StartedStep> steps;
+};
+
+// Where a job's running steps can be reached, the batch step too. For its owner and the operators.
+struct LocateSteps {
+  using Reply = LocatedSteps;
+  JobId job{};
+};
+
+struct Invitation {
+  std::string token;
+  // HOST:PORT.
+  std::string address;
+  Instant expires;
+};
+
+// A token with which any number of hosts may join in this role, for a while.
+struct InviteHosts {
+  using Reply = Invitation;
+  Role role = Role::Compute;
+  Duration life{};
+};
+
+// Ends the hosts' certificates, and every token that has been given out.
+struct RevokeHosts {
+  using Reply = Done;
+  std::vector<std::string> names;
+};
+
+struct HostView {
+  Enrolment enrolment;
+  bool connected = false;
+  std::string address;
+};
+
+struct Hosts {
+  std::vector<HostView> hosts;
+};
+
+struct ListHosts {
+  using Reply = Hosts;
+};
+
 // The positions are sent: add at the end.
-using Call = std::variant<Submit, ControlJobs, RunStep, ReleaseAllocation, ControlNodes, ListJobs,
-                          ListHistory, AwaitJob, WatchJob, FetchTexts, DescribeCluster, FindUsers, Reload,
-                          EditPolicy, ExplainJob, ListShares>;
+using Call =
+    std::variant<Submit, ControlJobs, RunStep, ReleaseAllocation, ControlNodes, ListJobs, ListHistory,
+                 AwaitJob, WatchJob, FetchTexts, DescribeCluster, FindUsers, Reload, EditPolicy, ExplainJob,
+                 ListShares, LocateSteps, InviteHosts, RevokeHosts, ListHosts>;
 
 struct ClientMessage {
   std::uint32_t version = kProtocolVersion;

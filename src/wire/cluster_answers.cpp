@@ -1,4 +1,5 @@
 #include "wire/answer_schema.h"
+#include "wire/execution_schemas.h"
 #include "wire/policy_schemas.h"
 #include "wire/record_schemas.h"
 
@@ -20,8 +21,8 @@ struct Schema<Partition>
              &Partition::keep_free_for> {};
 template <>
 struct Schema<NodeSettings>
-    : Fields<&NodeSettings::names, &NodeSettings::labels, &NodeSettings::priority, &NodeSettings::data_sets> {
-};
+    : Fields<&NodeSettings::names, &NodeSettings::labels, &NodeSettings::priority, &NodeSettings::data_sets,
+             &NodeSettings::cpu, &NodeSettings::gpu_model, &NodeSettings::devices> {};
 template <>
 struct Schema<PlacementSet> : Fields<&PlacementSet::name, &PlacementSet::nodes> {};
 template <>
@@ -47,7 +48,7 @@ struct Schema<Policy>
              &Policy::accounts, &Policy::priority_classes, &Policy::default_priority_class,
              &Policy::require_account, &Policy::each_user, &Policy::users, &Policy::billing, &Policy::pools,
              &Policy::reservations, &Policy::scheduling, &Policy::placement, &Policy::preemption,
-             &Policy::zone> {};
+             &Policy::zone, &Policy::execution, &Policy::listen, &Policy::certificate_life> {};
 
 template <>
 struct Schema<NodeView>

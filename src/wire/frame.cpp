@@ -11,6 +11,12 @@ void seal_frame(std::string& out, std::size_t start) {
   for (std::size_t i = 0; i < kFrameHeaderBytes; ++i) out[start + i] = static_cast<char>(length >> (8 * i));
 }
 
+std::string frame_of_bytes(std::string_view message) {
+  std::string out(kFrameHeaderBytes, '\0');
+  seal_frame(out += message, 0);
+  return out;
+}
+
 void FrameReader::append(std::string_view bytes) {
   buffer_.erase(0, consumed_);
   consumed_ = 0;

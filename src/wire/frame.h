@@ -14,6 +14,8 @@ inline constexpr std::size_t kFrameHeaderBytes = 4;
 
 // Writes the header at `start` for all that follows it.
 void seal_frame(std::string& out, std::size_t start);
+// For a message that is encoded already.
+std::string frame_of_bytes(std::string_view message);
 
 template <class Message>
 void append_frame(std::string& out, const Message& message) {

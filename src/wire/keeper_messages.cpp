@@ -29,12 +29,13 @@ struct Schema<KeeperLaunch>
              &KeeperLaunch::terminal_rows, &KeeperLaunch::terminal_columns, &KeeperLaunch::limits,
              &KeeperLaunch::error_prefix, &KeeperLaunch::notice, &KeeperLaunch::spooled_script,
              &KeeperLaunch::refusal, &KeeperLaunch::login, &KeeperLaunch::soft_limits,
-             &KeeperLaunch::task_prolog, &KeeperLaunch::task_epilog, &KeeperLaunch::waits_for_client> {};
+             &KeeperLaunch::task_prologs, &KeeperLaunch::task_epilog, &KeeperLaunch::waits_for_client,
+             &KeeperLaunch::ticket, &KeeperLaunch::relay_patience, &KeeperLaunch::pmi> {};
 template <>
 struct Schema<KeptStep> : Fields<&KeptStep::key, &KeptStep::spooled_script> {};
 template <>
-struct Schema<Inventory>
-    : Fields<&Inventory::version, &Inventory::spool_id, &Inventory::running, &Inventory::exited> {};
+struct Schema<Inventory> : Fields<&Inventory::version, &Inventory::spool_id, &Inventory::running,
+                                  &Inventory::exited, &Inventory::open_jobs> {};
 
 GANGWAY_CODEC(ToKeeper);
 GANGWAY_CODEC(FromKeeper);

@@ -113,14 +113,19 @@ struct KeeperLaunch {
   // Its variables lie under `environment`.
   Login login;
   std::vector<SoftLimit> soft_limits;
-  // Absolute paths of programs that run as the user before and after each task. Empty is none.
-  std::string task_prolog;
-  std::string task_epilog;
+  // These run as the user around each task: absolute paths of programs, in order, and one command.
+  std::vector<std::string> task_prologs;
+  std::vector<std::string> task_epilog;
   // The client has files to open, so the tasks run only once it has attached without stopping them.
   bool waits_for_client = false;
+  // What a client must show if an agent has relayed it, and how long such a one is waited for after a break.
+  std::string ticket;
+  Duration relay_patience{};
+  // What gangway-pmi needs to know of the step. Empty serves no PMI.
+  std::string pmi;
 };
 
-using ToKeeper = std::variant<KeeperLaunch, StopStep, SignalStep, AdjustStep, ForgetStep>;
+using ToKeeper = std::variant<KeeperLaunch, StopStep, SignalStep, AdjustStep, ForgetStep, CloseJob>;
 
 struct KeptStep {
   StepKey key;
@@ -133,6 +138,7 @@ struct Inventory {
   std::string spool_id;
   std::vector<KeptStep> running;
   std::vector<StepExited> exited;
+  std::vector<CloseJob> open_jobs;
 };
 
 using FromKeeper = std::variant<Inventory, StepExited>;

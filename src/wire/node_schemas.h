@@ -17,10 +17,22 @@ struct Schema<AdjustStep> : Fields<&AdjustStep::key, &AdjustStep::time_left, &Ad
 template <>
 struct Schema<ForgetStep> : Fields<&ForgetStep::key> {};
 template <>
-struct Schema<StepExited> : Fields<&StepExited::key, &StepExited::exit, &StepExited::end, &StepExited::usage,
-                                   &StepExited::stopped_for, &StepExited::lost, &StepExited::start_error> {};
+struct Schema<CloseJob> : Fields<&CloseJob::job, &CloseJob::attempt> {};
 template <>
-struct Schema<NodeReport>
-    : Fields<&NodeReport::spec, &NodeReport::spool_id, &NodeReport::running, &NodeReport::exited> {};
+struct Schema<RollNode> : Fields<&RollNode::roll, &RollNode::expects_reboot> {};
+template <>
+struct Schema<OutOfMemory> : Fields<&OutOfMemory::limit, &OutOfMemory::peak> {};
+template <>
+struct Schema<NodeHealth> : Fields<&NodeHealth::fault> {};
+template <>
+struct Schema<Rolled> : Fields<&Rolled::roll, &Rolled::failure> {};
+template <>
+struct Schema<StepExited>
+    : Fields<&StepExited::key, &StepExited::exit, &StepExited::end, &StepExited::usage,
+             &StepExited::stopped_for, &StepExited::lost, &StepExited::start_error,
+             &StepExited::out_of_memory, &StepExited::node_fault, &StepExited::fault_is_from_check> {};
+template <>
+struct Schema<NodeReport> : Fields<&NodeReport::spec, &NodeReport::spool_id, &NodeReport::running,
+                                   &NodeReport::exited, &NodeReport::open_jobs> {};
 
 }  // namespace gangway::wire

@@ -3,6 +3,7 @@
 // The records that are stored as well as sent. A change here is a change of the store's format.
 
 #include "model/commands.h"
+#include "model/enrolment.h"
 #include "model/job.h"
 #include "model/node.h"
 #include "model/step.h"
@@ -45,7 +46,8 @@ struct Schema<Program>
     : Fields<&Program::dialect, &Program::command, &Program::arguments, &Program::work_dir, &Program::input,
              &Program::output, &Program::error, &Program::append, &Program::umask,
              &Program::login_environment, &Program::submit_dir, &Program::submit_host, &Program::submit_line,
-             &Program::comment, &Program::record, &Program::script_digest, &Program::environment_digest> {};
+             &Program::comment, &Program::record, &Program::script_digest, &Program::environment_digest,
+             &Program::launch_address> {};
 
 template <>
 struct Schema<User> : Fields<&User::name, &User::uid, &User::group, &User::gid> {};
@@ -66,7 +68,8 @@ template <>
 struct Schema<ExitStatus> : Fields<&ExitStatus::code, &ExitStatus::signal> {};
 template <>
 struct Schema<Usage>
-    : Fields<&Usage::user_cpu, &Usage::system_cpu, &Usage::peak_memory, &Usage::read, &Usage::written> {};
+    : Fields<&Usage::user_cpu, &Usage::system_cpu, &Usage::peak_memory, &Usage::read, &Usage::written,
+             &Usage::peak_job_memory, &Usage::gpu_time, &Usage::peak_gpu_memory> {};
 template <>
 struct Schema<Displacement>
     : Fields<&Displacement::by, &Displacement::why, &Displacement::action, &Displacement::due> {};
@@ -74,7 +77,8 @@ template <>
 struct Schema<Attempt>
     : Fields<&Attempt::partition, &Attempt::start, &Attempt::slots, &Attempt::suspended_for,
              &Attempt::suspended_since, &Attempt::worst_step_exit, &Attempt::usage, &Attempt::billing,
-             &Attempt::displacement, &Attempt::priority, &Attempt::is_backfill> {};
+             &Attempt::displacement, &Attempt::priority, &Attempt::is_backfill, &Attempt::is_preparing,
+             &Attempt::epilog_has_begun, &Attempt::out_of_memory> {};
 template <>
 struct Schema<Outcome>
     : Fields<&Outcome::state, &Outcome::end, &Outcome::exit, &Outcome::worst_step_exit, &Outcome::usage,
@@ -83,8 +87,8 @@ struct Schema<Outcome>
 template <>
 struct Schema<Warning> : Fields<&Warning::signal, &Warning::lead, &Warning::target> {};
 template <>
-struct Schema<Rules>
-    : Fields<&Rules::may_requeue, &Rules::cancel_if_dependency_fails, &Rules::warning, &Rules::deadline> {};
+struct Schema<Rules> : Fields<&Rules::may_requeue, &Rules::cancel_if_dependency_fails, &Rules::warning,
+                              &Rules::deadline, &Rules::retries, &Rules::retry_delay> {};
 template <>
 struct Schema<Holds> : Fields<&Holds::by_user, &Holds::by_operator> {};
 template <>
@@ -92,11 +96,11 @@ struct Schema<ArrayPart>
     : Fields<&ArrayPart::array, &ArrayPart::indices, &ArrayPart::is_task, &ArrayPart::throttle,
              &ArrayPart::count, &ArrayPart::min, &ArrayPart::max, &ArrayPart::step> {};
 template <>
-struct Schema<Job>
-    : Fields<&Job::id, &Job::attempt, &Job::kind, &Job::state, &Job::holds, &Job::name, &Job::user,
-             &Job::request, &Job::terms, &Job::program, &Job::rules, &Job::dependencies, &Job::array,
-             &Job::fixed_priority, &Job::next_step, &Job::submitted, &Job::not_before, &Job::eligible,
-             &Job::run, &Job::outcome, &Job::predicted, &Job::displacements> {};
+struct Schema<Job> : Fields<&Job::id, &Job::attempt, &Job::kind, &Job::state, &Job::holds, &Job::name,
+                            &Job::user, &Job::request, &Job::terms, &Job::program, &Job::rules,
+                            &Job::dependencies, &Job::array, &Job::fixed_priority, &Job::next_step,
+                            &Job::submitted, &Job::not_before, &Job::eligible, &Job::run, &Job::outcome,
+                            &Job::predicted, &Job::displacements, &Job::false_starts, &Job::retries_used> {};
 
 template <>
 struct Schema<StepSpec>
@@ -110,13 +114,21 @@ struct Schema<Step> : Fields<&Step::key, &Step::state, &Step::spec, &Step::start
                              &Step::outcome> {};
 
 template <>
-struct Schema<NodeSpec> : Fields<&NodeSpec::name, &NodeSpec::capacity, &NodeSpec::sockets,
-                                 &NodeSpec::threads_per_core, &NodeSpec::host_name, &NodeSpec::architecture,
-                                 &NodeSpec::operating_system, &NodeSpec::agent_version, &NodeSpec::booted,
-                                 &NodeSpec::agent_started, &NodeSpec::stream_address> {};
+struct Schema<NodeSpec>
+    : Fields<&NodeSpec::name, &NodeSpec::capacity, &NodeSpec::sockets, &NodeSpec::threads_per_core,
+             &NodeSpec::host_name, &NodeSpec::architecture, &NodeSpec::operating_system,
+             &NodeSpec::agent_version, &NodeSpec::booted, &NodeSpec::agent_started, &NodeSpec::stream_address,
+             &NodeSpec::numa_nodes, &NodeSpec::unenforced, &NodeSpec::checks_health> {};
+template <>
+struct Schema<Roll> : Fields<&Roll::phase, &Roll::begun, &Roll::at_once, &Roll::expects_reboot, &Roll::user> {
+};
+template <>
+struct Schema<Enrolment> : Fields<&Enrolment::id, &Enrolment::name, &Enrolment::role, &Enrolment::joined,
+                                  &Enrolment::expires, &Enrolment::revoked> {};
 template <>
 struct Schema<Node> : Fields<&Node::spec, &Node::spool_id, &Node::drained, &Node::down, &Node::lost,
-                             &Node::reason, &Node::reason_user, &Node::reason_time, &Node::comment> {};
+                             &Node::reason, &Node::reason_user, &Node::reason_time, &Node::comment,
+                             &Node::drained_by_check, &Node::suspicion, &Node::roll> {};
 
 // Only sent, but in calls and in answers alike.
 template <>

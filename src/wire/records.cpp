@@ -5,5 +5,6 @@ namespace gangway::wire {
 GANGWAY_CODEC(Job);
 GANGWAY_CODEC(Step);
 GANGWAY_CODEC(Node);
+GANGWAY_CODEC(Enrolment);
 
 }  // namespace gangway::wire

@@ -4,9 +4,20 @@
 
 namespace gangway::wire {
 
+bool stream::is_admitted(const Attach& attach, std::uint32_t uid, std::uint32_t owner,
+                         std::string_view ticket) {
+  if (!attach.is_relayed && (uid == 0 || uid == owner)) return true;
+  if (ticket.empty() || attach.ticket.size() != ticket.size()) return false;
+  // In constant time.
+  int difference = 0;
+  for (std::size_t i = 0; i < ticket.size(); ++i) difference |= ticket[i] ^ attach.ticket[i];
+  return difference == 0;
+}
+
 template <>
 struct Schema<stream::Attach>
-    : Fields<&stream::Attach::version, &stream::Attach::key, &stream::Attach::offset> {};
+    : Fields<&stream::Attach::version, &stream::Attach::key, &stream::Attach::offset,
+             &stream::Attach::purpose, &stream::Attach::ticket, &stream::Attach::is_relayed> {};
 template <>
 struct Schema<stream::OutputTaken> : Fields<&stream::OutputTaken::offset> {};
 template <>
@@ -34,6 +45,11 @@ template <>
 struct Schema<stream::Stopping> : Fields<&stream::Stopping::cause, &stream::Stopping::grace> {};
 template <>
 struct Schema<stream::Finished> : Fields<> {};
+
+template <>
+struct Schema<stream::Left> : Fields<> {};
+template <>
+struct Schema<stream::Measured> : Fields<&stream::Measured::usage> {};
 
 GANGWAY_CODEC(stream::FromClient);
 GANGWAY_CODEC(stream::ToClient);

@@ -25,7 +25,15 @@ struct Attach {
   std::uint32_t version = kVersion;
   StepKey key;
   std::uint64_t offset = 0;
+  // To measure, a client gets one Measured, and leaves the step's own client in place.
+  enum class Purpose : std::uint8_t { Streams, Measure } purpose = Purpose::Streams;
+  std::string ticket;
+  // Set by the agent that relays it. The socket then names that agent, so only the ticket counts.
+  bool is_relayed = false;
 };
+
+// Whether a client whose socket names `uid` may reach a step with this owner and ticket.
+bool is_admitted(const Attach& attach, std::uint32_t uid, std::uint32_t owner, std::string_view ticket);
 
 struct OutputTaken {
   std::uint64_t offset = 0;
@@ -51,7 +59,10 @@ struct Resize {
   std::uint16_t columns = 0;
 };
 
-using FromClient = std::variant<Attach, OutputTaken, Input, Signal, Stop, Resize>;
+// From a relay: the client itself has hung up, which is no break of the network.
+struct Left {};
+
+using FromClient = std::variant<Attach, OutputTaken, Input, Signal, Stop, Resize, Left>;
 
 // Outside the sequence. The connection closes after it.
 struct Refused {
@@ -88,6 +99,11 @@ struct Stopping {
 // Always the last.
 struct Finished {};
 
-using ToClient = std::variant<Refused, Begun, Output, InputTaken, TaskEnded, Stopping, Finished>;
+// Outside the sequence. The connection closes after it.
+struct Measured {
+  Usage usage;
+};
+
+using ToClient = std::variant<Refused, Begun, Output, InputTaken, TaskEnded, Stopping, Finished, Measured>;
 
 }  // namespace gangway::wire::stream

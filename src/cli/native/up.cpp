@@ -180,6 +180,7 @@ Result<> await_nodes(const os::ClusterDirectory& directory, Daemon& controller, 
   for (const std::string& name : shape.node_names()) {
     std::vector<std::string> arguments = shape.agent_options();
     arguments.insert(arguments.begin(), {"agent", directory.root, "--name=" + name});
+    if (shape.nodes > 1U) arguments.emplace_back("--shares-machine");
     nodes.push_back({name, Daemon{directory, "agent-" + name, std::move(arguments)}});
   }
   for (Patience patience{kStartLimit};;) {

@@ -213,7 +213,7 @@ std::string queued_job_json(const JobView& view, std::string_view cluster) {
   json.set("standard_error", stream_path(job, Stream::Error, false));
   json.set("exit_code", wait_status(slurm::shown_exit(job)));
   json.set("derived_exit_code", wait_status(job.outcome->worst_step_exit));
-  json.set("requeue", job.rules->may_requeue.value_or(false)).set("restart_cnt", job.attempt);
+  json.set("requeue", job.rules->may_requeue.value_or(false)).set("restart_cnt", restart_count(job));
   json.set("wckey", recorded(job, "wckey")).set("admin_comment", recorded(job, "admin-comment"));
   json.set("system_comment", job.outcome->detail);
   set_each(json,

@@ -295,7 +295,7 @@ constexpr auto kFields = std::to_array<HistoryField>({
     {"PlannedCPURAW", 10, kJob, in_seconds<cpu_wait>, Kept},
     {"QOSREQ", 10, kJob, [](Row r) { return r.job.request->priority_class; }},
     {"ReqReservation", 20, kJob, [](Row r) { return r.job.request->reservation; }},
-    {"Restarts", 8, kJob, [](Row r) { return to_string(r.job.attempt); }, Kept},
+    {"Restarts", 8, kJob, [](Row r) { return to_string(restart_count(r.job)); }, Kept},
     {"SegmentSize", 11},
     {"SLUID", 14},
     {"StdErr", 20, kJob, stream_text<Stream::Error>},

@@ -62,7 +62,7 @@ void add_standing(Record& record, const JobView& view, bool details) {
   // Slurm shows its default for jobs that no requeue applies to.
   const bool may_requeue = job.kind != JobKind::Batch || job.rules->may_requeue.value_or(true);
   record.push_back(fmt::format("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", may_requeue,
-                               job.attempt, job.kind == JobKind::Batch,
+                               restart_count(job), job.kind == JobKind::Batch,
                                slurm::exit_text(slurm::shown_exit(job))));
   if (details) record.push_back("DerivedExitCode=" + slurm::exit_text(job.outcome->worst_step_exit));
 }

@@ -268,7 +268,7 @@ constexpr auto kJobFields = std::to_array<QueueField>({
      [](Row r) { return to_string(int{r.job.rules->may_requeue.value_or(false)}); }},
     {{"Reservation", 'v', "RESERVATION"}, [](Row r) { return or_null(r.job.request->reservation); }},
     {{"ResizeTime", 0, "RESIZE_TIME"}, always<"N/A">},
-    {{"RestartCnt", 0, "RESTART_COUNT"}, [](Row r) { return to_string(r.job.attempt); }},
+    {{"RestartCnt", 0, "RESTART_COUNT"}, [](Row r) { return to_string(restart_count(r.job)); }},
     {{"SchedNodes", 'Y', "SCHEDNODES"}, planned_nodes},
     {{"SCT", 'z', "S:C:T"}, sockets_cores_threads},
     {{"SegmentSize", 0, "SEGMENT_SIZE"}, always<"0">},

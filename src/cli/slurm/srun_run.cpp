@@ -124,8 +124,7 @@ class StepClient {
                        return !was_told_to_end_;
                      },
                  .on_broken = [this](int error) { lose_output(error); }}} {
-    for (const std::string& address : started.stream_addresses)
-      links_.emplace_back(started.step.key, address);
+    for (std::size_t slot = 0; slot < started.step.slots.size(); ++slot) links_.emplace_back(started, slot);
   }
 
   int run() {

@@ -5,8 +5,10 @@
 #include <array>
 #include <cerrno>
 
+#include <set>
+#include "client/client.h"
+#include "client/node_socket.h"
 #include "os/clock.h"
-#include "os/unix_socket.h"
 
 namespace gangway::cli {
 namespace {
@@ -17,16 +19,64 @@ constexpr Duration kBetweenTries{20};
 // A keeper that is not there when the step is launched may be just starting.
 constexpr Duration kTimeToReachNode = std::chrono::seconds{60};
 
+constexpr Duration kLongestPause = std::chrono::seconds{1};
+// A node that has just reported the step's end has its last output still to send.
+constexpr Duration kTimeForLastOutput = std::chrono::seconds{5};
+
+// True also while the controller cannot say. One answer serves all of a step's nodes for a moment.
+bool is_thought_to_run(const StepKey& key, const std::string& node) {
+  static Duration good_until{};
+  static std::optional<std::set<std::string>> running;
+  if (os::monotonic_now() >= good_until) {
+    Client client;
+    client.set_patience({});
+    running.emplace();
+    const wire::ListJobs call{.filter = {.jobs = {{.id = key.job}}}, .with_steps = true};
+    const Result<> listed = client.each_page(call, [&](const wire::JobPage& page) {
+      for (const Step& step : page.steps) {
+        for (const Slot& slot : step.slots) {
+          if (step.key == key && !slot.released) running->insert(slot.node);
+        }
+      }
+    });
+    if (!listed) running.reset();
+    good_until = os::monotonic_now() + (listed ? kLongestPause : kTimeForLastOutput);
+  }
+  return !running || running->contains(node);
+}
+
 }  // namespace
 
-NodeLink::NodeLink(StepKey key, std::string address) : key_{key}, address_{std::move(address)} {}
+NodeLink::NodeLink(const StartedStep& started, std::size_t slot)
+    : key_{started.step.key},
+      address_{started.stream_addresses.at(slot)},
+      node_{started.step.slots.at(slot).node},
+      ticket_{started.ticket},
+      is_relayed_{needs_relay(address_)} {}
+
+// The network or an agent may be away for long, and only the controller knows when the node is given up.
+bool NodeLink::is_past_hope(Duration now) {
+  if (pause_ < kLongestPause) return false;
+  if (is_thought_to_run(key_, node_)) {
+    unreachable_since_.reset();
+    return false;
+  }
+  if (!unreachable_since_) unreachable_since_ = now;
+  return now - *unreachable_since_ > kTimeForLastOutput;
+}
 
 bool NodeLink::tend() {
   if (is_over_ || socket_) return true;
   const Duration now = os::monotonic_now();
   if (now < next_try_) return false;
-  next_try_ = now + kBetweenTries;
-  Result<os::Descriptor> socket = os::connect_unix(address_);
+  if (is_relayed_ && is_past_hope(now)) {
+    give_up({.fault = Fault::Unreachable, .problem = "the node cannot be reached"});
+    return true;
+  }
+  pause_ = is_relayed_ ? std::clamp(2 * pause_, kBetweenTries, kLongestPause) : kBetweenTries;
+  next_try_ = now + pause_;
+  Result<os::Descriptor> socket = connect_to_node(address_);
+  if (!socket && is_relayed_) return false;
   if (!socket) {
     if (!unreachable_since_) unreachable_since_ = now;
     // The tasks of a keeper that has gone are lost.
@@ -38,7 +88,10 @@ bool NodeLink::tend() {
   acknowledged_ = received_;
   input_sent_ = input_taken_.offset;
   input_end_was_sent_ = false;
-  unsent_.insert(0, wire::frame(stream::FromClient{stream::Attach{.key = key_, .offset = received_}}));
+  unsent_.insert(
+      0,
+      wire::frame(stream::FromClient{stream::Attach{.key = key_, .offset = received_, .ticket = ticket_}}));
+  if (stop_) wire::append_frame(unsent_, stream::FromClient{*stop_});
   flush();
   return true;
 }
@@ -52,6 +105,7 @@ void NodeLink::give_up(Error why) {
 
 void NodeLink::send(const stream::FromClient& message) {
   if (is_over_) return;
+  if (const auto* stop = std::get_if<stream::Stop>(&message)) stop_ = *stop;
   wire::append_frame(unsent_, message);
   if (socket_) flush();
 }
@@ -73,6 +127,8 @@ void NodeLink::read(const std::function<void(const stream::ToClient&)>& take) {
     if (count == 0 || errno != EAGAIN) socket_.close();
     return;
   }
+  pause_ = {};
+  unreachable_since_.reset();
   frames_.append({block.data(), static_cast<std::size_t>(count)});
   while (!is_over_) {
     const auto bytes = frames_.next();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "model/commands.h"
 #include "os/descriptor.h"
 #include "wire/frame.h"
 #include "wire/stream_messages.h"
@@ -14,7 +15,7 @@ namespace gangway::cli {
 // srun's connection to the keeper on one of its step's nodes. After a break it carries on where it was.
 class NodeLink {
  public:
-  NodeLink(StepKey key, std::string address);
+  NodeLink(const StartedStep& started, std::size_t slot);
 
   // Connects if it should. False while it has to be called again in a moment.
   bool tend();
@@ -38,12 +39,19 @@ class NodeLink {
 
  private:
   void flush();
+  bool is_past_hope(Duration now);
 
   StepKey key_;
   std::string address_;
+  std::string node_;
+  std::string ticket_;
+  bool is_relayed_;
+  Duration pause_{};
   os::Descriptor socket_;
   wire::FrameReader frames_;
   std::string unsent_;
+  // It may have been lost with a connection.
+  std::optional<wire::stream::Stop> stop_;
   // On the monotonic clock.
   Duration next_try_{};
   std::optional<Duration> unreachable_since_;

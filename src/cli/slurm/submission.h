@@ -113,6 +113,8 @@ struct Submission {
   bool hold = false;
   bool cancel_if_dependency_fails = false;
   std::optional<bool> may_requeue;
+  std::uint32_t retries = 0;
+  Duration retry_delay = Rules{}.retry_delay;
   std::optional<Warning> warning;
 
   // The program.

@@ -446,7 +446,9 @@ Checked<JobSpec> job_of(const Submission& submission, Shape shape, Program progr
                .rules = {.may_requeue = submission.may_requeue,
                          .cancel_if_dependency_fails = submission.cancel_if_dependency_fails,
                          .warning = submission.warning,
-                         .deadline = submission.deadline},
+                         .deadline = submission.deadline,
+                         .retries = submission.retries,
+                         .retry_delay = submission.retry_delay},
                .held = submission.hold,
                .not_before = submission.begin};
   spec.request.groups.push_back(std::move(shape.group));

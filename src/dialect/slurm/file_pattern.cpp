@@ -35,7 +35,7 @@ std::optional<std::string> replacement(char letter, std::size_t width, const Job
     case 'j': return padded(number(job.id), width);
     case 'N': return place.node.empty() ? std::nullopt : std::optional{std::string{place.node}};
     case 'n': return padded(place.node_index, width);
-    case 'r': return padded(job.attempt, width);
+    case 'r': return padded(restart_count(job), width);
     case 's': return batch ? "batch" : padded(number(place.step), width);
     case 't': return padded(place.rank, width);
     case 'u': return job.user->name;

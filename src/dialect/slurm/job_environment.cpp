@@ -151,7 +151,7 @@ void describe_job(Variables& out, const Job& job, std::string_view cluster) {
   set_unless_empty(out, "SLURM_JOB_RESERVATION", job.request->reservation);
   set_unless_empty(out, "SLURM_JOB_DEPENDENCY", job.program->record.find("dependency").value_or(""));
   set_unless_empty(out, "SLURM_JOB_LICENSES", job.program->record.find("licenses").value_or(""));
-  set_unless_zero(out, "SLURM_RESTART_COUNT", job.attempt);
+  set_unless_zero(out, "SLURM_RESTART_COUNT", restart_count(job));
   out.set("SLURM_JOB_START_TIME", unix_seconds(job.run->start));
   // Slurm takes a job with no limit to end in a year.
   const Instant end = limit_reached_at(job);
@@ -250,9 +250,9 @@ void describe_step(Variables& out, const Step& step, std::size_t slot) {
   out.set("SLURM_STEP_TASKS_PER_NODE", tasks_per_node);
   out.set("SLURM_NODEID", slot);
   out.set("SLURM_GTIDS", with_commas(step.ranks[slot].to_vector()));
-  // srun reaches its nodes by local sockets, so it is on their machine.
-  out.set("SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1");
-  out.set("SLURM_SRUN_COMM_HOST", "127.0.0.1");
+  const std::string_view launcher = step.spec->program.launch_address;
+  for (const char* name : {"SLURM_LAUNCH_NODE_IPADDR", "SLURM_SRUN_COMM_HOST"})
+    out.set(name, launcher.empty() ? "127.0.0.1"sv : launcher);
   out.set("SLURM_UMASK", fmt::format("{:04o}", step.spec->program.umask));
   if (step.spec->program.record.find(kLabelKey)) out.set("SLURM_LABELIO", "1");
   if (step.spec->program.record.find("preserve-env")) return;

@@ -45,8 +45,9 @@ class SqliteReader final : public Reader {
 
   Result<std::vector<Step>> steps(JobId id, std::uint32_t attempt) override {
     return guarded([&] {
-      return all_records<Step>(database_.query(
-          "SELECT record FROM steps WHERE job = ? AND attempt = ? ORDER BY step", id, attempt));
+      return all_records<Step>(
+          database_.query("SELECT record FROM steps WHERE job = ? AND attempt = ? AND step < ? ORDER BY step",
+                          id, attempt, std::int64_t{number(kPrologStep)}));
     });
   }
 

@@ -48,6 +48,8 @@ CREATE TABLE steps (
 
 CREATE TABLE nodes (name TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
 
+CREATE TABLE enrolments (id TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;  -- Hosts that have joined.
+
 CREATE TABLE texts (digest TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
 
 CREATE TABLE calls (  -- The audit log. Keys begin with the time, so it grows at its end.

@@ -82,6 +82,7 @@ class SqliteStore final : public Store {
                       .histories = load_all<RunHistory>("SELECT record FROM run_histories")};
       for (Additions& only : load_all<Additions>("SELECT record FROM additions"))
         loaded.additions = std::move(only);
+      loaded.enrolments = load_all<Enrolment>("SELECT record FROM enrolments");
       loaded.steps = load_steps(loaded.jobs);
       return loaded;
     });
@@ -189,6 +190,8 @@ class SqliteStore final : public Store {
     for (const RunHistory& history : changes.histories) {
       database_.run("INSERT OR REPLACE INTO run_histories VALUES (?, ?)", history.user, encoded(history));
     }
+    for (const Enrolment& host : changes.enrolments)
+      database_.run("INSERT OR REPLACE INTO enrolments VALUES (?, ?)", host.id, encoded(host));
     if (changes.additions)
       database_.run("INSERT OR REPLACE INTO additions VALUES (1, ?)", encoded(*changes.additions));
   }

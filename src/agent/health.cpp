@@ -1,0 +1,131 @@
+#include "agent/health.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "agent/site_program.h"
+#include "base/spoken.h"
+#include "os/clock.h"
+#include "os/descriptor.h"
+
+namespace gangway::agent {
+namespace {
+
+constexpr Duration kLongestPauseWhenIll = std::chrono::minutes{1};
+// Lets the thread say first that the script was too slow.
+constexpr Duration kSlackForThread = std::chrono::seconds{2};
+
+std::string check_disk(const std::string& path, Bytes least_free) {
+  struct statvfs disk{};
+  if (::statvfs(path.c_str(), &disk) != 0) return os::system_failure("cannot reach " + path).value().text();
+  if ((disk.f_flag & ST_RDONLY) != 0) return path + " is read-only";
+  if (disk.f_files != 0 && disk.f_favail == 0) return path + " has no room for another file";
+  if (disk.f_blocks != 0 && disk.f_bavail * disk.f_frsize < least_free.count)
+    return fmt::format("{} has less than {} MiB free", path, least_free.mib());
+  return {};
+}
+
+std::string run_script(const HealthChecks& checks, std::string environment) {
+  const os::Descriptor output{::memfd_create("health", MFD_CLOEXEC)};
+  const Result<pid_t> child = start_site_program({checks.script}, std::move(environment), output.get());
+  if (!child) return child.error().text();
+  const Duration began = os::monotonic_now();
+  int status = 0;
+  while (::waitpid(*child, &status, WNOHANG) == 0) {
+    const Duration waited = os::monotonic_now() - began;
+    if (waited > checks.timeout) {
+      ::kill(-*child, SIGKILL);
+      ::waitpid(*child, nullptr, 0);
+      return fmt::format("{} did not end within {}", checks.script, spoken(checks.timeout));
+    }
+    std::this_thread::sleep_for(std::clamp(waited / 10, Duration{1}, Duration{100}));
+  }
+  if (status == 0) return {};
+  const ExitStatus exit = WIFSIGNALED(status)
+                              ? ExitStatus{.signal = static_cast<std::uint32_t>(WTERMSIG(status))}
+                              : ExitStatus{.code = static_cast<std::uint32_t>(WEXITSTATUS(status))};
+  const std::string words = last_words(output.get());
+  return words.empty() ? fmt::format("{} ended with {}", checks.script, failure_words(exit, {})) : words;
+}
+
+std::string check_slowly(const HealthChecks& checks, std::string environment) {
+  for (const std::string& disk : checks.disks) {
+    if (std::string fault = check_disk(disk, checks.least_free_disk); !fault.empty()) return fault;
+  }
+  return checks.script.empty() ? "" : run_script(checks, std::move(environment));
+}
+
+}  // namespace
+
+HealthMonitor::HealthMonitor(net::Loop& loop, Machine& machine, const LaunchSite& site, Then on_result)
+    : loop_{loop},
+      machine_{machine},
+      site_{site},
+      on_result_{std::move(on_result)},
+      deadline_{loop},
+      interval_{loop} {}
+
+std::string HealthMonitor::check_quickly() {
+  const Execution& site = site_.rules.execution;
+  std::string fault = check_disk(site.confinement.tmp_dir, site.health.least_free_disk);
+  if (fault.empty() && site.health.gpus) fault = machine_.check_gpus();
+  if (!fault.empty() && last_result_ == "") {
+    last_result_ = fault;
+    plan_next();
+  }
+  return fault;
+}
+
+void HealthMonitor::check(bool with_script, Then then) {
+  next_.push_back(std::move(then));
+  next_has_script_ = next_has_script_ || with_script;
+  if (current_.empty()) begin();
+}
+
+void HealthMonitor::begin() {
+  current_ = std::exchange(next_, {});
+  HealthChecks checks = site_.rules.execution.health;
+  is_full_ = std::exchange(next_has_script_, false) || checks.script.empty();
+  if (!is_full_) checks.script.clear();
+  const std::string fault = check_quickly();
+  if (!fault.empty() || (checks.script.empty() && checks.disks.empty())) return end(fault);
+
+  const std::string hung = fmt::format("a check has hung for more than {}", spoken(checks.timeout));
+  if (std::exchange(thread_is_busy_, true)) return end(hung);
+  deadline_.after(checks.timeout + kSlackForThread, [this, hung] { end(hung); });
+  std::thread{[this, checks, environment = site_environment(site_)] {
+    loop_.post([this, found = check_slowly(checks, environment)] {
+      thread_is_busy_ = false;
+      if (!current_.empty()) end(found);
+    });
+  }}.detach();
+}
+
+void HealthMonitor::end(const std::string& fault) {
+  deadline_.cancel();
+  // A check without the script cannot say that the node is well.
+  if (is_full_ || !fault.empty()) {
+    last_result_ = fault;
+    on_result_(fault);
+    plan_next();
+  }
+  for (const Then& then : std::exchange(current_, {})) {
+    if (then) then(fault);
+  }
+  if (current_.empty() && !next_.empty()) begin();
+}
+
+void HealthMonitor::plan_next() {
+  const Duration interval = site_.rules.execution.health.interval;
+  interval_.after(last_result_ == "" ? interval : std::min(interval, kLongestPauseWhenIll),
+                  [this] { check(true); });
+}
+
+}  // namespace gangway::agent

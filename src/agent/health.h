@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/launch_plan.h"
+#include "agent/machine.h"
+#include "net/loop.h"
+
+namespace gangway::agent {
+
+// Checks the node at intervals and on demand. A fault is in plain words, and empty for a node that is well.
+class HealthMonitor {
+ public:
+  using Then = std::function<void(const std::string& fault)>;
+
+  // `on_result` hears of every full check.
+  HealthMonitor(net::Loop& loop, Machine& machine, const LaunchSite& site, Then on_result);
+
+  // Those that cannot block: the disk of jobs' TMPDIR, and the GPUs.
+  std::string check_quickly();
+  // One that begins after this call. Calls that come while another runs share the next.
+  void check(bool with_script, Then then = nullptr);
+  // Empty before the first.
+  [[nodiscard]] const std::optional<std::string>& last_result() const { return last_result_; }
+
+ private:
+  void begin();
+  void end(const std::string& fault);
+  void plan_next();
+
+  net::Loop& loop_;
+  Machine& machine_;
+  const LaunchSite& site_;
+  Then on_result_;
+  std::optional<std::string> last_result_;
+  std::vector<Then> current_;
+  std::vector<Then> next_;
+  bool next_has_script_ = false;
+  bool is_full_ = false;
+  // A thread that a hung file system holds gets no company.
+  bool thread_is_busy_ = false;
+  net::Timer deadline_;
+  net::Timer interval_;
+};
+
+}  // namespace gangway::agent
