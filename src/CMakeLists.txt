@@ -6,7 +6,7 @@ set(layers
     "cluster"
     "os wire dialect/slurm"
     "net store config client"
-    "controller agent keeper sim"
+    "controller agent keeper pmi container sim"
     "cli/common"
     "cli/native cli/slurm cli/simulate"
     "cli/host"

@@ -8,4 +8,7 @@ namespace gangway::agent {
 void plan_container(wire::KeeperLaunch& launch, const LaunchStep& order, std::uint32_t slot,
                     const LaunchSite& site);
 
+// The tasks are to be told there that they are root.
+bool seems_root_in_container(const LaunchStep& order);
+
 }  // namespace gangway::agent

@@ -2,7 +2,7 @@
 
 # Static, because loading shared libraries would take longer than most commands do.
 add_executable(gangway gangway_main.cpp)
-target_link_libraries(gangway PRIVATE cli_native cli_slurm)
+target_link_libraries(gangway PRIVATE cli_native cli_slurm container)
 target_link_options(gangway PRIVATE -static)
 
 add_executable(gangwayd gangwayd_main.cpp)
@@ -13,10 +13,13 @@ target_link_libraries(gangway-keeper PRIVATE keeper)
 # Static, because each mapping of a shared library makes every fork slower.
 target_link_options(gangway-keeper PRIVATE -static)
 
+add_executable(gangway-pmi pmi_main.cpp)
+target_link_libraries(gangway-pmi PRIVATE pmi)
+
 # The programs find one another by being in one directory, which `gangway up` puts first on PATH. Installed,
 # it is a directory of their own, so that another scheduler's sbatch in bin/ is left alone.
 set(home ${CMAKE_INSTALL_LIBEXECDIR}/gangway)
-install(TARGETS gangway gangwayd gangway-keeper DESTINATION ${home})
+install(TARGETS gangway gangwayd gangway-keeper gangway-pmi DESTINATION ${home})
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/links)
 foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr sshare sprio)
@@ -31,4 +34,4 @@ foreach(name gangway gangwayd)
 endforeach()
 
 # What scripts/build makes: everything but the tests.
-add_custom_target(programs DEPENDS gangway gangwayd gangway-keeper)
+add_custom_target(programs DEPENDS gangway gangwayd gangway-keeper gangway-pmi)

@@ -2,6 +2,7 @@
 
 #include "cli/native/commands.h"
 #include "cli/slurm/commands.h"
+#include "container/launcher.h"
 
 int main(int argc, char** argv) {
   namespace cli = gangway::cli;
@@ -10,5 +11,8 @@ int main(int argc, char** argv) {
   if (const cli::Command* command = cli::find_command(cli::slurm_commands(), name)) {
     return command->main(argc, argv);
   }
+  namespace container = gangway::container;
+  if (argc > 1 && argv[1] == container::kLaunchCommand) return container::launch_main(argc - 1, argv + 1);
+  if (argc > 1 && argv[1] == container::kEnterCommand) return container::enter_main(argc - 1, argv + 1);
   return cli::gangway_main(argc, argv, cli::slurm_commands());
 }

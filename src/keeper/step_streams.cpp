@@ -67,10 +67,23 @@ StepStreams::StepStreams(EventLoop& loop, wire::KeeperLaunch& launch, Control co
       ticket_{launch.ticket},
       relay_patience_{launch.relay_patience},
       control_{std::move(control)},
+      running_tasks_{launch.tasks.size()},
       patience_{loop},
       finish_{loop} {
   add(stream::Begun{});
   patience_.after(std::max(kTimeToAttach, relay_patience_), [this] { abandon(); });
+  if (!launch.pmi.empty() && !launch.tasks.empty()) open_pmi(launch);
+}
+
+void StepStreams::open_pmi(wire::KeeperLaunch& launch) {
+  PmiDoorway::Control control{.start_companion = control_.start_companion};
+  control.call_hub = [this] {
+    add(stream::ExchangeWanted{});
+    flush();
+  };
+  control.say = [this, rank = launch.tasks.front().rank](std::string text) { say(rank, std::move(text)); };
+  control.stop = [this] { control_.stop(false); };
+  pmi_.emplace(loop_, launch, std::move(control));
 }
 
 Result<os::Descriptor> StepStreams::open_output(const wire::KeeperLaunch& launch, std::uint32_t rank,
@@ -90,6 +103,9 @@ Result<os::Descriptor> StepStreams::open_output(const wire::KeeperLaunch& launch
 
 Result<TaskEnds> StepStreams::open_task(const wire::KeeperLaunch& launch, const wire::TaskLaunch& task) {
   TaskEnds ends;
+  Result<os::Descriptor> socket = pmi_ ? pmi_->open_task() : os::Descriptor{};
+  if (!socket) return fail(socket.error());
+  ends[kPmiFd] = std::move(*socket);
   Result<os::Descriptor> output = open_output(launch, task.rank, task.output.kind, false);
   if (!output) return fail(output.error());
   ends[STDOUT_FILENO] = std::move(*output);
@@ -171,6 +187,7 @@ void StepStreams::say(std::uint32_t rank, std::string text) {
 
 void StepStreams::stopping(StopCause cause, Duration grace) {
   add(stream::Stopping{cause, grace});
+  if (pmi_) pmi_->expect_end();
   // An interactive shell ignores SIGTERM, and would sit out the grace period.
   if (terminal_ != nullptr && terminal_->watch) {
     if (const pid_t session = ::tcgetsid(terminal_->watch->fd()); session > 0) ::kill(session, SIGHUP);
@@ -184,6 +201,8 @@ void StepStreams::task_ended(std::uint32_t rank, ExitStatus exit) {
   }
   sinks_.remove_if([rank](const Sink& sink) { return sink.rank == rank; });
   add(stream::TaskEnded{rank, exit});
+  // gangway-pmi then leaves, and keeps nobody waiting through a grace period.
+  if (--running_tasks_ == 0) pmi_.reset();
   flush();
 }
 
@@ -248,6 +267,10 @@ bool StepStreams::admits(std::uint32_t uid, const stream::Attach& attach) const 
 }
 
 void StepStreams::attach(os::Descriptor socket, wire::FrameReader frames, const stream::Attach& attach) {
+  if (attach.purpose == stream::Attach::Purpose::Exchange) {
+    if (pmi_) pmi_->attach_hub(std::move(socket));
+    return;
+  }
   sent_ = backlog_.size();
   if (is_abandoned_ || !release_output(attach.offset)) {
     const Error error{.fault = Fault::UnknownStep, .problem = "the step's output is no longer kept"};
@@ -284,6 +307,7 @@ bool StepStreams::take(const stream::FromClient& message) {
   bool is_in_order = true;
   std::visit(Overloaded{
                  [&](const stream::Attach&) { is_in_order = false; },
+                 [&](const stream::Segment&) { is_in_order = false; },
                  [&](const stream::Left&) { client_is_relayed_ = false; },
                  [&](const stream::OutputTaken& taken) { is_in_order = release_output(taken.offset); },
                  [&](const stream::Input& input) { is_in_order = take_input(input); },

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "keeper/event_loop.h"
+#include "keeper/pmi_doorway.h"
 #include "keeper/spawner.h"
 #include "wire/frame.h"
 #include "wire/keeper_messages.h"
@@ -60,6 +61,7 @@ class StepStreams {
     std::optional<Watch> watch;
   };
 
+  void open_pmi(wire::KeeperLaunch& launch);
   Result<os::Descriptor> open_output(const wire::KeeperLaunch& launch, std::uint32_t rank,
                                      wire::TaskStream::Kind kind, bool is_error);
   void add_source(std::uint32_t rank, bool is_error, os::Descriptor descriptor);
@@ -86,6 +88,8 @@ class StepStreams {
   std::list<Source> sources_;
   std::list<Sink> sinks_;
   Source* terminal_ = nullptr;
+  std::optional<PmiDoorway> pmi_;
+  std::size_t running_tasks_;
 
   std::optional<Watch> client_;
   wire::FrameReader frames_;

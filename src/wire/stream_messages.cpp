@@ -50,6 +50,11 @@ template <>
 struct Schema<stream::Left> : Fields<> {};
 template <>
 struct Schema<stream::Measured> : Fields<&stream::Measured::usage> {};
+template <>
+struct Schema<stream::ExchangeWanted> : Fields<> {};
+template <>
+struct Schema<stream::Segment>
+    : Fields<&stream::Segment::offset, &stream::Segment::bytes, &stream::Segment::taken> {};
 
 GANGWAY_CODEC(stream::FromClient);
 GANGWAY_CODEC(stream::ToClient);

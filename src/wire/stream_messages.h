@@ -25,8 +25,9 @@ struct Attach {
   std::uint32_t version = kVersion;
   StepKey key;
   std::uint64_t offset = 0;
-  // To measure, a client gets one Measured, and leaves the step's own client in place.
-  enum class Purpose : std::uint8_t { Streams, Measure } purpose = Purpose::Streams;
+  // To measure, a client gets one Measured, and leaves the step's own client in place. So does one that
+  // exchanges, which is handed to gangway-pmi and carries only Segments.
+  enum class Purpose : std::uint8_t { Streams, Measure, Exchange } purpose = Purpose::Streams;
   std::string ticket;
   // Set by the agent that relays it. The socket then names that agent, so only the ticket counts.
   bool is_relayed = false;
@@ -62,7 +63,15 @@ struct Resize {
 // From a relay: the client itself has hung up, which is no break of the network.
 struct Left {};
 
-using FromClient = std::variant<Attach, OutputTaken, Input, Signal, Stop, Resize, Left>;
+// Either way, on a connection for the exchange: part of a stream of frames of wire/pmi_messages.h.
+struct Segment {
+  std::uint64_t offset = 0;
+  std::string bytes;
+  // How much of the opposite stream has come.
+  std::uint64_t taken = 0;
+};
+
+using FromClient = std::variant<Attach, OutputTaken, Input, Signal, Stop, Resize, Left, Segment>;
 
 // Outside the sequence. The connection closes after it.
 struct Refused {
@@ -104,6 +113,10 @@ struct Measured {
   Usage usage;
 };
 
-using ToClient = std::variant<Refused, Begun, Output, InputTaken, TaskEnded, Stopping, Finished, Measured>;
+// A task has begun to use MPI, so the client must connect to every node for the exchange.
+struct ExchangeWanted {};
+
+using ToClient = std::variant<Refused, Begun, Output, InputTaken, TaskEnded, Stopping, Finished, Measured,
+                              ExchangeWanted, Segment>;
 
 }  // namespace gangway::wire::stream

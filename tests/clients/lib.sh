@@ -34,3 +34,19 @@ fail_with() {
   tail -n 30 "$1" >&2
   die "$2"
 }
+
+# expect_line FILE LINE
+expect_line() {
+  grep -qxF -- "$2" "$1" || fail_with "$1" "$1 lacks the line: $2"
+  echo "ok: $2"
+}
+
+# Two, if the cluster has them.
+some_nodes() { (($(sinfo -h -N -o %N | wc -l) > 1)) && echo 2 || echo 1; }
+
+# run_example ENVIRONMENT NAME [SBATCH-OPTION...]: runs examples/NAME.sh to its end, with its output in job.out.
+run_example() {
+  cp "$root/examples/${2//-/_}.py" .
+  PATH=$1/bin:$PATH bounded 400 sbatch --quiet --wait -J "$TAG" -o job.out "${@:3}" "$root/examples/$2.sh" ||
+    fail_with job.out "the job failed"
+}

@@ -17,6 +17,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "cli/common/terminal.h"
+#include "cli/slurm/srun_exchange.h"
 #include "cli/slurm/srun_run_link.h"
 #include "cli/slurm/srun_run_streams.h"
 #include "cli/slurm/srun_run_tasks.h"
@@ -66,7 +67,8 @@ class SignalPipe {
     };
     sigset_t taken;
     ::sigemptyset(&taken);
-    for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH}) {
+    for (const int number :
+         {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH, MpiExchange::kSignal}) {
       struct sigaction before{};
       ::sigaction(number, &action, &before);
       // For nohup.
@@ -123,7 +125,9 @@ class StepClient {
                        take_signals();
                        return !was_told_to_end_;
                      },
-                 .on_broken = [this](int error) { lose_output(error); }}} {
+                 .on_broken = [this](int error) { lose_output(error); }}},
+        exchange_{started.step, has_terminal(started.step),
+                  [this](std::size_t slot) { return links_[slot].connect_for_exchange(); }} {
     for (std::size_t slot = 0; slot < started.step.slots.size(); ++slot) links_.emplace_back(started, slot);
   }
 
@@ -139,6 +143,7 @@ class StepClient {
     }
     if (!opened) return own_failure_status();
     tell_failures();
+    if (mpi_status_) return *mpi_status_;
     return std::max(tasks_.exit_status(), has_lost_output_ ? own_failure_status() : 0);
   }
 
@@ -225,6 +230,7 @@ class StepClient {
                    [&](const stream::Output& text) { output_.write(text.rank, text.is_error, text.bytes); },
                    [&](const stream::TaskEnded& task) { end_task(slot, task); },
                    [&](const stream::Stopping& stopping) { hear_of_stop(stopping); },
+                   [&](const stream::ExchangeWanted&) { exchange_.start(); },
                    [](const auto&) {},
                },
                message);
@@ -241,6 +247,7 @@ class StepClient {
     output_.end_task(task.rank);
     tasks_.task_ended(slot, task.rank, task.exit);
     if (!tasks_.is_running()) return;
+    exchange_.task_ended(task.rank, task.exit);
     if (tasks_.has_untold_failures()) set_once(due_.tell_failures, kTimeToGatherFailures);
     if (settings_.wait != Duration{}) set_once(due_.end_stragglers, settings_.wait);
     if (settings_.kill_on_bad_exit && !task.exit.ok()) stop_tasks();
@@ -257,6 +264,16 @@ class StepClient {
     }
     tasks_.node_lost(slot);
     if (tasks_.is_running()) stop_tasks();
+  }
+
+  void hear_of_mpi_failure() {
+    const std::optional<MpiFailure> failure = exchange_.take_failure();
+    if (!failure || is_stopped_by_node_ || was_stopped_ || was_killed_ || !tasks_.is_running()) return;
+    tell_failures();
+    complain(failure->cause);
+    if (failure->spares_step) return;
+    mpi_status_ = failure->status;
+    stop_tasks();
   }
 
   void lose_output(int error) {
@@ -332,6 +349,8 @@ class StepClient {
         set_once(due_.obey_sigterm, kTimeToHearOfStop);
       } else if (number == SIGHUP || number == SIGQUIT) {
         force_end();
+      } else if (number == MpiExchange::kSignal) {
+        hear_of_mpi_failure();
       } else if (number != SIGWINCH) {
         tell_nodes(stream::Signal{static_cast<std::uint32_t>(number)});
       } else if (terminal_) {
@@ -348,6 +367,9 @@ class StepClient {
   TaskTally tasks_;
   TaskInput input_;
   TaskOutput output_;
+  MpiExchange exchange_;
+  // That of the rank which ended an MPI job. The others only died of its end.
+  std::optional<int> mpi_status_;
   std::optional<RawTerminal> terminal_;
   Deadlines due_;
   std::optional<Duration> last_interrupt_;

@@ -96,6 +96,13 @@ bool NodeLink::tend() {
   return true;
 }
 
+os::Descriptor NodeLink::connect_for_exchange() const {
+  Result<os::Descriptor> socket = connect_to_node(address_);
+  const stream::Attach attach{.key = key_, .purpose = stream::Attach::Purpose::Exchange, .ticket = ticket_};
+  if (!socket || !os::write_all(socket->get(), wire::frame(stream::FromClient{attach}))) return {};
+  return std::move(*socket);
+}
+
 void NodeLink::give_up(Error why) {
   if (is_over_) return;
   is_over_ = true;

@@ -26,6 +26,9 @@ class NodeLink {
   // Kept until there is a connection.
   void send(const wire::stream::FromClient& message);
 
+  // A second connection, or none for now. Any thread may call this.
+  [[nodiscard]] os::Descriptor connect_for_exchange() const;
+
   // Sends what this node lacks of the input, of which `held` begins at `held_offset`.
   void send_input(std::string_view held, std::uint64_t held_offset, bool has_ended);
   // How much of the input its tasks have taken. Empty if they take no more.

@@ -9,12 +9,22 @@
 #include "base/text.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/slurm_errors.h"
+#include "cli/slurm/submit_container.h"
 #include "os/environment.h"
 
 namespace gangway::cli {
 namespace {
 
 using Names = std::vector<const OptionName*>;
+
+constexpr std::string_view kPyxisPrefix = "PYXIS_";
+
+// Whether the variable gives an option that takes no value. Pyxis has words of its own for yes and no.
+bool gives_flag(std::string_view pattern, std::string_view value) {
+  const bool is_negated = pattern.starts_with('!');
+  if (!is_negated && !pattern.starts_with(kPyxisPrefix)) return switches_on(value);
+  return contains(split(is_negated ? "0 n no f false off" : "1 y yes t true on", ' '), lower_case(value));
+}
 
 std::string_view long_name(std::string_view word) {
   return word.starts_with("--") ? word.substr(2, word.find('=') - 2) : std::string_view{};
@@ -103,9 +113,11 @@ void print_help(Submitter command, bool in_full) {
 // Empty where `command` does not read it.
 std::string variable_name(std::string_view pattern, Submitter command) {
   const std::string_view prefix = command == Sbatch ? "SBATCH" : command == Salloc ? "SALLOC" : "SLURM";
+  if (pattern.starts_with('!')) pattern.remove_prefix(1);
   if (pattern.starts_with('*')) return std::string{prefix}.append(pattern.substr(1));
   const bool is_read = pattern.starts_with(prefix) || (command == Srun && pattern.starts_with("SRUN")) ||
-                       pattern == "SLURM_CLUSTERS" || pattern == "SLURM_HINT";
+                       pattern == "SLURM_CLUSTERS" || pattern == "SLURM_HINT" ||
+                       pattern.starts_with(kPyxisPrefix);
   return std::string{is_read ? pattern : ""};
 }
 
@@ -173,9 +185,10 @@ std::vector<Given> scan_variables(Submitter command) {
   const std::string prefix = variable_name("*_", command);
   std::vector<std::string_view> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (**entry != 'S') continue;
+    if (**entry != 'S' && **entry != 'P') continue;
     const std::string_view text = *entry;
-    if (text.starts_with(prefix) || text.starts_with("SLURM_") || text.starts_with("SRUN_")) {
+    if (text.starts_with(prefix) || text.starts_with("SLURM_") || text.starts_with("SRUN_") ||
+        text.starts_with(kPyxisPrefix)) {
       entries.push_back(text);
     }
   }
@@ -188,7 +201,8 @@ std::vector<Given> scan_variables(Submitter command) {
       const auto entry = std::ranges::find_if(entries, [&](auto text) { return text.starts_with(start); });
       if (entry == entries.end()) continue;
       const std::string_view value = entry->substr(start.size());
-      if (option.value.empty() && !switches_on(value)) continue;
+      if (option.value.empty() && !gives_flag(pattern, value)) continue;
+      if (value.empty() && pattern.starts_with(kPyxisPrefix)) continue;
       const bool is_bare = option.value.empty() || (value.empty() && option.value.ends_with(']'));
       options.push_back({&option, is_bare ? std::string_view{} : value, Origin::Variable});
     }
@@ -247,6 +261,13 @@ void warn_of_idle_options(const Submission& submission) {
   if (const Given* requeue = submission.find("requeue");
       requeue != nullptr && equal_ignoring_case(requeue->value, "expedite")) {
     inform(submission, "warning: --requeue=expedite is plain --requeue in Gangway");
+  }
+  // A step may have the container that salloc named.
+  if (const Given* stray = container_value::stray_option(submission);
+      stray != nullptr && submission.job.id == JobId{}) {
+    inform(submission,
+           fmt::format("warning: --{} has no effect without --container-image or --container-name",
+                       stray->option->name));
   }
   for (const Given& given : submission.given) {
     if (given.option->handling != Handling::NoEffect || is_harmless(given)) continue;

@@ -3,6 +3,7 @@
 // What the options of sbatch, salloc and srun have said, and how they are read.
 
 #include <cstdint>
+#include <list>
 #include <optional>
 #include <span>
 #include <string>
@@ -41,6 +42,7 @@ struct SubmitOption : OptionName {
   // Null takes any value.
   Checked<> (*apply)(Submission&, const Given&) = nullptr;
   // Its input variables, between blanks; the last wins. "*" is SBATCH, SALLOC or, for srun, SLURM.
+  // One that begins with "!" counts when it is false.
   std::string_view variables;
   Handling handling = Handling::Applied;
   // Values, between blanks, that ask for what Gangway does anyway and so earn no warning.
@@ -64,6 +66,8 @@ struct Submission {
   Submitter command = Sbatch;
   // In the order applied.
   std::vector<Given> given;
+  // For options whose repeats add up.
+  std::list<std::string> joined_values;
 
   // The size.
   CountRange nodes;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/unit_syntax.h"
+#include "cli/slurm/submit_container.h"
 #include "cli/slurm/submit_values.h"
 #include "dialect/slurm/memory_syntax.h"
 #include "dialect/slurm/time_syntax.h"
@@ -26,6 +27,11 @@ constexpr SubmitOption idle(OptionName name, unsigned commands, decltype(SubmitO
 constexpr SubmitOption later(SubmitOption option) {
   option.is_later = true;
   return option;
+}
+
+constexpr SubmitOption pyxis(OptionName name, decltype(SubmitOption::apply) apply,
+                             std::string_view variables) {
+  return later({name, kAll, apply, variables, Recorded});
 }
 
 // In the order in which Slurm lists the candidates for an ambiguous abbreviation.
@@ -63,8 +69,31 @@ constexpr auto kOptions = std::to_array<SubmitOption>({
     idle({"compress", 0, "[TYPE]"}, Srun, nullptr, "*_COMPRESS"),
     later(idle({"consolidate-segments"}, kAll)),
     idle({"container", 0, "PATH"}, kAll, nullptr, "SBATCH_CONTAINER SALLOC_CONTAINER SRUN_CONTAINER"),
+    pyxis({"container-entrypoint", 0, "", "run the command through the image's entry point"},
+          container_value::choice, "PYXIS_CONTAINER_ENTRYPOINT"),
+    pyxis({"container-entrypoint-log"}, nullptr, ""),
+    pyxis({"container-env", 0, "NAMES", "variables whose value in the job wins over the image's"},
+          container_value::variables, "PYXIS_CONTAINER_ENV"),
     later(idle({"container-id", 0, "ID"}, kAll)),
+    pyxis({"container-image", 0, "IMAGE",
+           "run in a container: [REGISTRY#]IMAGE[:TAG], or a .sif or .sqsh file"},
+          container_value::image, "PYXIS_CONTAINER_IMAGE"),
+    pyxis({"container-mount-home"}, container_value::choice, "PYXIS_CONTAINER_MOUNT_HOME"),
+    pyxis({"container-mounts", 0, "LIST", "paths to show in the container, as in /data:/data:ro,./out:/out"},
+          container_value::mounts, "PYXIS_CONTAINER_MOUNTS"),
+    pyxis(
+        {"container-name", 0, "NAME", "keep the container's files under this name for the job's later steps"},
+        container_value::name, "PYXIS_CONTAINER_NAME"),
+    pyxis({"container-readonly", 0, "", "let nothing write to the container's own files"},
+          container_value::choice, "PYXIS_CONTAINER_READONLY !PYXIS_CONTAINER_WRITABLE"),
+    pyxis({"container-remap-root", 0, "", "seem to be root in the container"}, container_value::choice,
+          "PYXIS_CONTAINER_REMAP_ROOT"),
+    pyxis({"container-save", 0, "PATH"}, container_value::save, "PYXIS_CONTAINER_SAVE"),
     later(idle({"container-type", 0, "TYPE"}, kAll)),
+    pyxis({"container-workdir", 0, "DIR", "run in this directory of the container"}, nullptr,
+          "PYXIS_CONTAINER_WORKDIR"),
+    pyxis({"container-writable", 0, "", "let the tasks write to the container's own files"},
+          container_value::choice, "!PYXIS_CONTAINER_READONLY PYXIS_CONTAINER_WRITABLE"),
     idle({"context", 0, "LABEL"}, kAll),
     idle({"contiguous"}, kAll),
     {{"constraint", 'C', "FEATURES", "use only nodes with these features, joined by & and |"},
@@ -228,13 +257,21 @@ constexpr auto kOptions = std::to_array<SubmitOption>({
      "*_MEM_PER_GPU"},
     later(idle({"mem-update", 0, "MARGIN@DELAY"}, kAll)),
     {{"mincpus", 0, "N", "at least this many CPUs on each node"}, kAll, count<&S::least_cpus_per_node>},
-    idle({"mpi", 0, "TYPE"}, Srun, mpi, "*_MPI_TYPE", "none"),
+    {{"mpi", 0, "TYPE", "MPI programs need no type; with none, the tasks are not made one MPI job"},
+     Srun,
+     mpi,
+     "*_MPI_TYPE",
+     Recorded},
     idle({"msg-timeout", 0, "SECONDS"}, Srun, any_count),
     {{"multi-prog", 0, "", "COMMAND is a file that gives each task its program"}, Srun, flag<&S::multi_prog>},
     idle({"network", 0, "TYPE"}, kAll, nullptr, "*_NETWORK"),
     {{"nice", 0, "[N]", "let other jobs go first; by default 100"}, kAll, submit_value::nice},
     idle({"no-allocate", 'Z'}, Srun),
     {{"no-bell", 0, "", "never ring the bell"}, Salloc, flag<&S::bell, false>, "*_NO_BELL"},
+    pyxis({"no-container-entrypoint"}, container_value::choice, "!PYXIS_CONTAINER_ENTRYPOINT"),
+    pyxis({"no-container-mount-home", 0, "", "keep your home directory out of the container"},
+          container_value::choice, "!PYXIS_CONTAINER_MOUNT_HOME"),
+    pyxis({"no-container-remap-root"}, container_value::choice, "!PYXIS_CONTAINER_REMAP_ROOT"),
     idle({"no-kill", 'k', "[off|no|set|yes]"}, kAll, choice, "*_NO_KILL", "off no"),
     {{"no-shell", 0, "", "run nothing, and keep the allocation until it is cancelled"},
      Salloc,

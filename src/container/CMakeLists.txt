@@ -1,0 +1,1 @@
+gangway_library(container os dialect_slurm)
