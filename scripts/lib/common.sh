@@ -54,6 +54,16 @@ need() {
     die "apt-get could not install them:"$'\n'"$(tail -n 20 <<<"$output")"
 }
 
+# Installing munge and Slurm would start them as system services, unless the machine's policy forbids that.
+need_slurm() {
+  local policy=0
+  [[ ! -x /usr/sbin/slurmctld || ! -x /usr/sbin/slurmd ]] || return 0
+  /usr/sbin/policy-rc.d munge start 2>/dev/null || policy=$?
+  ((policy == 101)) || die "installing Slurm starts system services, so it is left to you:
+  sudo apt-get install --no-install-recommends slurm-wlm munge"
+  need slurm-wlm munge
+}
+
 # conda_environment NAME PACKAGE...: prints the path of an environment with these packages of conda-forge's.
 conda_environment() {
   local prefix
@@ -70,8 +80,9 @@ conda_environment() {
 }
 
 build_packages=(g++ cmake ninja-build ccache mold libboost1.81-dev libboost-json1.81-dev libprotozero-dev
-  libsqlite3-dev libfmt-dev libspdlog-dev libexpected-dev libyaml-cpp-dev libssl-dev zlib1g-dev)
-test_packages=(libgtest-dev libgmock-dev python3-pytest sqlite3 procps)
+  libsqlite3-dev libfmt-dev libspdlog-dev libexpected-dev libyaml-cpp-dev libssl-dev zlib1g-dev libhwloc-dev
+  libpmix-dev)
+test_packages=(libgtest-dev libgmock-dev python3-pytest sqlite3 procps iproute2 nftables openssl)
 
 # configure [CMAKE-OPTION...]
 configure() {

@@ -11,6 +11,7 @@ namespace gangway::agent {
 
 struct Options {
   os::ClusterDirectory directory;
+  // Empty for a host that has joined a cluster, whose certificate names it.
   std::string name;
   // What is not given is found out. What is given is believed.
   std::optional<std::uint32_t> cpus;

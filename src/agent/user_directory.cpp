@@ -24,6 +24,7 @@ LocalUser look_up(std::uint32_t uid, std::uint32_t gid) {
   passwd entry{};
   passwd* found = nullptr;
   if (::getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found) != 0 || found == nullptr) return user;
+  user.name = entry.pw_name;
   user.home = entry.pw_dir;
   if (is_usable_shell(entry.pw_shell)) user.shell = entry.pw_shell;
 

@@ -16,6 +16,7 @@ struct LocalUser {
   wire::Credentials credentials;
   std::string home = "/";
   std::string shell = "/bin/sh";
+  std::string name;
 };
 
 // Asks the name services on other threads, since they may be slow, and keeps each answer for a short while.

@@ -8,6 +8,7 @@
 #include "cli/common/command.h"
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
+#include "cli/host/commands.h"
 #include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
 #include "cli/native/up_shape.h"
@@ -20,10 +21,15 @@ namespace gangway::cli {
 namespace {
 
 constexpr std::string_view kUsage = R"(Usage: gangwayd controller [DIR]
-       gangwayd agent [DIR] --name NODE [--cpus N] [--mem MB] [--gpus N]
+       gangwayd agent [DIR] [--name NODE] [--cpus N] [--mem MB] [--gpus N]
+                      [--shares-machine] [--no-keeper]
 
 Runs one daemon of the cluster under DIR in the foreground, logging to standard error,
-until SIGTERM. Running jobs go on without it. `gangway up` starts these for you.
+until SIGTERM. Running jobs go on without it. `gangway up`, `init` and `join` start
+these for you.
+
+Without --name, the agent is that of a host that has joined. --shares-machine says that
+other nodes have the same hardware, and --no-keeper that systemd starts the keeper.
 )";
 
 constexpr std::string_view kConfigUsage = R"(Usage: gangway config check [FILE]
@@ -67,9 +73,7 @@ int controller_main(int argc, char** argv) {
 
 int agent_main(int argc, char** argv) {
   AgentSettings settings;
-  auto operands = read_options(argc, argv, kAgentOptions, settings);
-  if (operands && settings.name.empty())
-    operands = fail(Fault::Invalid, "the node has no name", "add --name NODE");
+  const auto operands = read_options(argc, argv, kAgentOptions, settings);
   const auto directory = operands.and_then(prepared_directory);
   if (!directory) return exit_status("gangwayd agent", fail(directory.error()));
   const UpShape& shape = settings.shape;
@@ -110,6 +114,7 @@ int gangwayd_main(int argc, char** argv) {
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   const std::string_view name = words.empty() ? "" : words.front();
   if (name == "simulate") return simulate_main(argc - 1, argv + 1);
+  if (const Command* command = find_command(host_commands(), name)) return command->main(argc - 1, argv + 1);
   if (contains(words, "--help") || contains(words, "-h")) {
     print(name == "config" ? kConfigUsage : kUsage);
     return 0;

@@ -263,6 +263,9 @@ Result<> Cluster::authorise(const Caller& caller, const User& owner) const {
 
 bool Cluster::is_operator(const Caller& caller) const { return cluster::is_operator(*state_, caller); }
 
+bool Cluster::is_administrator(const Caller& caller) const {
+  return cluster::is_administrator(*state_, caller);
+}
 const Policy& Cluster::policy() const { return state_->policy; }
 
 ClusterView Cluster::describe() const { return cluster::describe(*state_); }

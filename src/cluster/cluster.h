@@ -59,6 +59,7 @@ class Cluster {
   // Whether the caller may act on this user's jobs and read their scripts and environments.
   [[nodiscard]] Result<> authorise(const Caller& caller, const User& owner) const;
   [[nodiscard]] bool is_operator(const Caller& caller) const;
+  [[nodiscard]] bool is_administrator(const Caller& caller) const;
 
   [[nodiscard]] const Policy& policy() const;
   [[nodiscard]] ClusterView describe() const;

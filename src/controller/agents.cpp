@@ -36,6 +36,13 @@ Result<> check_version(std::uint32_t version) {
       "use the same version of Gangway on both sides");
 }
 
+bool is_in_turn(const wire::FromAgent& message, bool is_login, bool has_greeted) {
+  if (std::holds_alternative<wire::Hello>(message)) return !has_greeted;
+  if (std::holds_alternative<wire::Greeting>(message)) return !has_greeted && !is_login;
+  return has_greeted || (is_login && (std::holds_alternative<wire::Heartbeat>(message) ||
+                                      std::holds_alternative<wire::Renew>(message)));
+}
+
 // A step's client returns only when its node has heard that the exit is stored.
 bool is_awaited(const NodeOrder& order) {
   const auto* forget = std::get_if<ForgetStep>(&order);
@@ -59,6 +66,9 @@ struct Agents::Link {
   explicit Link(net::Loop& loop) : timer{loop} {}
 
   std::optional<net::Channel> channel;
+  // Not set for an agent on the Unix socket.
+  std::optional<net::Identity> host;
+  std::string address;
   // Empty until it has greeted.
   std::string node;
   // Empty until it has said hello.
@@ -78,25 +88,63 @@ void Agents::accept(os::Descriptor socket) {
   const Result<os::PeerCredentials> peer = os::peer_credentials(socket.get());
   if (!peer || (peer->uid != 0 && peer->uid != ::geteuid())) return;
   const auto link = std::make_shared<Link>(context_.loop);
-  const std::weak_ptr<Link> weak = link;
-  link->channel.emplace(
-      context_.loop, std::move(socket),
-      net::Channel::Handlers{
-          .on_message = [this, weak](std::string_view bytes) { receive(weak.lock(), bytes); },
-          .on_closed = [this, weak](const Error& why) { drop(weak.lock(), why.problem); },
-          .on_drained = [this, weak] { send_orders(weak.lock()); }});
+  link->channel.emplace(context_.loop, std::move(socket), adopt(link));
+}
+
+void Agents::accept(net::Channel&& channel, const std::string& address) {
+  const auto link = std::make_shared<Link>(context_.loop);
+  link->host = *channel.peer();
+  link->address = address;
+  link->channel.emplace(std::move(channel), adopt(link));
+}
+
+net::Channel::Handlers Agents::adopt(const LinkPtr& link) {
   links_.insert(link);
   shares_.agent_connected();
   expect_heartbeat(link, kLongestInterval);
+  const std::weak_ptr<Link> weak = link;
+  return {.on_message = [this, weak](std::string_view bytes) { receive(weak.lock(), bytes); },
+          .on_closed = [this, weak](const Error& why) { drop(weak.lock(), why.problem); },
+          .on_drained = [this, weak] { send_orders(weak.lock()); }};
+}
+
+void Agents::drop_revoked() {
+  for (const LinkPtr& link : std::vector(links_.begin(), links_.end())) {
+    const Result<> known = link->host ? context_.hosts.check(&*link->host) : Result<>{};
+    if (!known) reject(link, known.error());
+  }
+  send_settings();
+}
+
+std::map<std::string, std::string> Agents::addresses() const {
+  std::map<std::string, std::string> all;
+  for (const LinkPtr& link : links_) {
+    if (link->host) all[link->host->id] = link->address;
+  }
+  return all;
+}
+
+Result<> Agents::check_name(const Link& link, const std::string& name) const {
+  if (link.host ? link.host->name == name : !context_.hosts.has_host(name)) return {};
+  return fail(Fault::Denied, fmt::format("this agent has no certificate for '{:.100}'", name),
+              "use the name under which its host joined");
+}
+
+void Agents::renew(const LinkPtr& link, const wire::Renew& request) {
+  if (!link->host) return;
+  const Result<std::string> certificate = context_.hosts.renew(*link->host, request.public_key);
+  if (!certificate) return reject(link, certificate.error());
+  context_.cluster.hold(Hold::Prompt,
+                        [link, frame = wire::frame(wire::ToAgent{wire::Renewed{*certificate}})] {
+                          if (link->channel) link->channel->send(frame);
+                        });
 }
 
 void Agents::receive(const LinkPtr& link, std::string_view bytes) {
   const Result<wire::FromAgent> message = wire::decode<wire::FromAgent>(bytes);
   if (!message) return reject(link, message.error());
-  const bool is_opening =
-      std::holds_alternative<wire::Greeting>(*message) || std::holds_alternative<wire::Hello>(*message);
-  if (is_opening != link->node.empty())
-    return reject(link, {.problem = "an agent must greet first, and only once"});
+  if (!is_in_turn(*message, link->host && link->host->role == Role::Login, !link->node.empty()))
+    return reject(link, {.problem = "only a compute node reports, and it must greet first, and only once"});
   link->silent_intervals = 0;
   DurableCluster& cluster = context_.cluster;
   std::visit(
@@ -106,19 +154,23 @@ void Agents::receive(const LinkPtr& link, std::string_view bytes) {
           [&](const StepExited& exit) { cluster.edit().step_exited(link->node, exit, os::now()); },
           [&](const NodeHealth& health) { cluster.edit().health_checked(link->node, health, os::now()); },
           [&](const Rolled& news) { cluster.edit().node_rolled(link->node, news, os::now()); },
-          [&](const wire::Renew&) {}, [&](const wire::Heartbeat& heartbeat) { link->heartbeat = heartbeat; }},
+          [&](const wire::Renew& request) { renew(link, request); },
+          [&](const wire::Heartbeat& heartbeat) { link->heartbeat = heartbeat; }},
       *message);
 }
 
 void Agents::hello(const LinkPtr& link, const wire::Hello& hello) {
   if (auto same = check_version(hello.version); !same) return reject(link, same.error());
+  if (auto own = check_name(*link, hello.name); !own) return reject(link, own.error());
   link->name = hello.name;
   send_settings(link);
+  if (link->host && link->host->role == Role::Login) welcome(link);
 }
 
 void Agents::send_settings(const LinkPtr& link) {
-  link->channel->send(wire::frame(
-      wire::ToAgent{wire::Settings{.rules = rules_of_node(context_.cluster->policy(), link->name)}}));
+  link->channel->send(
+      wire::frame(wire::ToAgent{wire::Settings{.rules = rules_of_node(context_.cluster->policy(), link->name),
+                                               .revoked = context_.hosts.revoked_ids()}}));
 }
 
 void Agents::send_settings() {
@@ -131,9 +183,11 @@ void Agents::greet(const LinkPtr& link, const wire::Greeting& greeting) {
   const NodeReport& report = greeting.report;
   if (auto same = check_version(greeting.version); !same) return reject(link, same.error());
   if (report.spec.name.empty()) return reject(link, {.problem = "the node has no name"});
+  if (auto own = check_name(*link, report.spec.name); !own) return reject(link, own.error());
   if (const auto known = by_node_.find(report.spec.name); known != by_node_.end()) {
     const LinkPtr earlier = known->second;
-    if (earlier->spool_id != report.spool_id && !earlier->channel->peer_has_gone()) {
+    // A host that was cut off or lost power has not closed its last connection.
+    if (!link->host && earlier->spool_id != report.spool_id && !earlier->channel->peer_has_gone()) {
       return reject(link, {.fault = Fault::Busy,
                            .problem = fmt::format("another agent is connected as {}", report.spec.name),
                            .fix = "give each node a name of its own"});
@@ -151,12 +205,14 @@ void Agents::greet(const LinkPtr& link, const wire::Greeting& greeting) {
   by_node_[link->node] = link;
   log_info(fmt::format("node {} has connected, with {} steps running and {} ended", link->node,
                        report.running.size(), report.exited.size()));
-  context_.cluster.hold(Hold::Prompt, [this, link] {
-    if (!link->channel) return;
-    const Duration interval = heartbeat_interval(context_.cluster->policy());
-    link->channel->send(wire::frame(wire::ToAgent{wire::Welcome{interval}}));
-    expect_heartbeat(link, interval);
-  });
+  context_.cluster.hold(Hold::Prompt, [this, link] { welcome(link); });
+}
+
+void Agents::welcome(const LinkPtr& link) {
+  if (!link->channel) return;
+  const Duration interval = heartbeat_interval(context_.cluster->policy());
+  link->channel->send(wire::frame(wire::ToAgent{wire::Welcome{interval}}));
+  expect_heartbeat(link, interval);
 }
 
 void Agents::reject(const LinkPtr& link, const Error& error) {
@@ -209,6 +265,7 @@ void Agents::send_orders(const LinkPtr& link) {
         if (!find_texts(link, *launch)) break;
         order.script = *link->texts[0].body;
         order.environment = *link->texts[1].body;
+        order.ticket = context_.hosts.ticket_for(launch->step.key);
       }
       order.order = std::move(link->orders.front());
       link->orders.pop_front();

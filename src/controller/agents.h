@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <map>
 #include "controller/context.h"
 #include "controller/shares.h"
 #include "wire/agent_messages.h"
@@ -18,6 +19,11 @@ class Agents {
   Agents(Context& context, Shares& shares) : context_{context}, shares_{shares} {}
 
   void accept(os::Descriptor socket);
+  // From a host whose certificate has been checked.
+  void accept(net::Channel&& channel, const std::string& address);
+  void drop_revoked();
+  // Of the hosts that are connected, by Enrolment::id.
+  [[nodiscard]] std::map<std::string, std::string> addresses() const;
   // Each goes to the connection that its node has now, and to no later one.
   void send_when_stored(std::vector<Effect> effects);
   void add_heartbeats(std::vector<NodeView>& nodes) const;
@@ -28,6 +34,10 @@ class Agents {
   struct Link;
   using LinkPtr = std::shared_ptr<Link>;
 
+  net::Channel::Handlers adopt(const LinkPtr& link);
+  void renew(const LinkPtr& link, const wire::Renew& request);
+  void welcome(const LinkPtr& link);
+  [[nodiscard]] Result<> check_name(const Link& link, const std::string& name) const;
   void receive(const LinkPtr& link, std::string_view bytes);
   void hello(const LinkPtr& link, const wire::Hello& hello);
   void send_settings(const LinkPtr& link);

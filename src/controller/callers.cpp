@@ -30,19 +30,30 @@ std::string refusal_frame(Error error) { return wire::frame(wire::Answer<Done>{.
 
 Connection::Connection(Callers& owner, os::Descriptor socket, const os::PeerCredentials& credentials)
     : owner_{owner}, credentials_{credentials} {
-  channel_.emplace(owner.loop_, std::move(socket),
-                   net::Channel::Handlers{.on_message = [this](std::string_view bytes) { receive(bytes); },
-                                          .on_closed = [this](const Error& /*why*/) { close(); },
-                                          .on_drained = [this] { drained(); },
-                                          .on_partial =
-                                              [this](std::size_t bytes) {
-                                                if (has_call_ || !resize_request(bytes)) close();
-                                              }});
+  channel_.emplace(owner.loop_, std::move(socket), handlers());
+}
+
+Connection::Connection(Callers& owner, net::Channel&& channel, Relayed relayed)
+    : owner_{owner},
+      credentials_{.uid = relayed.user.uid, .gid = relayed.user.gid},
+      relayed_{std::make_unique<Relayed>(std::move(relayed))} {
+  channel_.emplace(std::move(channel), handlers());
+}
+
+net::Channel::Handlers Connection::handlers() {
+  return {.on_message = [this](std::string_view bytes) { receive(bytes); },
+          .on_closed = [this](const Error& /*why*/) { close(); },
+          .on_drained = [this] { drained(); },
+          .on_partial =
+              [this](std::size_t bytes) {
+                if (has_call_ || !resize_request(bytes)) close();
+              }};
 }
 
 void Connection::receive(std::string_view bytes) {
+  has_hung_up_ = relayed_ && bytes.empty();
   // A client that sends calls and takes no answers would pile them up here.
-  if (has_call_ || channel_->backlog() > 0 || !resize_request(bytes.size())) return close();
+  if (has_hung_up_ || has_call_ || channel_->backlog() > 0 || !resize_request(bytes.size())) return close();
   has_call_ = true;
   stalled_sweeps_ = 0;
   Result<wire::ClientMessage> message = read_call(bytes);
@@ -51,6 +62,10 @@ void Connection::receive(std::string_view bytes) {
   owner_.names_.identify(credentials_.uid, credentials_.gid,
                          [self = shared_from_this()](const Caller& caller) {
                            self->caller_ = caller;
+                           if (self->relayed_ && self->relayed_->host.role != Role::Login) {
+                             self->caller_.is_administrator = false;
+                             self->caller_.compute_node = self->relayed_->host.name;
+                           }
                            if (self->is_open()) self->owner_.on_call_(self);
                          });
 }
@@ -126,6 +141,23 @@ void Callers::accept(os::Descriptor socket) {
   shares_.connected(credentials->uid);
   connections_.insert(std::make_shared<Connection>(*this, std::move(socket), *credentials));
   sweep_later();
+}
+
+void Callers::accept(net::Channel&& channel, Relayed relayed) {
+  if (!shares_.may_connect(relayed.user.uid)) return;
+  shares_.connected(relayed.user.uid);
+  connections_.insert(std::make_shared<Connection>(*this, std::move(channel), std::move(relayed)));
+  sweep_later();
+}
+
+void Callers::close_twins(const Peer& peer) {
+  if (peer->key().value.empty()) return;
+  std::vector<Peer> twins;
+  for (const Peer& other : connections_) {
+    if (other != peer && other->uid() == peer->uid() && other->key().value == peer->key().value)
+      twins.push_back(other);
+  }
+  for (const Peer& twin : twins) twin->close();
 }
 
 void Callers::sweep_later() {

@@ -11,10 +11,12 @@
 
 #include "controller/shares.h"
 #include "controller/user_names.h"
+#include "net/certificates.h"
 #include "net/loop.h"
 #include "os/unix_socket.h"
 #include "wire/calls.h"
 #include "wire/frame.h"
+#include "wire/opening.h"
 
 namespace gangway::controller {
 
@@ -32,15 +34,27 @@ std::string result_frame(Result<Reply> result) {
   return result ? answer_frame(std::move(*result)) : refusal_frame(std::move(result.error()));
 }
 
+// A command on another host, whose agent carries its connection.
+struct Relayed {
+  net::Identity host;
+  std::string address;
+  wire::OpenCommand user;
+};
+
 // It carries one call at a time. Once it is closed, whatever is done to it does nothing.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Callers& owner, os::Descriptor socket, const os::PeerCredentials& credentials);
+  Connection(Callers& owner, net::Channel&& channel, Relayed relayed);
 
   [[nodiscard]] bool is_open() const { return channel_.has_value(); }
   [[nodiscard]] bool client_has_gone() const { return !channel_ || channel_->peer_has_gone(); }
   [[nodiscard]] std::uint32_t uid() const { return credentials_.uid; }
   [[nodiscard]] const Caller& caller() const { return caller_; }
+  // Null for a command on this host.
+  [[nodiscard]] const Relayed* relayed() const { return relayed_.get(); }
+  // Otherwise a closed connection may be the network's fault, and its client still there.
+  [[nodiscard]] bool close_is_final() const { return !relayed_ || has_hung_up_; }
   // The call in hand, until it is finished or the connection closes.
   [[nodiscard]] const wire::CallKey& key() const { return message_.key; }
   [[nodiscard]] std::size_t call_bytes() const { return request_bytes_; }
@@ -62,12 +76,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
  private:
   friend class Callers;
 
+  net::Channel::Handlers handlers();
   void receive(std::string_view bytes);
   bool resize_request(std::size_t bytes);
   void drained();
 
   Callers& owner_;
   os::PeerCredentials credentials_;
+  std::unique_ptr<Relayed> relayed_;
+  bool has_hung_up_ = false;
   Caller caller_;
   wire::ClientMessage message_;
   std::size_t request_bytes_ = 0;
@@ -91,6 +108,9 @@ class Callers {
   ~Callers();
 
   void accept(os::Descriptor socket);
+  void accept(net::Channel&& channel, Relayed relayed);
+  // Closes any other connection that has this one's call in hand.
+  void close_twins(const Peer& peer);
 
  private:
   friend class Connection;

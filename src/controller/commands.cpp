@@ -8,6 +8,7 @@
 #include "base/overloaded.h"
 #include "controller/audit.h"
 #include "os/clock.h"
+#include "os/tcp_socket.h"
 #include "store/outcomes.h"
 #include "wire/call_key.h"
 
@@ -70,7 +71,9 @@ bool Commands::handles(const wire::Call& call) {
 }
 
 void Commands::receive(const Peer& peer) {
-  if (!peer->key().resent || peer->key().value.empty()) return bring_fates(peer);
+  // Over a network the first send may arrive after the second.
+  const bool may_be_repeat = peer->key().resent || peer->relayed() != nullptr;
+  if (!may_be_repeat || peer->key().value.empty()) return bring_fates(peer);
   // If an earlier send was carried out, its record is stored by the time that this runs.
   context_.cluster.hold(Hold::Prompt, [this, peer] {
     if (!peer->is_open()) return;
@@ -107,6 +110,7 @@ void Commands::bring_fates(const Peer& peer) {
 
 // A client hangs up before it sends a call again. So if it is still there, no other send of this call has
 // been seen; and if it has gone, a later send may have been carried out already, and this one must not be.
+// A relayed hang-up may be late, so there each send closes the connections of the others.
 bool Commands::may_change(const Peer& peer) {
   if (peer->client_has_gone()) {
     peer->close();
@@ -179,6 +183,10 @@ void Commands::run_step(const Peer& peer, wire::RunStep& call) {
   store::Text environment = text_of(std::move(call.environment));
   call.command.spec.program.script_digest.clear();
   call.command.spec.program.environment_digest = environment.digest;
+  call.command.spec.program.launch_address =
+      peer->relayed() != nullptr
+          ? peer->relayed()->address
+          : os::Endpoint::parse(context_.hosts.address(), 0).value_or(os::Endpoint{}).host;
   waiting_.wait(peer, call.command.job,
                 [this, peer, environment = std::move(environment)] { return try_step(peer, environment); });
 }
@@ -187,8 +195,9 @@ void Commands::run_step(const Peer& peer, wire::RunStep& call) {
 bool Commands::try_step(const Peer& peer, const store::Text& environment) {
   if (!may_change(peer)) return true;
   const auto& call = std::get<wire::RunStep>(peer->call());
-  const Result<StartedStep> started = context_.cluster.edit().apply(peer->caller(), call.command, os::now());
+  Result<StartedStep> started = context_.cluster.edit().apply(peer->caller(), call.command, os::now());
   if (started) {
+    started->ticket = context_.hosts.ticket_for(started->step.key);
     keep(environment, true);
     acknowledge(peer, audit_words(*started), answer_frame(*started));
     return true;

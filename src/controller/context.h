@@ -1,6 +1,7 @@
 #pragma once
 
 #include "controller/durable_cluster.h"
+#include "controller/membership.h"
 #include "controller/text_cache.h"
 #include "controller/user_names.h"
 #include "controller/worker.h"
@@ -19,6 +20,7 @@ struct Context {
   ReadingWorker& lookups;
   // For reads that may take long.
   ReadingWorker& history;
+  Membership& hosts;
 };
 
 }  // namespace gangway::controller

@@ -84,6 +84,11 @@ void DurableCluster::add(store::CallRecord call) {
   settle_soon();
 }
 
+void DurableCluster::add(Enrolment host) {
+  gate_.add(Changes{.enrolments = {std::move(host)}});
+  settle_soon();
+}
+
 void DurableCluster::hold(Hold why, CommitGate::Action action) {
   gate_.hold(why, std::move(action));
   settle_soon();

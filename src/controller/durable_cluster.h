@@ -31,6 +31,7 @@ class DurableCluster {
   // These are stored together with the edits of the same turn.
   void add(store::Text text);
   void add(store::CallRecord call);
+  void add(Enrolment host);
 
   // Runs `action` once the state as it is now has been stored.
   void hold(Hold why, CommitGate::Action action);

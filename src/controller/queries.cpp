@@ -179,9 +179,14 @@ void Queries::answer(const Peer& peer, wire::WatchJob call) {
     }
     return is_over;
   };
+  const auto on_gone = [this, id, connection = peer.get()] {
+    if (connection->close_is_final()) return commands_.client_gone(id);
+    // Its client may have come back by another connection before this one was found broken.
+    if (!waiting_.has_attached(id)) commands_.expect_client(id, context_.cluster->policy().node_timeout);
+  };
   if (!attaches) {
     waiting_.wait(peer, id, report);
-  } else if (waiting_.wait(peer, id, report, [this, id] { commands_.client_gone(id); })) {
+  } else if (waiting_.wait(peer, id, report, on_gone)) {
     commands_.client_attached(id);
   } else {
     // Its client is there, and will try again.
@@ -226,6 +231,7 @@ void Queries::answer(const Peer& peer, const wire::ExplainJob& call) {
 void Queries::answer(const Peer& peer, wire::LocateSteps call) {
   Result<std::vector<StartedStep>> steps = context_.cluster->locate_steps(peer->caller(), call.job);
   if (!steps) return peer->refuse(steps.error());
+  for (StartedStep& located : *steps) located.ticket = context_.hosts.ticket_for(located.step.key);
   peer->finish(answer_frame(wire::LocatedSteps{std::move(*steps)}));
 }
 

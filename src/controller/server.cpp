@@ -8,6 +8,7 @@
 #include "controller/agents.h"
 #include "controller/log.h"
 #include "controller/queries.h"
+#include "controller/remote_hosts.h"
 #include "os/clock.h"
 
 namespace gangway::controller {
@@ -29,6 +30,8 @@ struct Supplies {
   std::unique_ptr<store::Reader> history;
   os::Descriptor agent_socket;
   os::Descriptor command_socket;
+  std::optional<Network> network;
+  std::vector<Enrolment> enrolments;
 };
 
 class RunningServer final : public Server {
@@ -48,11 +51,15 @@ class RunningServer final : public Server {
                  {.on_changes = [this](const Changes& changes) { waiting_.wake(changes); },
                   .on_effects =
                       [this](std::vector<Effect> effects) { agents_.send_when_stored(std::move(effects)); }}},
-        context_{loop, cluster_, texts_, names_, system_, lookups_, history_},
+        hosts_{cluster_, supplies.network ? std::optional{supplies.network->authority} : std::nullopt,
+               supplies.network ? supplies.network->address : "", supplies.enrolments},
+        context_{loop, cluster_, texts_, names_, system_, lookups_, history_, hosts_},
         agents_{context_, shares_},
         commands_{context_, waiting_, limits.sweep_interval},
         queries_{context_, waiting_, commands_},
-        callers_{loop, shares_, names_, limits.sweep_interval, [this](const Peer& peer) { dispatch(peer); }} {
+        callers_{loop, shares_, names_, limits.sweep_interval, [this](const Peer& peer) { dispatch(peer); }},
+        remote_{context_, agents_, callers_, commands_} {
+    if (supplies.network) remote_.listen(std::move(*supplies.network), limits.descriptors / 2);
     agent_listener_.emplace(loop, std::move(supplies.agent_socket),
                             [this](os::Descriptor socket) { agents_.accept(std::move(socket)); });
     command_listener_.emplace(loop, std::move(supplies.command_socket),
@@ -64,17 +71,22 @@ class RunningServer final : public Server {
   void stop() override {
     agent_listener_.reset();
     command_listener_.reset();
+    remote_.stop_listening();
     cluster_.hold(Hold::Read, [this] { context_.loop.stop(); });
   }
 
  private:
   void dispatch(const Peer& peer) {
+    if (auto vouched = remote_.vouch(peer); !vouched) return peer->refuse(vouched.error());
+    if (peer->relayed() != nullptr) callers_.close_twins(peer);
     if (Commands::handles(peer->call())) return commands_.receive(peer);
     wire::Call call = std::move(peer->call());
     std::visit(
         [&](auto& query) {
           if constexpr (requires { queries_.answer(peer, query); }) {
             queries_.answer(peer, std::move(query));
+          } else if constexpr (requires { remote_.answer(peer, query); }) {
+            remote_.answer(peer, query);
           } else if constexpr (requires { this->answer(peer, query); }) {
             answer(peer, std::move(query));
           }
@@ -161,12 +173,14 @@ class RunningServer final : public Server {
   ReadingWorker history_;
   UserNames names_;
   DurableCluster cluster_;
+  Membership hosts_;
   Context context_;
   WaitingRoom waiting_;
   Agents agents_;
   Commands commands_;
   Queries queries_;
   Callers callers_;
+  RemoteHosts remote_;
   std::optional<net::Listener> agent_listener_;
   std::optional<net::Listener> command_listener_;
 };
@@ -181,6 +195,9 @@ Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::Cluster
   if (!lookups) return fail(lookups.error());
   auto history = store.open_reader();
   if (!history) return fail(history.error());
+  auto network = Network::open(directory, policy);
+  if (!network) return fail(network.error());
+  std::vector<Enrolment> enrolments = std::move(snapshot->enrolments);
   auto agent_socket = os::listen_unix(directory.agent_socket(), 0600);
   if (!agent_socket) return fail(agent_socket.error());
   // The directory's mode says who may reach it, and the kernel says who has.
@@ -192,7 +209,8 @@ Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::Cluster
   return std::make_unique<RunningServer>(
       loop, directory.config(), store,
       Supplies{std::move(policy), std::move(*snapshot), std::move(*lookups), std::move(*history),
-               std::move(*agent_socket), std::move(*command_socket)},
+               std::move(*agent_socket), std::move(*command_socket), std::move(*network),
+               std::move(enrolments)},
       limits);
 }
 

@@ -1,5 +1,6 @@
 #include "controller/waiting_room.h"
 
+#include <algorithm>
 #include <set>
 
 namespace gangway::controller {
@@ -8,12 +9,17 @@ bool WaitingRoom::wait(const Peer& peer, JobId job, std::function<bool()> is_ove
                        std::function<void()> on_gone) {
   if (is_over()) return true;
   if (!peer->begin_waiting()) return false;
-  waiters_[job].push_back({peer, std::move(is_over)});
+  waiters_[job].push_back({peer, std::move(is_over), static_cast<bool>(on_gone)});
   peer->on_gone([this, job, on_gone = std::move(on_gone)] {
     leave(job);
     if (on_gone) on_gone();
   });
   return true;
+}
+
+bool WaitingRoom::has_attached(JobId job) const {
+  const auto waiters = waiters_.find(job);
+  return waiters != waiters_.end() && std::ranges::any_of(waiters->second, &Waiter::is_attached);
 }
 
 void WaitingRoom::leave(JobId job) {

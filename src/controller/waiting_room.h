@@ -16,11 +16,14 @@ class WaitingRoom {
   // `on_gone` is called if the client goes first. False if the connection was closed for lack of room.
   bool wait(const Peer& peer, JobId job, std::function<bool()> is_over, std::function<void()> on_gone = {});
   void wake(const Changes& changes);
+  // Some caller that gave an `on_gone` waits for this job.
+  [[nodiscard]] bool has_attached(JobId job) const;
 
  private:
   struct Waiter {
     Peer peer;
     std::function<bool()> is_over;
+    bool is_attached = false;
   };
 
   void leave(JobId job);

@@ -1,1 +1,1 @@
-gangway_library(net os wire Boost::headers Threads::Threads)
+gangway_library(net os wire OpenSSL::SSL Boost::headers Threads::Threads)

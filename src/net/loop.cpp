@@ -13,6 +13,7 @@
 #include <cerrno>
 #include <list>
 
+#include "net/tls.h"
 #include "wire/frame.h"
 
 namespace gangway::net {
@@ -135,8 +136,11 @@ Listener::~Listener() {
 }
 
 struct Channel::Inner : std::enable_shared_from_this<Inner> {
-  Inner(Loop::Inner& owner, int fd, Handlers given)
-      : loop{owner}, socket{owner.context.get_executor(), fd}, handlers{std::move(given)} {}
+  Inner(Loop::Inner& owner, int fd, std::unique_ptr<TlsSession> session, Handlers given)
+      : loop{owner},
+        socket{owner.context.get_executor(), fd},
+        tls{std::move(session)},
+        handlers{std::make_shared<Handlers>(std::move(given))} {}
 
   [[nodiscard]] bool may_deliver() const { return socket.is_open() && !paused; }
 
@@ -157,10 +161,43 @@ struct Channel::Inner : std::enable_shared_from_this<Inner> {
     if (!may_deliver()) return;
     const ssize_t count = ::recv(socket.native_handle(), loop.block.data(), loop.block.size(), MSG_DONTWAIT);
     if (count < 0 && may_try_again()) return;
+    if (count == 0) errno = write_error;
+    if (count <= 0 && tls && errno != 0)
+      return close(os::system_failure("the connection has failed").value());
     if (count <= 0) return close({.fault = Fault::Unreachable, .problem = "the connection has closed"});
-    input.append({loop.block.data(), static_cast<std::size_t>(count)});
+    const std::string_view bytes{loop.block.data(), static_cast<std::size_t>(count)};
+    if (!tls) {
+      input.append(bytes);
+    } else if (const Result<> read = read_encrypted(bytes); !read) {
+      return close(read.error());
+    }
     deliver();
-    if (may_deliver() && input.pending() > 0 && handlers.on_partial) handlers.on_partial(input.pending());
+    if (may_deliver() && input.pending() > 0 && handlers->on_partial) std::shared_ptr {
+        handlers
+      } -> on_partial(input.pending());
+  }
+
+  Result<> read_encrypted(std::string_view bytes) {
+    const bool was_holding = tls->held() != 0;
+    const Result<std::string> plain = tls->decrypt(bytes);
+    // After a failure, this tells the peer why.
+    put(tls->take_output());
+    if (!plain) return fail(plain.error());
+    input.append(*plain);
+    if (was_holding && tls->held() == 0 && output.empty() && handlers->on_drained) std::shared_ptr {
+        handlers
+      } -> on_drained();
+    return {};
+  }
+
+  void put(std::string_view bytes) {
+    if (bytes.empty()) return;
+    if (!output.empty()) {
+      output += bytes;
+      return;
+    }
+    output = write(bytes);
+    if (!output.empty()) await_room();
   }
 
   void deliver() {
@@ -168,7 +205,7 @@ struct Channel::Inner : std::enable_shared_from_this<Inner> {
       const auto message = input.next();
       if (!message) return close(message.error());
       if (!*message) break;
-      handlers.on_message(**message);
+      std::shared_ptr { handlers } -> on_message(**message);
     }
     if (input.pending() == 0) std::exchange(input, {});
   }
@@ -176,7 +213,7 @@ struct Channel::Inner : std::enable_shared_from_this<Inner> {
   void close(const Error& why) {
     ErrorCode ignored;
     socket.close(ignored);
-    handlers.on_closed(why);
+    std::shared_ptr { handlers } -> on_closed(why);
   }
 
   // Returns what the socket did not take. After an error that is nothing: the reading side reports it.
@@ -185,6 +222,7 @@ struct Channel::Inner : std::enable_shared_from_this<Inner> {
         ::send(socket.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count >= 0) return bytes.substr(static_cast<std::size_t>(count));
     if (may_try_again()) return bytes;
+    write_error = errno;
     ::shutdown(socket.native_handle(), SHUT_RDWR);
     return {};
   }
@@ -200,12 +238,18 @@ struct Channel::Inner : std::enable_shared_from_this<Inner> {
     if (written > output.size() / 2) output = output.substr(std::exchange(written, 0));
     if (!output.empty()) return await_room();
     output.shrink_to_fit();
-    if (handlers.on_drained) handlers.on_drained();
+    if (handlers->on_drained && (!tls || tls->held() == 0)) std::shared_ptr {
+        handlers
+      } -> on_drained();
   }
 
   Loop::Inner& loop;
   Watched socket;
-  Handlers handlers;
+  std::unique_ptr<TlsSession> tls;
+  // Shared with the call of one, during which they may be replaced.
+  std::shared_ptr<Handlers> handlers;
+  // A refused connection may show only to the first write.
+  int write_error = 0;
   wire::FrameReader input;
   std::string output;
   std::size_t written = 0;
@@ -214,27 +258,40 @@ struct Channel::Inner : std::enable_shared_from_this<Inner> {
 };
 
 Channel::Channel(Loop& loop, os::Descriptor socket, Handlers handlers)
-    : inner_{std::make_shared<Inner>(*loop.inner_, socket.release(), std::move(handlers))} {
+    : Channel{loop, std::move(socket), nullptr, std::move(handlers)} {}
+
+Channel::Channel(Loop& loop, os::Descriptor socket, std::unique_ptr<TlsSession> tls, Handlers handlers)
+    : inner_{std::make_shared<Inner>(*loop.inner_, socket.release(), std::move(tls), std::move(handlers))} {
+  if (inner_->tls) inner_->put(inner_->tls->take_output());
   // The first message is usually there already.
   asio::post(loop.inner_->context, inner_->read_later());
 }
 
+Channel::Channel(Channel&& other, Handlers handlers) : inner_{std::move(std::move(other).inner_)} {
+  inner_->handlers = std::make_shared<Handlers>(std::move(handlers));
+}
+
 Channel::~Channel() {
   ErrorCode ignored;
-  inner_->socket.close(ignored);
+  if (inner_) inner_->socket.close(ignored);
+}
+
+const Identity* Channel::peer() const {
+  if (!inner_->tls) return nullptr;
+  const std::optional<Identity>& shown = inner_->tls->peer();
+  return shown ? &*shown : nullptr;
 }
 
 void Channel::send(std::string_view frames) {
-  if (!inner_->socket.is_open() || frames.empty()) return;
-  if (!inner_->output.empty()) {
-    inner_->output += frames;
-    return;
-  }
-  inner_->output = inner_->write(frames);
-  if (!inner_->output.empty()) inner_->await_room();
+  if (!inner_->socket.is_open()) return;
+  if (!inner_->tls) return inner_->put(frames);
+  inner_->tls->encrypt(frames);
+  inner_->put(inner_->tls->take_output());
 }
 
-std::size_t Channel::backlog() const { return inner_->output.size() - inner_->written; }
+std::size_t Channel::backlog() const {
+  return inner_->output.size() - inner_->written + (inner_->tls ? inner_->tls->held() : 0);
+}
 
 bool Channel::peer_has_gone() const {
   pollfd watched{.fd = inner_->socket.native_handle(), .events = POLLRDHUP};

@@ -14,6 +14,9 @@
 
 namespace gangway::net {
 
+class TlsSession;
+struct Identity;
+
 class Loop {
  public:
   Loop();
@@ -74,13 +77,20 @@ class Channel {
   };
 
   Channel(Loop& loop, os::Descriptor socket, Handlers handlers);
+  // The socket may still be connecting.
+  Channel(Loop& loop, os::Descriptor socket, std::unique_ptr<TlsSession> tls, Handlers handlers);
+  // Takes over a connection, which a handler of `other` may do.
+  Channel(Channel&& other, Handlers handlers);
   ~Channel();
+
+  // Null without TLS, and while the peer has shown no certificate.
+  [[nodiscard]] const Identity* peer() const;
 
   // Whole frames (wire/frame.h). Writes at once what the socket takes, and queues the rest. Calls no handler.
   void send(std::string_view frames);
   // Bytes queued.
   [[nodiscard]] std::size_t backlog() const;
-  // Asks the kernel, so it knows before `on_closed` is called.
+  // Asks the kernel, so on one host it knows before `on_closed` is called.
   [[nodiscard]] bool peer_has_gone() const;
   // While paused it delivers no messages, and does not notice that the peer has gone.
   void pause_reading(bool paused);

@@ -1,5 +1,6 @@
 // Apart from the sockets, because a static program cannot link the resolver.
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -23,6 +24,12 @@ Result<Endpoint> Endpoint::parse(std::string_view text, std::uint16_t default_po
     return Endpoint{std::string{host}, *port};
   return fail(Fault::Invalid, fmt::format("'{:.200}' is not an address", text),
               fmt::format("write HOST or HOST:PORT, as in 10.0.0.1:{}", default_port));
+}
+
+bool Endpoint::is_numeric() const {
+  in6_addr address{};
+  return ::inet_pton(AF_INET, host.c_str(), &address) == 1 ||
+         ::inet_pton(AF_INET6, host.c_str(), &address) == 1;
 }
 
 std::string Endpoint::text() const {

@@ -19,6 +19,7 @@ struct Endpoint {
   // "head", "10.0.0.1:7420" or "[fd00::1]:7420".
   static Result<Endpoint> parse(std::string_view text, std::uint16_t default_port);
   [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool is_numeric() const;
 };
 
 // A name is looked up, which may block.

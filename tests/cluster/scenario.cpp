@@ -93,7 +93,7 @@ void Scenario::obey(const Effect& effect) {
                    if (process.ends != kNever) process.left = process.ends - now_;
                    process.ends = adjust.suspended ? kNever : after(now_, process.left);
                  },
-                 [](const ForgetStep&) {}},
+                 [](const auto& /*needs no answer*/) {}},
       effect.order);
 }
 

@@ -365,8 +365,9 @@ TEST(Config, AFaultInThePolicyIsNamedWithItsLine) {
 }
 
 TEST(ConfigurationPages, TheirExamplesLoadAndTheyListEveryKey) {
-  const std::string pages = os::read_file(REPOSITORY "/docs/configuration.md").value() +
-                            os::read_file(REPOSITORY "/docs/accounts.md").value();
+  std::string pages;
+  for (const std::string page : {"configuration", "accounts", "clusters", "nodes", "isolation", "containers"})
+    pages += os::read_file(REPOSITORY "/docs/" + page + ".md").value();
   constexpr std::string_view kFence = "```yaml\n";
   int examples = 0;
   for (std::size_t start = pages.find(kFence); start != std::string::npos;

@@ -1,0 +1,13 @@
+#include "cli/host/commands.h"
+
+#include <array>
+
+namespace gangway::cli {
+
+std::span<const Command> host_commands() {
+  static constexpr std::array kCommands{Command{"init", init_main}, Command{"join", join_main},
+                                        Command{"doctor", doctor_main}, Command{"start", start_host_main}};
+  return kCommands;
+}
+
+}  // namespace gangway::cli

@@ -10,6 +10,7 @@ std::span<const Command> native_commands() {
       {"jobs", jobs_main, "list jobs"},
       {"why", why_main, "say why a job waits, and what would start it"},
       {"nodes", nodes_main, "list nodes"},
+      {"node", node_main, "drain, resume, roll, invite and revoke nodes"},
       {"cancel", cancel_main, "cancel jobs"},
       {"wait", wait_main, "wait until jobs have ended"},
       {"logs", logs_main, "print or follow a job's output"},
@@ -17,6 +18,9 @@ std::span<const Command> native_commands() {
 
       {"up", up_main, "start a cluster on this machine"},
       {"down", down_main, "stop that cluster and keep its state"},
+      {"init", gangwayd_command_main, "make this host the controller of a cluster of several"},
+      {"join", gangwayd_command_main, "make this host a node of such a cluster"},
+      {"doctor", gangwayd_command_main, "check this host, and say how to fix it"},
       {"simulate", gangwayd_command_main, "replay a workload under a policy"},
       {"config", gangwayd_command_main, "check a configuration file"},
   };

@@ -54,6 +54,7 @@ Json job_json(const JobView& view, Instant now) {
       {"exit_signal", has_exit && exit.signal != 0 ? Json{exit.signal} : Json{}},
       {"detail", text_or_null(job.outcome->detail)},
       {"restarts", restart_count(job)},
+      {"retries_left", job.rules->retries - job.retries_used},
       {"comment", text_or_null(job.program->comment)},
       {"work_dir", job.program->work_dir},
       {"stdout", file_json(job, slurm::Stream::Output)},

@@ -40,6 +40,20 @@ std::string_view state_of(const NodeView& view) {
   return view.jobs > 0 ? "busy" : "idle";
 }
 
+std::string note_of(const NodeView& view) {
+  std::vector<std::string> notes{std::string{slurm::node_reason_text(view)}};
+  if (view.node.suspicion != notes.front()) notes.push_back(view.node.suspicion);
+  if (view.node.roll.phase == Roll::Phase::Waiting)
+    notes.emplace_back("Waits for its turn in a rolling reboot");
+  std::erase(notes, "");
+  return join(notes, "; ");
+}
+
+Json roll_json(const Roll& roll) {
+  constexpr std::array kPhases{"", "waiting", "draining", "working", "failed"};
+  return text_or_null(kPhases.at(static_cast<std::size_t>(roll.phase)));
+}
+
 Json node_json(const NodeView& view) {
   const NodeSpec& spec = view.node.spec;
   return Json::object({
@@ -58,6 +72,12 @@ Json node_json(const NodeView& view) {
       {"gpus_allocated", view.allocated.devices_of(kGpu).whole()},
       {"load", view.connected ? Json{view.load_hundredths / 100.0} : Json{}},
       {"comment", text_or_null(view.node.comment)},
+      {"suspicion", text_or_null(view.node.suspicion)},
+      {"roll", roll_json(view.node.roll)},
+      {"sockets", spec.sockets},
+      {"numa_nodes", spec.numa_nodes},
+      {"threads_per_core", spec.threads_per_core},
+      {"not_enforced", spec.unenforced},
   });
 }
 
@@ -77,8 +97,7 @@ std::string table_of(const std::vector<const NodeView*>& nodes, bool with_headin
                    fmt::format("{}/{}", used.cpus.whole(), all.cpus.whole()),
                    size_text(used.memory) + '/' + size_text(all.memory),
                    fmt::format("{}/{}", used.devices_of(kGpu).whole(), all.devices_of(kGpu).whole()),
-                   view->partitions.empty() ? "-" : join(view->partitions, ","),
-                   slurm::node_reason_text(*view)});
+                   view->partitions.empty() ? "-" : join(view->partitions, ","), note_of(*view)});
   }
   return table.text(with_headings);
 }

@@ -205,6 +205,15 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"after", 0, "JOBS", "start when these have completed; it is cancelled if one fails"}, add_after},
     {{"dependency", 'd', "TERMS", "any of sbatch's dependencies, such as afterany:12"}, set_dependencies},
     {{"begin", 'b', "WHEN", "not before this, such as 90m from now, 17:00 or tomorrow"}, set_begin},
+    {{"retries", 0, "N", "run it again, up to N times, if it fails"},
+     [](Settings& settings, std::string_view count) {
+       return parse_whole_number(count).map(
+           [&](std::uint32_t retries) { settings.spec.rules.retries = retries; });
+     }},
+    {{"retry-delay", 0, "TIME", "the pause before the first retry, which then doubles (default 10s)"},
+     [](Settings& settings, std::string_view time) {
+       return parse_duration(time).map([&](Duration delay) { settings.spec.rules.retry_delay = delay; });
+     }},
     {{"hold", 'H', "", "not before 'scontrol release JOB'"},
      [](Settings& settings, std::string_view) -> Result<> {
        settings.spec.held = true;

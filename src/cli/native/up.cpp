@@ -216,14 +216,6 @@ Result<> start_cluster(const os::ClusterDirectory& directory, const Settings& se
   return await_nodes(directory, controller, shape);
 }
 
-std::string shell_quoted(std::string_view text) {
-  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyz0123456789_-+./";
-  if (lower_case(text).find_first_not_of(kPlain) == std::string::npos) return std::string{text};
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string_view{R"('\'')"} : std::string_view{&c, 1};
-  return quoted + "'";
-}
-
 Result<> announce(const os::ClusterDirectory& directory) {
   const Result<std::string> programs = os::program_directory();
   if (!programs) return fail(programs.error());
@@ -233,8 +225,7 @@ Result<> announce(const os::ClusterDirectory& directory) {
                     "for all users, name a directory such as /var/lib/gangway",
                     *closed));
   }
-  print_line(fmt::format(R"(export PATH={}:"$PATH")", shell_quoted(*programs)));
-  print_line("export GANGWAY_SOCKET=" + shell_quoted(directory.command_socket()));
+  print(export_lines(directory, *programs));
   if (output_is_terminal())
     print_error("gangway up: ready; to use it in this shell, run the two lines above");
   if (!flush_output()) return fail(Fault::System, "cannot write to standard output");
@@ -249,6 +240,12 @@ Result<> up(int argc, char** argv) {
   if (settings.help) {
     print(std::string{kUsage} + option_help(kOptions));
     return {};
+  }
+  if (::access(directory->credentials().c_str(), F_OK) == 0) {
+    if (!settings.config && settings.shape == UpShape{})
+      return fail(become_gangwayd({"start", directory->root}));
+    return fail(Fault::Invalid, "this host is part of a cluster of several, so it takes no options",
+                "run `gangway init` or `gangway join` again to change its sizes");
   }
   if (settings.config) {
     Result<std::string> path = check_config(*settings.config);

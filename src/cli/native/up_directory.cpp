@@ -8,6 +8,7 @@
 
 #include <cstdio>
 
+#include "base/text.h"
 #include "os/files.h"
 #include "os/paths.h"
 
@@ -93,6 +94,19 @@ Result<> adopt_config(const os::ClusterDirectory& directory, const std::string& 
     return os::system_failure("cannot write " + link);
   }
   return {};
+}
+
+std::string shell_quoted(std::string_view text) {
+  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyz0123456789_-+./:";
+  if (lower_case(text).find_first_not_of(kPlain) == std::string::npos) return std::string{text};
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? std::string_view{R"('\'')"} : std::string_view{&c, 1};
+  return quoted + "'";
+}
+
+std::string export_lines(const os::ClusterDirectory& directory, const std::string& programs) {
+  return fmt::format("export PATH={}:\"$PATH\"\nexport GANGWAY_SOCKET={}\n", shell_quoted(programs),
+                     shell_quoted(directory.command_socket()));
 }
 
 std::optional<std::string> first_private_directory(const std::string& path) {

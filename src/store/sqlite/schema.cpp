@@ -48,8 +48,6 @@ CREATE TABLE steps (
 
 CREATE TABLE nodes (name TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
 
-CREATE TABLE enrolments (id TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;  -- Hosts that have joined.
-
 CREATE TABLE texts (digest TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
 
 CREATE TABLE calls (  -- The audit log. Keys begin with the time, so it grows at its end.
@@ -76,6 +74,9 @@ CREATE TABLE additions (  -- The accounts, priority classes and reservations tha
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
 -- Written only when it is ahead of what the highest id in jobs implies.
 INSERT INTO counters VALUES ('next_job', 1);
+)",
+                                 R"(
+CREATE TABLE enrolments (id TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;  -- Hosts that have joined.
 )"};
 
 void migrate_from(Database& database, std::size_t version, Migrations known) {

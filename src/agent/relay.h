@@ -1,0 +1,67 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/joined_host.h"
+#include "agent/splice.h"
+#include "agent/uplink.h"
+#include "agent/user_directory.h"
+#include "net/doorway.h"
+#include "os/unix_socket.h"
+
+namespace gangway::agent {
+
+// Commands talk only to sockets on their own host. This carries their calls to the controller, and their
+// steps' streams to the agents of other nodes, which hand them to their keepers.
+class Relay {
+ public:
+  // `host` and `uplink` must outlive it.
+  Relay(net::Loop& loop, os::ClusterDirectory directory, const JoinedHost& host, const Uplink& uplink);
+
+  Result<> listen();
+  void refuse(std::vector<std::string> revoked_ids);
+  // Empty for a login node.
+  [[nodiscard]] const std::string& stream_address() const { return stream_address_; }
+
+ private:
+  struct Passage {
+    // Of the local command; empty for a stream from another host.
+    std::optional<os::PeerCredentials> user;
+    // Enrolment::id of that host.
+    std::string host_id;
+    // Until it is spliced.
+    std::optional<net::Channel> local;
+    bool awaits_name = false;
+    std::optional<Splice> splice;
+  };
+  using Place = std::list<Passage>::iterator;
+
+  std::optional<Place> admit(os::Descriptor socket, void (Relay::*on_message)(Place, std::string_view));
+  void end(Place passage);
+  void carry_command(Place passage);
+  void carry_stream(Place passage, std::string_view address);
+  void dial(Place passage, const os::Endpoint& to, net::Expected expected, const std::string& opening,
+            std::string farewell);
+  void take_stream(net::Channel& channel, std::string_view opening);
+
+  net::Loop& loop_;
+  os::ClusterDirectory directory_;
+  const JoinedHost& host_;
+  const Uplink& uplink_;
+  UserDirectory users_;
+  std::size_t most_passages_;
+  std::list<Passage> passages_;
+  std::map<std::uint32_t, std::size_t> passages_of_user_;
+  std::vector<std::string> revoked_ids_;
+  std::string stream_address_;
+  std::optional<net::Listener> commands_;
+  std::optional<net::Listener> streams_;
+  std::optional<net::Doorway> doorway_;
+};
+
+}  // namespace gangway::agent

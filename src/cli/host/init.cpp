@@ -1,0 +1,162 @@
+#include <fmt/core.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/spoken.h"
+#include "cli/common/terminal.h"
+#include "cli/host/commands.h"
+#include "cli/host/join.h"
+#include "cli/host/services.h"
+#include "cli/native/up_directory.h"
+#include "client/client.h"
+#include "config/config.h"
+#include "model/policy_syntax.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/pid_file.h"
+
+namespace gangway::cli {
+namespace {
+
+using Value = std::string_view;
+
+constexpr Duration kTokenLife = std::chrono::hours{1};
+// This host may have far more for each CPU than those that join.
+constexpr std::uint64_t kMostDefaultMib = 2048;
+
+constexpr std::string_view kUsage = R"(Usage: gangway init [DIR] [OPTION...]
+
+Makes this host the controller of a new cluster, starts it, and prints the line with which
+other hosts join. Run again, it starts whatever is not running and prints a new line.
+DIR defaults to $GANGWAY_DIR, else to /var/lib/gangway.
+
+)";
+
+std::uint64_t default_mib_per_cpu(const agent::HostSettings& sizes) {
+  struct sysinfo figures{};
+  ::sysinfo(&figures);
+  const std::uint64_t mib =
+      sizes.memory_mib.value_or((std::uint64_t{figures.totalram} * figures.mem_unit) >> 20U);
+  return std::clamp<std::uint64_t>(mib / sizes.cpus.value_or(::get_nprocs()), 1, kMostDefaultMib);
+}
+
+std::string first_config(const HostOptions& options, const std::string& listen, bool has_systemd) {
+  return fmt::format(R"(# Only the controller reads this file. After a change, run `scontrol reconfigure`.
+cluster_name: {}
+listen: "{}"
+
+partitions:
+  - name: batch
+    # For a job that names no memory, so that it cannot starve its neighbours.
+    default_memory_per_cpu: {}M
+{})",
+                     options.cluster_name, listen, default_mib_per_cpu(options.settings),
+                     has_systemd ? "\nroll:\n  command: systemctl reboot\n" : "");
+}
+
+Result<> write_config(const os::ClusterDirectory& directory, const HostOptions& options) {
+  const Result<os::Endpoint> listen =
+      (options.listen.empty() ? os::own_address() : options.listen).and_then([](const std::string& text) {
+        return os::Endpoint::parse(text, os::kControllerPort);
+      });
+  if (::access(directory.config().c_str(), F_OK) != 0) {
+    if (!listen) return fail(listen.error());
+    // A wrong address must not get into the file.
+    return os::listen_tcp(*listen).and_then([&](const os::Descriptor&) {
+      return os::replace_file(directory.config(),
+                              first_config(options, listen->text(), is_run_by_systemd(directory)), 0644);
+    });
+  }
+  const Result<Policy> policy = config::load_policy(directory.config());
+  if (!policy) return fail(policy.error());
+  const bool is_settled =
+      options.listen.empty() && (policy->listen != Policy{}.listen || agent::JoinedHost::is_in(directory));
+  if (is_settled || (listen && listen->text() == policy->listen)) return {};
+  if (!listen) return fail(listen.error());
+  return fail({.place = directory.config(),
+               .problem = fmt::format("by this file the controller listens on {}", policy->listen),
+               .fix = fmt::format("write 'listen: \"{}\"' in it", listen->text())});
+}
+
+Result<> create_authority(const os::ClusterDirectory& directory, const HostOptions& options) {
+  if (::access(directory.authority().c_str(), F_OK) == 0) return write_config(directory, options);
+  if (agent::JoinedHost::is_in(directory))
+    return fail(Fault::InUse, "this host has joined another cluster under " + directory.root,
+                "name another directory");
+  if (os::pid_file_holder(directory.pid_file("controller")))
+    return fail(Fault::InUse, "a cluster of one machine is up under " + directory.root,
+                "stop it with `gangway down`; its jobs and history are kept");
+  return write_config(directory, options).and_then([&] {
+    return os::replace_file(directory.authority(), net::Authority::create(options.cluster_name, os::now()),
+                            0600);
+  });
+}
+
+Result<> found_cluster(const os::ClusterDirectory& directory, HostOptions options) {
+  const Result<os::Descriptor> lock = lock_directory(directory);
+  if (!lock) return fail(lock.error());
+  if (auto started =
+          create_authority(directory, options).and_then([&] { return start_controller(directory); });
+      !started)
+    return started;
+
+  Client client{directory.command_socket()};
+  if (const auto earlier = agent::JoinedHost::load(directory))
+    options.is_login = options.is_login || earlier->identity.role == Role::Login;
+  const auto for_others = client.call(wire::InviteHosts{Role::Compute, kTokenLife});
+  const auto for_own =
+      options.is_login ? client.call(wire::InviteHosts{Role::Login, kTokenLife}) : for_others;
+  if (!for_others || !for_own) return fail(for_others ? for_own.error() : for_others.error());
+  const Result<net::Identity> host = options.settings.set("controller", for_own->address).and_then([&] {
+    return join_cluster(directory, options, for_own->token);
+  });
+  if (!host) return fail(host.error());
+
+  print_error(
+      fmt::format("The cluster is up, with {} as its controller and a {} node. Its settings are in {}.",
+                  host->name, net::role_name(host->role), directory.config()));
+  announce_commands(directory);
+  print_error(fmt::format("To add compute nodes, run this on each as root, within {}:", spoken(kTokenLife)));
+  print_line(fmt::format("gangway join {} {}", shell_quoted(for_others->address), for_others->token));
+  print_error("`gangway node invite` prints a new line, and with --login one for login nodes.");
+  return {};
+}
+
+Result<> init(int argc, char** argv) {
+  const auto table = host_options({
+      {{"address", 0, "HOST[:PORT]",
+        "where other hosts reach the controller (default: this host's first address, and 7420)"},
+       [](HostOptions& o, Value value) {
+         return os::Endpoint::parse(value, os::kControllerPort).map([&](const os::Endpoint& at) {
+           o.listen = at.text();
+         });
+       }},
+      {{"cluster", 0, "NAME", "the cluster's name (default: gangway)"},
+       [](HostOptions& o, Value value) {
+         return parse_name(value).map([&](std::string name) { o.cluster_name = std::move(name); });
+       }},
+      {{"login", 0, "", "run no jobs on this host"},
+       [](HostOptions& o, Value) -> Result<> {
+         o.is_login = true;
+         return {};
+       }},
+  });
+  HostOptions options;
+  Result<os::ClusterDirectory> directory = read_options(argc, argv, table, options).and_then(host_directory);
+  if (!directory) return fail(directory.error());
+  if (options.help) {
+    print(std::string{kUsage} + option_help(table));
+    return {};
+  }
+  return prepare_directory(*directory).and_then([&] {
+    return found_cluster(*directory, std::move(options));
+  });
+}
+
+}  // namespace
+
+int init_main(int argc, char** argv) { return exit_status("gangway init", init(argc, argv)); }
+
+}  // namespace gangway::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "agent/joined_host.h"
+#include "cli/common/options.h"
+
+// What `gangway init` and `gangway join` share: the controller's own host joins as any other does.
+namespace gangway::cli {
+
+struct HostOptions {
+  agent::HostSettings settings;
+  std::string name;
+  // For init.
+  std::string cluster_name = "gangway";
+  std::string listen;
+  bool is_login = false;
+  bool help = false;
+};
+
+std::vector<Option<HostOptions>> host_options(std::initializer_list<Option<HostOptions>> own);
+// Gets the host a certificate, unless it has one that the controller takes, and starts its agent.
+Result<net::Identity> join_cluster(const os::ClusterDirectory& directory, const HostOptions& options,
+                                   const std::string& token);
+
+}  // namespace gangway::cli

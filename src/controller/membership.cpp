@@ -1,0 +1,170 @@
+#include "controller/membership.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/spoken.h"
+#include "base/text.h"
+#include "model/policy_syntax.h"
+#include "os/clock.h"
+
+namespace gangway::controller {
+namespace {
+
+constexpr Duration kLongestTokenLife = std::chrono::days{7};
+// A certificate's limit on a common name.
+constexpr std::size_t kMostNameBytes = 64;
+constexpr std::string_view kNewToken = "get a new line with `gangway node invite` on the controller's host";
+
+Instant instant_in(std::string_view milliseconds) {
+  return Instant{Duration{parse_number<std::int64_t>(milliseconds).value_or(0)}};
+}
+
+Result<> check_host_name(const std::string& name) {
+  if (name.size() > kMostNameBytes)
+    return fail(Fault::TooLarge, fmt::format("a host's name may have {} bytes", kMostNameBytes),
+                "give --name");
+  return parse_name(name).map([](const std::string&) {});
+}
+
+}  // namespace
+
+Membership::Membership(DurableCluster& cluster, std::optional<net::Authority> authority, std::string address,
+                       const std::vector<Enrolment>& enrolments)
+    : cluster_{cluster}, authority_{std::move(authority)}, address_{std::move(address)} {
+  for (const Enrolment& host : enrolments) note(host);
+}
+
+void Membership::note(const Enrolment& host) {
+  by_id_[host.id] = host;
+  if (host.revoked == Instant{}) {
+    current_[host.name] = host.id;
+    return;
+  }
+  if (const auto named = current_.find(host.name); named != current_.end() && named->second == host.id)
+    current_.erase(named);
+  if (host.expires > os::now()) revoked_ids_.push_back(host.id);
+  // One that had run out, and was only replaced, ends no tokens.
+  if (host.revoked < host.expires) last_revocation_ = std::max(last_revocation_, host.revoked);
+}
+
+// PIN.ROLE.MADE.EXPIRES.SEAL, which the controller can check without having stored it.
+Result<wire::Invitation> Membership::invite(const wire::InviteHosts& call) const {
+  if (!authority_) {
+    return fail(Fault::Invalid, "this cluster was made for one machine, and has no certificate authority",
+                "stop it with `gangway down`, and run `gangway init` on its directory");
+  }
+  if (call.life <= Duration{} || call.life > kLongestTokenLife || call.role > Role::Login) {
+    return fail(Fault::Invalid, fmt::format("a token cannot last {}", spoken(call.life)),
+                fmt::format("give it up to {}", spoken(kLongestTokenLife)));
+  }
+  const Instant made = std::max(os::now(), last_revocation_ + Duration{1});
+  const Instant expires = made + call.life;
+  const std::string terms = fmt::format("{}.{}.{}.{}", authority_->pin(), net::role_name(call.role),
+                                        made.time_since_epoch().count(), expires.time_since_epoch().count());
+  return wire::Invitation{terms + '.' + authority_->seal("token " + terms), address_, expires};
+}
+
+Result<Role> Membership::read_token(std::string_view token) const {
+  const std::vector<std::string_view> parts = split(token, '.');
+  if (parts.size() != 5 || !authority_ ||
+      !authority_->has_sealed(fmt::format("token {}", token.substr(0, token.rfind('.'))), parts[4])) {
+    return fail(Fault::Denied, "the token is not one of this cluster's", "copy the whole of it");
+  }
+  if (instant_in(parts[3]) <= os::now())
+    return fail(Fault::Denied, "the token has expired", std::string{kNewToken});
+  if (instant_in(parts[2]) <= last_revocation_)
+    return fail(Fault::Denied, "the token ended when a host was revoked", std::string{kNewToken});
+  return parts[1] == net::role_name(Role::Login) ? Role::Login : Role::Compute;
+}
+
+Result<wire::Admission> Membership::join(const wire::Join& request) {
+  const Result<Role> role = check_host_name(request.name).and_then([&] { return read_token(request.token); });
+  if (!role) return fail(role.error());
+  // From the key, so that a host whose answer was lost may ask again.
+  const Enrolment host{.id = net::short_digest(
+                           fmt::format("{} {} {}", request.name, net::role_name(*role), request.public_key)),
+                       .name = request.name,
+                       .role = *role,
+                       .joined = os::now()};
+  if (const auto known = by_id_.find(host.id); known != by_id_.end() && known->second.revoked != Instant{})
+    return fail(Fault::Denied, "that key has been revoked", "join again, which makes a new one");
+  if (const auto named = current_.find(host.name); named != current_.end() && named->second != host.id) {
+    Enrolment earlier = by_id_.at(named->second);
+    if (earlier.expires > host.joined) {
+      return fail(Fault::InUse, fmt::format("a host named {} has joined already", host.name),
+                  fmt::format("give --name, or first run `gangway node revoke {}` on the controller's host",
+                              host.name));
+    }
+    earlier.revoked = host.joined;
+    note(earlier);
+    cluster_.add(std::move(earlier));
+  }
+  return issue(host, request.public_key).map([&](std::string certificate) {
+    return wire::Admission{.certificate = std::move(certificate), .authority = authority_->certificate()};
+  });
+}
+
+Result<std::string> Membership::issue(Enrolment host, std::string_view public_key) {
+  if (!authority_) return fail(Fault::Invalid, "this cluster has no certificate authority");
+  const Instant now = os::now();
+  const Instant expires = std::chrono::ceil<std::chrono::seconds>(now + cluster_->policy().certificate_life);
+  Result<std::string> certificate =
+      authority_->issue({host.name, host.role, host.id, now, expires}, public_key);
+  if (!certificate) return certificate;
+  // An earlier one may outlast it, if the site has shortened their life.
+  host.expires = std::max(host.expires, expires);
+  note(host);
+  cluster_.add(std::move(host));
+  return certificate;
+}
+
+Result<std::string> Membership::renew(const net::Identity& holder, std::string_view public_key) {
+  return check(&holder).and_then([&] { return issue(by_id_.at(holder.id), public_key); });
+}
+
+Result<> Membership::revoke(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (std::ranges::none_of(by_id_, [&](const auto& entry) { return entry.second.name == name; })) {
+      return fail(Fault::UnknownNode, fmt::format("no host named '{:.200}' has joined", name),
+                  "`gangway node hosts` lists those that have");
+    }
+  }
+  for (const std::string& name : names) {
+    if (!current_.contains(name)) continue;
+    Enrolment host = by_id_.at(current_.at(name));
+    host.revoked = std::max(os::now(), last_revocation_ + Duration{1});
+    note(host);
+    cluster_.add(std::move(host));
+  }
+  return {};
+}
+
+Result<> Membership::check(const net::Identity* shown) const {
+  const auto known = shown != nullptr ? by_id_.find(shown->id) : by_id_.end();
+  if (known == by_id_.end())
+    return fail(Fault::Denied, "this host has not joined the cluster", std::string{kNewToken});
+  if (known->second.revoked == Instant{}) return {};
+  return fail(Fault::Denied, fmt::format("host {} has been revoked", shown->name), std::string{kNewToken});
+}
+
+std::vector<Enrolment> Membership::hosts() const {
+  std::map<std::string_view, const Enrolment*> latest;
+  for (const auto& [id, host] : by_id_) {
+    const Enrolment*& kept = latest[host.name];
+    if (kept == nullptr || kept->joined < host.joined) kept = &host;
+  }
+  std::vector<Enrolment> all;
+  all.reserve(latest.size());
+  for (const auto& [name, host] : latest) all.push_back(*host);
+  return all;
+}
+
+std::string Membership::ticket_for(const StepKey& key) const {
+  return authority_
+             ? authority_->seal(fmt::format("step {} {} {}", number(key.job), key.attempt, number(key.step)))
+             : "";
+}
+
+}  // namespace gangway::controller

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/durable_cluster.h"
+#include "net/certificates.h"
+#include "wire/calls.h"
+#include "wire/opening.h"
+
+namespace gangway::controller {
+
+// Which hosts belong to the cluster: tokens, certificates and revocations. What it changes is stored with the
+// turn's commit, which the caller must wait for before it answers.
+class Membership {
+ public:
+  // A cluster that `gangway up` made has no authority, and no host can join it. `address` is the
+  // controller's.
+  Membership(DurableCluster& cluster, std::optional<net::Authority> authority, std::string address,
+             const std::vector<Enrolment>& enrolments);
+
+  [[nodiscard]] Result<wire::Invitation> invite(const wire::InviteHosts& call) const;
+  Result<wire::Admission> join(const wire::Join& request);
+  Result<std::string> renew(const net::Identity& holder, std::string_view public_key);
+  Result<> revoke(const std::vector<std::string>& names);
+
+  // `shown` is null for a peer without a certificate.
+  [[nodiscard]] Result<> check(const net::Identity* shown) const;
+  [[nodiscard]] bool has_host(const std::string& name) const { return current_.contains(name); }
+  // Those whose certificates could still be shown.
+  [[nodiscard]] const std::vector<std::string>& revoked_ids() const { return revoked_ids_; }
+  // The latest of each name.
+  [[nodiscard]] std::vector<Enrolment> hosts() const;
+
+  // Empty in a cluster of one host.
+  [[nodiscard]] std::string ticket_for(const StepKey& key) const;
+  [[nodiscard]] const std::string& address() const { return address_; }
+
+ private:
+  [[nodiscard]] Result<Role> read_token(std::string_view token) const;
+  Result<std::string> issue(Enrolment host, std::string_view public_key);
+  void note(const Enrolment& host);
+
+  DurableCluster& cluster_;
+  std::optional<net::Authority> authority_;
+  std::string address_;
+  std::map<std::string, Enrolment> by_id_;
+  // The id of each name that is not revoked.
+  std::map<std::string, std::string> current_;
+  std::vector<std::string> revoked_ids_;
+  Instant last_revocation_;
+};
+
+}  // namespace gangway::controller

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+
+#include "controller/agents.h"
+#include "controller/callers.h"
+#include "controller/commands.h"
+#include "controller/context.h"
+#include "net/doorway.h"
+#include "os/cluster_directory.h"
+
+namespace gangway::controller {
+
+// What a controller needs in order to serve other hosts.
+struct Network {
+  net::Authority authority;
+  net::TlsContext tls;
+  os::Descriptor listening;
+  // As other hosts are told it.
+  std::string address;
+
+  // Empty for a cluster of one machine.
+  static Result<std::optional<Network>> open(const os::ClusterDirectory& directory, const Policy& policy);
+};
+
+// The controller's TLS port, and the calls about the hosts that use it.
+class RemoteHosts {
+ public:
+  RemoteHosts(Context& context, Agents& agents, Callers& callers, Commands& commands)
+      : context_{context}, agents_{agents}, callers_{callers}, commands_{commands} {}
+
+  void listen(Network network, std::size_t most_guests);
+  void stop_listening() { doorway_.reset(); }
+  // Whether the host that has relayed this call may speak for its user.
+  [[nodiscard]] Result<> vouch(const Peer& peer) const;
+
+  void answer(const Peer& peer, const wire::InviteHosts& call);
+  void answer(const Peer& peer, const wire::RevokeHosts& call);
+  void answer(const Peer& peer, wire::ListHosts call);
+
+ private:
+  void open(net::Channel& channel, const std::string& address, std::string_view message);
+  void join(net::Channel& channel, const std::string& address, const wire::Join& request);
+  [[nodiscard]] Result<> require_administrator(const Caller& caller) const;
+  void log_refusal(const std::string& address, const Error& why);
+
+  Context& context_;
+  Agents& agents_;
+  Callers& callers_;
+  Commands& commands_;
+  std::optional<net::TlsContext> tls_;
+  std::optional<net::Doorway> doorway_;
+  // On the monotonic clock.
+  Duration quiet_until_{};
+};
+
+}  // namespace gangway::controller
