@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::string_view kSilentReason = "Not responding";
 constexpr std::int64_t kMostCpusOrDevices = 1'000'000;
+constexpr std::size_t kLeastMassSilence = 3;
+constexpr std::uint32_t kMostReprieves = 11;
 
 void tell_scheduler(ClusterState& state, const NodeRecord& node) {
   ++state.node_edits;
@@ -213,6 +215,7 @@ Result<> node_reported(ClusterState& state, const NodeReport& report) {
   node.spec = report.spec;
   if (std::exchange(node.lost, false) && !node.drained && !node.down) set_reason(node, {}, {}, {});
   record.connected = true;
+  record.reprieves = 0;
   set_lost_at(state, record, kNever);
   node_changed(state, record);
 
@@ -232,6 +235,12 @@ void node_disconnected(ClusterState& state, NodeRecord& node) {
 
 void node_timed_out(ClusterState& state, NodeRecord& record) {
   Node& node = record.node;
+  // The fault is then more likely the controller's own network, behind which the jobs run on.
+  const std::size_t silent = state.node_timers.size();
+  if (silent >= kLeastMassSilence && 2 * silent >= state.nodes.size() && record.reprieves < kMostReprieves) {
+    ++record.reprieves;
+    return set_lost_at(state, record, after(state.now, state.policy.node_timeout));
+  }
   set_lost_at(state, record, kNever);
   node.lost = true;
   if (node.reason.empty()) set_reason(node, std::string{kSilentReason}, {}, state.now);

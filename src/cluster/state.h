@@ -22,6 +22,8 @@ struct NodeRecord {
   bool connected = false;
   // When it counts as lost, unless its agent is back by then.
   Instant lost_at = kNever;
+  // How often that has been put off, because many nodes were silent.
+  std::uint32_t reprieves = 0;
   // The steps whose exit it has yet to report.
   std::set<StepKey> launches;
   // When each user's job last failed at once here, since the last success.

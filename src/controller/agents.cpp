@@ -77,6 +77,8 @@ struct Agents::Link {
   wire::Heartbeat heartbeat;
   net::Timer timer;
   int silent_intervals = 0;
+  // As its Welcome said.
+  Duration interval{};
   // Stored, and not yet sent.
   std::deque<NodeOrder> orders;
   // The script and the environment of the launch at the front.
@@ -176,6 +178,7 @@ void Agents::send_settings(const LinkPtr& link) {
 void Agents::send_settings() {
   for (const LinkPtr& link : links_) {
     if (!link->name.empty()) send_settings(link);
+    if (link->interval != Duration{} && link->interval != heartbeat_interval(context_.cluster->policy())) welcome(link);
   }
 }
 
@@ -210,9 +213,9 @@ void Agents::greet(const LinkPtr& link, const wire::Greeting& greeting) {
 
 void Agents::welcome(const LinkPtr& link) {
   if (!link->channel) return;
-  const Duration interval = heartbeat_interval(context_.cluster->policy());
-  link->channel->send(wire::frame(wire::ToAgent{wire::Welcome{interval}}));
-  expect_heartbeat(link, interval);
+  link->interval = heartbeat_interval(context_.cluster->policy());
+  link->channel->send(wire::frame(wire::ToAgent{wire::Welcome{link->interval}}));
+  expect_heartbeat(link, link->interval);
 }
 
 void Agents::reject(const LinkPtr& link, const Error& error) {

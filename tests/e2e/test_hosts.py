@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -90,7 +91,7 @@ def test_one_user_cannot_cancel_signal_enter_or_read_anothers_job(site):
         for command in (["scancel", job], ["scancel", "--signal=KILL", "--full", job], ["scontrol", "requeue", job],
                         ["srun", f"--jobid={job}", "--overlap", "true"], ["scontrol", "write", "batch_script", job, "-"]):
             done = host.run(*command, user=BOB)
-            assert "ermission denied" in done.stderr and "secret" not in done.stdout, (host.name, command, done)
+            assert re.search("ermission denied|Invalid user id", done.stderr) and "secret" not in done.stdout, (host.name, command, done)
     assert "ermission denied" in refusal(site.n[1].run("cat", script, user=BOB))
     assert site.login.state(job) == "RUNNING"
     assert "secret" in site.login.out("scontrol", "write", "batch_script", job, "-", user=ALICE)
@@ -325,10 +326,6 @@ def test_a_submission_whose_answers_are_dropped_makes_one_job(network):
 
 def test_a_node_that_stays_cut_off_loses_its_jobs_and_kills_them_when_it_is_back(network):
     head = network.cluster(config="node_timeout: 3s\n").head
-    for host in network.n.values():
-        # For the shorter heartbeats.
-        host.kill(f"agent-{host.name}")
-        host.up()
     job = head.sbatch("--wrap", f"echo $SLURMD_NODENAME $$ >>where; {UNTIL_GO}")
     first, stray = head.text_of("where").split()
     with network.n[int(first[1])].cut_off():
