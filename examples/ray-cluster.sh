@@ -17,14 +17,18 @@ address=$(getent ahostsv4 "$head" | awk 'NR == 1 { print $1 }')
 port=$((20000 + SLURM_JOB_ID % 10000))
 RAY_AUTH_TOKEN=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')
 export RAY_ADDRESS=${address:-127.0.0.1}:$port RAY_AUTH_MODE=token RAY_AUTH_TOKEN RAY_USAGE_STATS_ENABLED=0
-# Ray's sockets go here, so the path must be short.
+# Ray's sockets go here, so the path must be short, and the same on every node.
 export RAY_TMPDIR=/tmp/ray-job-$SLURM_JOB_ID
+trap 'srun --overlap rm -rf "$RAY_TMPDIR"' EXIT
 
 # Ray would otherwise size itself from the whole machine.
 size=(--num-cpus="$SLURM_CPUS_PER_TASK" --num-gpus="${SLURM_GPUS_ON_NODE:-0}" --object-store-memory=200000000)
 srun --nodes=1 --ntasks=1 --nodelist="$head" \
-  ray start --block --head --port="$port" --include-dashboard=false "${size[@]}" &
-until ray health-check --address="$RAY_ADDRESS" 2>/dev/null; do sleep 1; done
+  ray start --block --head --node-ip-address="${RAY_ADDRESS%:*}" --port="$port" --include-dashboard=false "${size[@]}" &
+until python -c 'import ray; ray.init()' 2>/dev/null; do
+  kill -0 $!
+  sleep 1
+done
 others=$((SLURM_JOB_NUM_NODES - 1))
 if ((others > 0)); then
   srun --nodes="$others" --ntasks="$others" --exclude="$head" ray start --block --address="$RAY_ADDRESS" "${size[@]}" &

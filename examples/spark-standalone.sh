@@ -32,7 +32,10 @@ SETTINGS
 
 spark-class org.apache.spark.deploy.master.Master --host "$head" --port "$port" --webui-port 0 \
   --properties-file "$settings" &
-until (: <>"/dev/tcp/$head/$port") 2>/dev/null; do sleep 1; done
+until (: <>"/dev/tcp/$head/$port") 2>/dev/null; do
+  kill -0 $!
+  sleep 1
+done
 
 # Spark would otherwise size itself from the whole machine. Each node's $TMPDIR is removed when the job ends.
 # shellcheck disable=SC2016

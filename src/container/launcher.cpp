@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -37,11 +39,11 @@ bool has_gpus(const std::string& driver_file) {
   return os::variable("SLURM_GPUS_ON_NODE") && exists(driver_file);
 }
 
-// It goes when the job's TMPDIR does.
+// It goes when the job's TMPDIR does. Its name is for a site whose jobs share one.
 Result<std::string> open_store() {
-  std::string path =
-      fmt::format("{}/gangway-containers.{}.{}", scratch_directory(),
-                  os::variable("SLURM_JOB_ID").value_or(""), os::variable("SLURMD_NODENAME").value_or(""));
+  std::string path = scratch_directory() + "/gangway-containers";
+  for (const char* name : {"SLURM_JOB_ID", "SLURM_JOB_START_TIME", "SLURMD_NODENAME"})
+    path += '.' + os::variable(name).value_or("");
   ::mkdir(path.c_str(), 0700);
   struct stat facts{};
   if (::lstat(path.c_str(), &facts) != 0) return os::system_failure("cannot make " + path);
@@ -95,6 +97,13 @@ void make_mount_points(const std::string& root, const std::vector<Mount>& mounts
   }
 }
 
+// As where the node is itself a container.
+bool lacks_capabilities() {
+  for (int capability = 0;; ++capability) {
+    if (const int has = ::prctl(PR_CAPBSET_READ, capability); has <= 0) return has == 0;
+  }
+}
+
 Words apptainer_command(const Request& request, const ReadyImage& image, const std::vector<Mount>& mounts) {
   Words words{"apptainer", "--silent", request.runs_entrypoint && !image.is_bare ? "run" : "exec"};
   append(words, {"--cleanenv", "--no-eval", "--no-mount", "home,cwd", "--pwd",
@@ -106,6 +115,8 @@ Words apptainer_command(const Request& request, const ReadyImage& image, const s
     words.emplace_back("--writable-tmpfs");
   }
   if (request.remaps_root && ::geteuid() != 0) words.emplace_back("--fakeroot");
+  // Otherwise it insists that root has them all.
+  if (::geteuid() == 0 && lacks_capabilities()) words.emplace_back("--userns");
   if (has_gpus("/dev/nvidiactl")) words.emplace_back("--nv");
   if (has_gpus("/dev/kfd")) words.emplace_back("--rocm");
   for (const Mount& mount : mounts)
@@ -120,14 +131,37 @@ Words apptainer_command(const Request& request, const ReadyImage& image, const s
   return words;
 }
 
+// Podman changes these two limits unless it is told them. The others are inherited.
+std::string ulimit_option(std::string_view name, decltype(RLIMIT_NOFILE) resource,
+                          const std::string& ceiling_file) {
+  rlimit limit{};
+  ::getrlimit(resource, &limit);
+  // It cuts its own down to the kernel's ceiling, and may then be unable to raise them.
+  const rlim_t ceiling =
+      parse_number<rlim_t>(trim(os::read_file(ceiling_file).value_or(""))).value_or(limit.rlim_max);
+  return fmt::format("--ulimit={}={}:{}", name, std::min(limit.rlim_cur, ceiling),
+                     std::min(limit.rlim_max, ceiling));
+}
+
+// Podman's own --cgroups=disabled insists on a PID namespace, across which MPI's ranks share no memory.
+Words podman_run() {
+  // crun refuses a host that has controllers in both versions of cgroups. There runc makes no cgroup for a
+  // user, and for root one inside the job's, since the path is relative.
+  if (!trim(os::read_file("/sys/fs/cgroup/unified/cgroup.controllers").value_or("")).empty())
+    return {"podman", "--cgroup-manager=cgroupfs", "--runtime=runc",
+            "run",    "--cgroup-parent=.",         "--pids-limit=0"};
+  return {"podman", "--cgroup-manager=cgroupfs", "--runtime=crun", "--runtime-flag=cgroup-manager=disabled",
+          "run"};
+}
+
 Words podman_command(const Request& request, const ReadyImage& image, const std::vector<Mount>& mounts) {
-  // With no cgroup, limits or namespaces of its own beyond its files, it stays a part of the job.
-  // Podman's own --cgroups=disabled insists on a PID namespace, across which MPI's ranks share no memory.
-  Words words{"podman", "--cgroup-manager=cgroupfs", "--runtime=crun",
-              "--runtime-flag=cgroup-manager=disabled"};
-  append(words, {"run", "--rm", "--interactive", "--log-driver=none"});
-  append(words, {"--cgroups=no-conmon", "--cgroupns=host", "--ulimit=host", "--network=host", "--ipc=host",
-                 "--pid=host", "--uts=host", "--security-opt=label=disable", "--pull=never",
+  // With no limits or namespaces of its own beyond its files, it stays a part of the job.
+  Words words = podman_run();
+  append(words, {"--rm", "--interactive", "--log-driver=none"});
+  append(words, {"--cgroups=no-conmon", "--cgroupns=host",
+                 ulimit_option("nofile", RLIMIT_NOFILE, "/proc/sys/fs/nr_open"),
+                 ulimit_option("nproc", RLIMIT_NPROC, "/proc/sys/kernel/pid_max"), "--network=host",
+                 "--ipc=host", "--pid=host", "--uts=host", "--security-opt=label=disable", "--pull=never",
                  "--label=gangway", fmt::format("--preserve-fds={}", kEnvironmentFd - STDERR_FILENO)});
   if (::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1) append(words, {"--tty", "--detach-keys="});
   if (request.remaps_root || ::geteuid() == 0) {
