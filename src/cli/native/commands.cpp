@@ -2,6 +2,8 @@
 
 #include <initializer_list>
 
+#include "cli/native/shell.h"
+
 namespace gangway::cli {
 
 std::span<const Command> native_commands() {
@@ -14,6 +16,7 @@ std::span<const Command> native_commands() {
       {"cancel", cancel_main, "cancel jobs"},
       {"wait", wait_main, "wait until jobs have ended"},
       {"logs", logs_main, "print or follow a job's output"},
+      {"shell", shell_main, "open a shell in a new allocation, or in a running job"},
       {"account", account_main, "list and change accounts"},
 
       {"up", up_main, "start a cluster on this machine"},
