@@ -22,7 +22,7 @@ set(home ${CMAKE_INSTALL_LIBEXECDIR}/gangway)
 install(TARGETS gangway gangwayd gangway-keeper gangway-pmi DESTINATION ${home})
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/links)
-foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr sshare sprio)
+foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr sshare sprio sstat)
   file(CREATE_LINK gangway ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} SYMBOLIC)
   install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} DESTINATION ${home})
 endforeach()

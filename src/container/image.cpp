@@ -90,8 +90,7 @@ Result<> unpack(const Request& request, const Image& image, const std::string& f
     return run({"unsquashfs", "-no-progress", "-no-xattrs", "-dest", folder, image.name});
   return runtime_for(request, image).and_then([&](Runtime runtime) {
     if (runtime == Runtime::Apptainer)
-      return run(
-          {"apptainer", "--silent", "build", "--fix-perms", "--sandbox", folder, for_apptainer(image)});
+      return run(apptainer({"build", "--fix-perms", "--sandbox", folder, for_apptainer(image)}));
     return pull_with_podman(image).and_then(
         [&](const std::string& stored) { return export_from_podman(stored, folder); });
   });
@@ -139,7 +138,7 @@ Result<ReadyImage> ready_for_apptainer(const Image& image, const std::string& ca
   if (image.kind == Image::Kind::Path)
     return ReadyImage{.source = image.name, .is_bare = is_squashfs(image.name)};
   const auto pull = [&](const std::string& draft) {
-    return run_tool({"apptainer", "--silent", "build", draft, for_apptainer(image)}).map([](const auto&) {});
+    return run_tool(apptainer({"build", draft, for_apptainer(image)})).map([](const auto&) {});
   };
   return make_once(cached + ".sif", pull).map([&] { return ReadyImage{.source = cached + ".sif"}; });
 }

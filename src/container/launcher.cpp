@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -97,15 +96,8 @@ void make_mount_points(const std::string& root, const std::vector<Mount>& mounts
   }
 }
 
-// As where the node is itself a container.
-bool lacks_capabilities() {
-  for (int capability = 0;; ++capability) {
-    if (const int has = ::prctl(PR_CAPBSET_READ, capability); has <= 0) return has == 0;
-  }
-}
-
 Words apptainer_command(const Request& request, const ReadyImage& image, const std::vector<Mount>& mounts) {
-  Words words{"apptainer", "--silent", request.runs_entrypoint && !image.is_bare ? "run" : "exec"};
+  Words words = apptainer({request.runs_entrypoint && !image.is_bare ? "run" : "exec"});
   append(words, {"--cleanenv", "--no-eval", "--no-mount", "home,cwd", "--pwd",
                  request.work_dir.empty() ? "/" : request.work_dir});
   if (!request.name.empty() && request.is_writable.value_or(true)) {
@@ -115,8 +107,6 @@ Words apptainer_command(const Request& request, const ReadyImage& image, const s
     words.emplace_back("--writable-tmpfs");
   }
   if (request.remaps_root && ::geteuid() != 0) words.emplace_back("--fakeroot");
-  // Otherwise it insists that root has them all.
-  if (::geteuid() == 0 && lacks_capabilities()) words.emplace_back("--userns");
   if (has_gpus("/dev/nvidiactl")) words.emplace_back("--nv");
   if (has_gpus("/dev/kfd")) words.emplace_back("--rocm");
   for (const Mount& mount : mounts)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +14,24 @@
 #include "os/files.h"
 
 namespace gangway::container {
+namespace {
+
+// As where the node is itself a container.
+bool lacks_capabilities() {
+  for (int capability = 0;; ++capability) {
+    if (const int has = ::prctl(PR_CAPBSET_READ, capability); has <= 0) return has == 0;
+  }
+}
+
+}  // namespace
+
+Words apptainer(Words arguments) {
+  arguments.insert(arguments.begin(), {"apptainer", "--silent"});
+  // It insists that root has every capability, as the root of a user namespace does.
+  if (::geteuid() == 0 && lacks_capabilities())
+    arguments.insert(arguments.begin(), {"unshare", "--map-root-user"});
+  return arguments;
+}
 
 std::optional<std::string> find_tool(std::string_view name) {
   for (const std::string& folder : split_list(os::variable("PATH").value_or(""), ':')) {

@@ -15,6 +15,9 @@ using Words = std::vector<std::string>;
 // On PATH.
 std::optional<std::string> find_tool(std::string_view name);
 
+// The command that runs Apptainer with these arguments.
+Words apptainer(Words arguments);
+
 // Returns its output. Its errors go to the task's standard error, and it gets none of the task's input.
 Result<std::string> run_tool(const Words& command);
 
