@@ -1,1 +1,1 @@
-gangway_library(agent net config dialect_slurm spdlog::spdlog)
+gangway_library(agent net config dialect_slurm spdlog::spdlog ${HWLOC_LIBRARY})

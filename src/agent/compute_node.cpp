@@ -30,7 +30,9 @@ ComputeNode::ComputeNode(net::Loop& loop, const Options& options, std::string st
               site_,
               site_.spool,
               options.directory.log("roll-" + options.name),
-              [this](const Rolled& news) { send(news); }} {}
+              [this](const Rolled& news) { send(news); }} {
+  machine_.send_samples_to([this](const wire::ToKeeper& samples) { keeper_.send(samples); });
+}
 
 void ComputeNode::begin(wire::Inventory inventory) {
   spdlog::info("the keeper has {} steps running and {} exits to report", inventory.running.size(),

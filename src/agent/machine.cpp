@@ -1,60 +1,19 @@
 #include "agent/machine.h"
 
 #include <fmt/core.h>
-#include <sched.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
-#include "base/text.h"
+#include "agent/gpu_watch.h"
+#include "agent/node_layout.h"
 #include "base/version.h"
 #include "os/clock.h"
-#include "os/files.h"
-#include "os/keeper_paths.h"
-#include "os/paths.h"
 
 namespace gangway::agent {
 namespace {
-
-struct Processors {
-  std::uint32_t cpus = 1;
-  std::uint32_t sockets = 1;
-  std::uint32_t threads_per_core = 1;
-};
-
-std::string topology(int cpu, std::string_view fact) {
-  return os::read_file(fmt::format("/sys/devices/system/cpu/cpu{}/topology/{}", cpu, fact)).value_or("");
-}
-
-// Those that this process may run on.
-Processors find_processors() {
-  cpu_set_t allowed{};
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-    return {.cpus = static_cast<std::uint32_t>(::get_nprocs())};
-  std::set<std::string> sockets;
-  std::set<std::string> cores;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (!CPU_ISSET(cpu, &allowed)) continue;
-    sockets.insert(topology(cpu, "physical_package_id"));
-    cores.insert(topology(cpu, "thread_siblings_list"));
-  }
-  const auto cpus = static_cast<std::uint32_t>(CPU_COUNT(&allowed));
-  if (cores.contains("") || cpus % cores.size() != 0 || cores.size() % sockets.size() != 0)
-    return {.cpus = cpus};
-  return {.cpus = cpus,
-          .sockets = static_cast<std::uint32_t>(sockets.size()),
-          .threads_per_core = cpus / static_cast<std::uint32_t>(cores.size())};
-}
-
-std::uint32_t count_nvidia_gpus() {
-  constexpr std::string_view kPrefix = "nvidia";
-  return static_cast<std::uint32_t>(
-      std::ranges::count_if(os::directory_entries("/dev"), [&](std::string_view name) {
-        return name.starts_with(kPrefix) && parse_number<unsigned>(name.substr(kPrefix.size()));
-      }));
-}
 
 struct sysinfo system_figures() {
   struct sysinfo figures{};
@@ -62,39 +21,127 @@ struct sysinfo system_figures() {
   return figures;
 }
 
+std::vector<Device> find_gpus() {
+  std::vector<Device> gpus = find_nvidia_gpus();
+  // Beside NVIDIA's cards, an AMD GPU is most often the one in the processor, and not meant for jobs.
+  return gpus.empty() ? find_amd_gpus() : gpus;
+}
+
+// How many CPUs each core or socket has, if all have as many.
+std::optional<std::uint32_t> cpus_in_each(std::uint32_t slurm::HardwareThread::* part,
+                                          const NodeLayout& layout) {
+  std::map<std::uint32_t, std::uint32_t> counts;
+  for (const slurm::Threads& cpu : layout.cpus) ++counts[cpu.front().*part];
+  const std::uint32_t first = counts.begin()->second;
+  const bool is_even = std::ranges::all_of(counts, [&](const auto& one) { return one.second == first; });
+  return is_even ? std::optional{first} : std::nullopt;
+}
+
+void describe_layout(NodeSpec& spec, const NodeLayout& layout) {
+  const auto cpus = static_cast<std::uint32_t>(layout.cpus.size());
+  spec.capacity = {.cpus = Quantity::of(cpus), .memory = layout.memory};
+  spec.sockets = cpus / cpus_in_each(&slurm::HardwareThread::socket, layout).value_or(cpus);
+  spec.threads_per_core = cpus_in_each(&slurm::HardwareThread::core, layout).value_or(1);
+  spec.numa_nodes = static_cast<std::uint32_t>(layout.memory_domains.size());
+  std::vector<DeviceCount>& counts = spec.capacity.devices;
+  for (const auto& [kind, devices] : layout.devices) {
+    for (const Device& device : devices) {
+      if (counts.empty() || counts.back().kind != kind || counts.back().model != device.model)
+        counts.push_back({.kind = kind, .model = device.model});
+      counts.back().count.thousandths += Quantity::of(1).thousandths;
+    }
+  }
+}
+
+std::vector<std::string> list_unenforced(const Confinement& wanted, const NodeLayout& layout,
+                                         const wire::Unenforced& by_keeper) {
+  std::vector<std::string> lines;
+  const auto add = [&](std::string_view limit, bool is_wanted, const std::string& believed,
+                       const std::string& lacking) {
+    const std::string why = !is_wanted          ? fmt::format("isolation.{} is off", limit)
+                            : !believed.empty() ? believed
+                                                : lacking;
+    if (!why.empty()) lines.push_back(fmt::format("{}: {}", limit, why));
+  };
+  add("cpus", wanted.cpus, layout.why_cpus_are_believed, by_keeper.cpus);
+  add("memory", wanted.memory, "", by_keeper.memory);
+  if (!layout.devices.empty())
+    add("devices", wanted.devices, layout.why_devices_are_believed, by_keeper.devices);
+  return lines;
+}
+
 }  // namespace
 
-Machine::Machine(net::Loop& /*loop*/, Options options) : options_{std::move(options)}, started_{os::now()} {}
+struct Machine::Inner {
+  Inner(net::Loop& loop, Options given)
+      : options{std::move(given)}, gpu_watch{loop, [this](wire::GpuSamples samples) {
+                                               if (keeper && keeper_is_current) keeper(std::move(samples));
+                                             }} {}
 
-void Machine::keeper_found(const wire::Inventory& /*inventory*/) {}
-std::string Machine::check_gpus() { return {}; }
-void Machine::step_began(const LaunchStep& /*order*/) {}
-void Machine::step_ended(StepExited& /*exit*/) {}
+  Options options;
+  Instant started = os::now();
+  // Looked for once: running jobs hold CPUs and GPUs by their numbers.
+  Result<Topology> topology = find_topology();
+  std::vector<Device> gpus = find_gpus();
+  NodeLayout layout;
+  wire::Unenforced keeper_lacks;
+  bool keeper_is_current = false;
+  std::function<void(const wire::ToKeeper&)> keeper;
+  GpuWatch gpu_watch;
+};
+
+Machine::Machine(net::Loop& loop, Options options)
+    : inner_{std::make_unique<Inner>(loop, std::move(options))} {}
+Machine::~Machine() = default;
+
+void Machine::send_samples_to(std::function<void(const wire::ToKeeper&)> keeper) {
+  inner_->keeper = std::move(keeper);
+}
+
+void Machine::keeper_found(const wire::Inventory& inventory) {
+  const std::string old = "the keeper is from a version without cgroups";
+  inner_->keeper_is_current = inventory.unenforced.has_value();
+  inner_->keeper_lacks = inventory.unenforced.value_or(wire::Unenforced{old, old, old});
+  inner_->gpu_watch.remove_users();
+  for (const wire::KeptStep& step : inventory.running) {
+    if (step.has_gpus) inner_->gpu_watch.add_user(step.key);
+  }
+}
 
 Result<NodeSpec> Machine::describe(const NodeRules& rules) {
-  const Options& options = options_;
-  const Processors processors = options.cpus ? Processors{.cpus = *options.cpus} : find_processors();
-  const struct sysinfo figures = system_figures();
-  const Bytes memory = Bytes::from_mib((std::uint64_t{figures.totalram} * figures.mem_unit) >> 20U);
+  if (!inner_->topology) return fail(inner_->topology.error());
+  Result<NodeLayout> laid_out = lay_out_node(inner_->options, rules, *inner_->topology, inner_->gpus);
+  if (!laid_out) return fail(laid_out.error());
+  const NodeLayout& layout = inner_->layout = std::move(*laid_out);
+  const auto gpus = layout.devices.find(kGpu);
+  inner_->gpu_watch.watch(gpus == layout.devices.end() ? std::vector<Device>{} : gpus->second);
+
   utsname names{};
   ::uname(&names);
-  const Instant now = os::now();
-  NodeSpec spec{
-      .name = options.name,
-      .capacity = {.cpus = Quantity::of(processors.cpus), .memory = options.memory.value_or(memory)},
-      .sockets = processors.sockets,
-      .threads_per_core = processors.threads_per_core,
-      .host_name = names.nodename,
-      .architecture = names.machine,
-      .operating_system = fmt::format("{} {} {}", names.sysname, names.release, names.version),
-      .agent_version = std::string{version()},
-      .booted = now - std::chrono::seconds{figures.uptime},
-      .agent_started = started_};
-  if (const std::uint32_t gpus = options.gpus ? *options.gpus : count_nvidia_gpus(); gpus != 0)
-    spec.capacity.devices.push_back(
-        {.kind = std::string{kGpu}, .model = rules.gpu_model, .count = Quantity::of(gpus)});
+  NodeSpec spec{.name = inner_->options.name,
+                .host_name = names.nodename,
+                .architecture = names.machine,
+                .operating_system = fmt::format("{} {} {}", names.sysname, names.release, names.version),
+                .agent_version = std::string{version()},
+                .booted = os::now() - std::chrono::seconds{system_figures().uptime},
+                .agent_started = inner_->started,
+                .unenforced = list_unenforced(rules.execution.confinement, layout, inner_->keeper_lacks)};
+  describe_layout(spec, layout);
   return spec;
 }
+
+std::string Machine::check_gpus() { return inner_->gpu_watch.check(); }
+
+void Machine::step_began(const LaunchStep& order) {
+  const auto slot = std::ranges::find(order.job.run->slots, inner_->options.name, &Slot::node);
+  if (slot != order.job.run->slots.end() && slot->resources.devices_of(kGpu) != Quantity{})
+    inner_->gpu_watch.add_user(order.step.key);
+}
+
+void Machine::step_ended(const StepExited& exit) { inner_->gpu_watch.remove_user(exit.key); }
+
+const NodeLayout& Machine::layout() const { return inner_->layout; }
+const wire::Unenforced& Machine::keeper_lacks() const { return inner_->keeper_lacks; }
 
 wire::Heartbeat measure_machine() {
   const struct sysinfo figures = system_figures();

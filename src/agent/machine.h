@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 
 #include "agent/agent.h"
@@ -10,26 +12,35 @@
 
 namespace gangway::agent {
 
+struct NodeLayout;
+
 // The node's hardware.
 class Machine {
  public:
   Machine(net::Loop& loop, Options options);
+  ~Machine();
 
+  // The keeper adds GPUs' use to its steps', so that it outlives an agent.
+  void send_samples_to(std::function<void(const wire::ToKeeper&)> keeper);
   // First on each connection to a keeper.
   void keeper_found(const wire::Inventory& inventory);
   // Looks at the hardware by the site's rules, which stand until the next call. The agent fills in the
   // stream address.
   Result<NodeSpec> describe(const NodeRules& rules);
-  // What is wrong with a GPU; empty if nothing is. It is called before each job, so it must be quick.
+  // What is wrong with a GPU; empty if nothing is. A driver that hangs holds it up once, for some seconds.
   std::string check_gpus();
 
   void step_began(const LaunchStep& order);
-  // Adds what was measured of the step's GPUs.
-  void step_ended(StepExited& exit);
+  void step_ended(const StepExited& exit);
+
+  // As last described.
+  [[nodiscard]] const NodeLayout& layout() const;
+  // What the keeper's cgroups cannot do.
+  [[nodiscard]] const wire::Unenforced& keeper_lacks() const;
 
  private:
-  Options options_;
-  Instant started_;
+  struct Inner;
+  std::unique_ptr<Inner> inner_;
 };
 
 wire::Heartbeat measure_machine();

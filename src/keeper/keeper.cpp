@@ -15,6 +15,7 @@
 #include <memory>
 
 #include "base/overloaded.h"
+#include "keeper/own_program.h"
 #include "keeper/running_step.h"
 #include "keeper/start_log.h"
 #include "keeper/stream_lobby.h"
@@ -36,6 +37,7 @@ void log_line(const std::string& text) { os::write_all(STDERR_FILENO, "gangway-k
 
 struct Parts {
   StartLog log;
+  std::string spool;
   Pipe failures;
   rlimit descriptor_limit{};
   os::Descriptor signals;
@@ -48,14 +50,17 @@ class Keeper {
   explicit Keeper(Parts parts)
       : shop_{.spawner = Spawner{std::move(parts.failures), parts.descriptor_limit}},
         log_{std::move(parts.log)},
+        enclosures_{parts.spool, log_.spool_id()},
         signals_{shop_.loop, std::move(parts.signals), [this] { on_signal(); }},
         failures_{shop_.loop,
                   os::Descriptor{::fcntl(shop_.spawner.failures_descriptor(), F_DUPFD_CLOEXEC, 0)},
                   [this] { read_failures(); }},
         acceptor_{shop_.loop, std::move(parts.agent_listener),
                   [this](os::Descriptor socket) { adopt_agent(std::move(socket)); }},
-        lobby_{shop_.loop, std::move(parts.stream_listener),
-               [this](const StepKey& key) { return find_streams(key); }},
+        lobby_{
+            shop_.loop, std::move(parts.stream_listener),
+            [this](const StepKey& key) { return find_streams(key); },
+            [this](std::uint32_t uid, const wire::stream::Attach& attach) { return measure(uid, attach); }},
         sync_{shop_.loop},
         leave_{shop_.loop} {
     signals_.want(EPOLLIN);
@@ -68,6 +73,7 @@ class Keeper {
     while (!is_leaving_ || (!steps_.empty() && leave_.is_set())) {
       shop_.loop.turn();
       end_turn();
+      give_way_if_due();
     }
     sync_log();
     for (auto& [key, streams] : streams_) streams->finish();
@@ -96,6 +102,14 @@ class Keeper {
     sync_log();
   }
 
+  // Exits that the controller has yet to store are in the log, where the next keeper finds them.
+  void give_way_if_due() {
+    if (is_leaving_ || !steps_.empty() || !admitted_.empty() || !streams_.empty() || !enclosures_.empty())
+      return;
+    is_leaving_ = was_told_to_give_way_ || program_.is_replaced();
+    if (is_leaving_) log_line("leaving, with no job, to make way for a new keeper");
+  }
+
   void sync_log() {
     sync_.cancel();
     if (const Result<> synced = log_.sync(); !synced) log_line(synced.error().text());
@@ -116,6 +130,8 @@ class Keeper {
     if (::read(signals_.fd(), &info, sizeof info) != sizeof info) return;
     if (info.ssi_signo == SIGCHLD) {
       reap();
+    } else if (info.ssi_signo == SIGHUP) {
+      was_told_to_give_way_ = true;
     } else if (!is_leaving_) {
       start_admitted();
       is_leaving_ = true;
@@ -142,6 +158,7 @@ class Keeper {
       ::wait4(*pid, &status, 0, &usage);
       if (status != 0) read_failures();
       shop_.children.erase(*pid);
+      enclosures_.scratch().child_ended(*pid);
       if (step != nullptr) step->child_ended(*pid, status, usage);
       any_orphan = any_orphan || is_orphan;
     }
@@ -157,7 +174,10 @@ class Keeper {
 
   // With no step running, any child is one that shed its mark.
   void kill_unclaimed() {
-    if (steps_.empty()) signal_survivors(shop_.processes.children(), SIGKILL);
+    if (!steps_.empty()) return;
+    std::vector<pid_t> children = shop_.processes.children();
+    std::erase_if(children, [this](pid_t pid) { return enclosures_.scratch().is_remover(pid); });
+    signal_survivors(children, SIGKILL);
   }
 
   void collect_ended() {
@@ -168,6 +188,7 @@ class Keeper {
       // A node that is shut down in good order requeues its jobs, as one that crashes does.
       exit.lost = is_leaving_ && exit.stopped_for == StopCause::NodeFailure;
       record_exit(std::move(exit));
+      if (step->second->is_enclosed()) enclosures_.leave(key);
       steps_.erase(step);
       if (StepStreams* streams = find_streams(key)) {
         streams->step_ended();
@@ -190,6 +211,7 @@ class Keeper {
   }
 
   void admit(wire::KeeperLaunch launch) {
+    give_way_if_due();
     // While leaving, a launch is left unseen, and so is sent again to the next keeper.
     if (is_leaving_ || log_.knows(launch.key) || steps_.contains(launch.key) || streams_.contains(launch.key))
       return;
@@ -208,8 +230,9 @@ class Keeper {
     for (auto& [launch, mark] : std::exchange(admitted_, {})) {
       if (!synced) launch.refusal = synced.error().text();
       const StepKey key = launch.key;
+      Enclosure* enclosure = enclosures_.enter(launch);
       StepStreams* streams = launch.has_client ? &open_streams(launch) : nullptr;
-      steps_.emplace(key, std::make_unique<RunningStep>(shop_, std::move(launch), mark, streams));
+      steps_.emplace(key, std::make_unique<RunningStep>(shop_, std::move(launch), mark, streams, enclosure));
       if (streams != nullptr) streams->flush();
       lobby_.settle(key);
     }
@@ -248,6 +271,13 @@ class Keeper {
     return streams == streams_.end() ? nullptr : streams->second.get();
   }
 
+  Result<Usage> measure(std::uint32_t uid, const wire::stream::Attach& attach) {
+    const auto step = steps_.find(attach.key);
+    if (step == steps_.end()) return fail(Fault::UnknownStep, "the step is not running on the node");
+    if (!step->second->admits(uid, attach)) return fail(Fault::Denied, "the step belongs to another user");
+    return step->second->usage();
+  }
+
   void stop(const StopStep& order) {
     if (RunningStep* step = find_step(order.key)) {
       step->stop(order.cause);
@@ -278,7 +308,13 @@ class Keeper {
                        step->adjust(adjust.time_left, adjust.suspended);
                    },
                    [&](const ForgetStep& forget_step) { forget(forget_step.key); },
-                   [&](const CloseJob&) {},
+                   [&](const CloseJob& job) {
+                     start_admitted();
+                     enclosures_.close(job);
+                   },
+                   [&](const wire::GpuSamples& samples) {
+                     for (auto& [key, step] : steps_) step->count_gpu_use(samples);
+                   },
                },
                order);
   }
@@ -321,8 +357,11 @@ class Keeper {
     drop_agent();
     start_admitted();
 
-    wire::Inventory inventory{.spool_id = log_.spool_id()};
-    for (const auto& [key, step] : steps_) inventory.running.push_back({key, step->spooled_script()});
+    wire::Inventory inventory{.spool_id = log_.spool_id(),
+                              .open_jobs = enclosures_.open_jobs(),
+                              .unenforced = enclosures_.unenforced()};
+    for (const auto& [key, step] : steps_)
+      inventory.running.push_back({key, step->spooled_script(), step->has_gpus()});
     for (const auto& [key, exit] : log_.exited()) inventory.exited.push_back(exit);
     wire::append_frame(to_agent_, wire::FromKeeper{std::move(inventory)});
     agent_.emplace(shop_.loop, std::move(socket), [this] { read_agent(); });
@@ -330,6 +369,8 @@ class Keeper {
 
   Workshop shop_;
   StartLog log_;
+  Enclosures enclosures_;
+  OwnProgram program_;
   Watch signals_;
   Watch failures_;
   Acceptor acceptor_;
@@ -337,6 +378,7 @@ class Keeper {
   Alarm sync_;
   Alarm leave_;
   bool is_leaving_ = false;
+  bool was_told_to_give_way_ = false;
 
   std::optional<Watch> agent_;
   wire::FrameReader from_agent_;
@@ -352,9 +394,9 @@ class Keeper {
 os::Descriptor take_signals() {
   sigset_t taken;
   ::sigemptyset(&taken);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT}) ::sigaddset(&taken, number);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&taken, number);
   sigset_t blocked = taken;
-  for (const int number : {SIGHUP, SIGPIPE, SIGXFSZ}) ::sigaddset(&blocked, number);
+  for (const int number : {SIGPIPE, SIGXFSZ}) ::sigaddset(&blocked, number);
   ::pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
   // Not through the C library, which refuses to touch the two signals that its posix_spawn leaves ignored.
   constexpr std::array<std::uint64_t, 4> kDefaultAction{};
@@ -370,6 +412,15 @@ rlimit raise_descriptor_limit() {
   const rlimit raised{.rlim_cur = given.rlim_max, .rlim_max = given.rlim_max};
   ::setrlimit(RLIMIT_NOFILE, &raised);
   return given;
+}
+
+// For the tasks to inherit: MPI libraries lock the memory that they send from.
+void raise_locked_memory_limit() {
+  rlimit limit{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
+  if (::setrlimit(RLIMIT_MEMLOCK, &limit) == 0) return;
+  ::getrlimit(RLIMIT_MEMLOCK, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_MEMLOCK, &limit);
 }
 
 Result<> serve(const os::KeeperPaths& paths) {
@@ -390,7 +441,9 @@ Result<> serve(const os::KeeperPaths& paths) {
   Result<os::Descriptor> agents = os::listen_unix(paths.agent_socket, 0600);
   if (!agents) return fail(agents.error());
 
+  raise_locked_memory_limit();
   Keeper{{.log = std::move(*log),
+          .spool = paths.spool,
           .failures = std::move(*failures),
           .descriptor_limit = raise_descriptor_limit(),
           .signals = std::move(signals),

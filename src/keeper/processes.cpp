@@ -14,6 +14,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "keeper/job_cgroups.h"
 #include "os/clock.h"
 #include "os/files.h"
 
@@ -58,7 +59,7 @@ Mark new_mark() {
   return Mark{next++};
 }
 
-pid_t fork_marked(Mark mark) {
+pid_t fork_marked(Mark mark, const JobCgroup* cgroup) {
   static const rlimit kOwn = [] {
     rlimit own{};
     ::getrlimit(RLIMIT_LOCKS, &own);
@@ -66,7 +67,7 @@ pid_t fork_marked(Mark mark) {
   }();
   const rlimit marked{.rlim_cur = static_cast<rlim_t>(mark), .rlim_max = kOwn.rlim_max};
   ::setrlimit(RLIMIT_LOCKS, &marked);
-  const pid_t pid = ::fork();
+  const pid_t pid = cgroup != nullptr ? cgroup->fork() : ::fork();
   if (pid != 0) {
     const int cause = errno;
     ::setrlimit(RLIMIT_LOCKS, &kOwn);

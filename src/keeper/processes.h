@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds the processes of a step, without cgroups.
+// Finds the processes of a step. A cgroup holds all of a job's, and some nodes have none.
 //
 // A step's tasks are forked with a random number, its mark, as their soft limit on file locks. Linux has long
 // ignored that limit, and every descendant inherits it, through setsid, a cleared environment and the death
@@ -18,11 +18,13 @@
 
 namespace gangway::keeper {
 
+class JobCgroup;
+
 enum class Mark : std::uint64_t {};
 
 Mark new_mark();
-// As fork(), with the mark on the child from its first moment.
-pid_t fork_marked(Mark mark);
+// As fork(), with the mark on the child from its first moment. With a cgroup, the child must then join it.
+pid_t fork_marked(Mark mark, const JobCgroup* cgroup = nullptr);
 std::optional<Mark> mark_of(pid_t pid);
 // It has set a handler for the signal.
 bool catches(pid_t pid, int signal);

@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "base/environment_block.h"
+#include "keeper/live_usage.h"
 #include "os/clock.h"
 
 namespace gangway::keeper {
@@ -18,7 +19,10 @@ using Kind = wire::TaskStream::Kind;
 
 // The notice should come before what the job prints as it dies, but its file system may hang.
 constexpr Duration kTimeForNotice{250};
-constexpr Duration kBetweenLooksAtSurvivors{250};
+// For the last one, after which nothing else is waited for.
+constexpr Duration kTimeForLastNotice = std::chrono::seconds{5};
+constexpr Duration kLeastBetweenLooks{2};
+constexpr Duration kMostBetweenLooks{250};
 constexpr Duration kTimeToPrepareForSuspension = std::chrono::seconds{2};
 // For the epilog of a task that was stopped, which may begin after the grace period.
 constexpr Duration kTimeForLateEpilog = std::chrono::seconds{10};
@@ -55,11 +59,13 @@ bool writes_files(const wire::TaskLaunch& task) {
 
 }  // namespace
 
-RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, StepStreams* streams)
+RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, StepStreams* streams,
+                         Enclosure* enclosure)
     : shop_{shop},
       launch_{std::move(launch)},
       mark_{mark},
       streams_{streams},
+      enclosure_{enclosure},
       exit_{.key = launch_.key},
       started_{os::monotonic_now()},
       clock_{
@@ -110,7 +116,8 @@ void RunningStep::start_tasks() {
 Result<pid_t> RunningStep::start_task(const wire::TaskLaunch& task) {
   const Result<TaskEnds> ends = streams_ != nullptr ? streams_->open_task(launch_, task) : TaskEnds{};
   if (!ends) return fail(ends.error());
-  Result<pid_t> pid = shop_.spawner.start_task(launch_, task, mark_, *ends, gate_ ? &*gate_ : nullptr);
+  Result<pid_t> pid =
+      shop_.spawner.start_task(launch_, task, mark_, cgroup(), *ends, gate_ ? &*gate_ : nullptr);
   if (!pid) return pid;
   if (first_pid_ == 0) first_pid_ = *pid;
   tasks_.emplace(*pid, task.rank);
@@ -129,7 +136,7 @@ Result<> RunningStep::start_companion(std::vector<std::string> command, std::str
                                   .work_dir = "/",
                                   .error_prefix = launch_.error_prefix};
   const wire::TaskLaunch task{.input = stream(0), .output = stream(1), .error = stream(2)};
-  return shop_.spawner.start_task(launch, task, mark_, ends, nullptr).map([this](pid_t pid) {
+  return shop_.spawner.start_task(launch, task, mark_, cgroup(), ends, nullptr).map([this](pid_t pid) {
     shop_.children.emplace(pid, this);
     shop_.processes.look_again();
   });
@@ -144,6 +151,20 @@ void RunningStep::signal(int number, bool whole_tree) {
   for (const pid_t pid : shop_.processes.marked(mark_)) {
     if (!tasks_.contains(pid) && !tasks_.contains(::getpgid(pid))) ::kill(pid, number);
   }
+  for (const pid_t pid : strays()) {
+    if (!tasks_.contains(pid) && !tasks_.contains(::getpgid(pid))) ::kill(pid, number);
+  }
+}
+
+// The job's processes that have shed their marks. They count as the script's, or as the only step's.
+std::vector<pid_t> RunningStep::strays() const {
+  if (cgroup() == nullptr || (enclosure_->steps > 1 && launch_.key.step != kBatchStep)) return {};
+  std::vector<pid_t> pids = cgroup()->processes();
+  std::erase_if(pids, [&](pid_t pid) {
+    const std::optional<Mark> mark = mark_of(pid);
+    return mark && (mark == mark_ || enclosure_->steps > 1);
+  });
+  return pids;
 }
 
 void RunningStep::adjust(Duration job_time_left, bool suspended) {
@@ -169,7 +190,7 @@ void RunningStep::suspend() {
 
 void RunningStep::stop(StopCause cause, Duration longest_grace) {
   const bool is_first = !grace_ends_;
-  if (is_first && tasks_.empty() && epilogs_.empty()) return;
+  if ((is_first && tasks_.empty() && epilogs_.empty()) || is_memory_settled_) return;
   const Duration grace = std::min(longest_grace, launch_.limits.kill_grace);
   const Duration now = os::monotonic_now();
   const Duration ends = grace >= kUnlimited - now ? kUnlimited : now + grace;
@@ -192,7 +213,10 @@ void RunningStep::stop(StopCause cause, Duration longest_grace) {
 void RunningStep::write_notice(StopCause cause) {
   const wire::StopNotice& notice = launch_.notice;
   if (notice.opening.empty() || number(cause) >= notice.closings.size()) return;
-  const std::string text = notice.opening + local_time() + notice.closings[number(cause)];
+  tell_user(notice.opening + local_time() + notice.closings[number(cause)]);
+}
+
+void RunningStep::tell_user(const std::string& text) {
   const wire::TaskLaunch& first = launch_.tasks.front();
   if (first.error.kind == Kind::File) {
     notice_writer_ = Spawner::append_as(launch_.user, mark_, first.error.path, text);
@@ -239,9 +263,10 @@ void RunningStep::start_epilog(std::uint32_t rank, pid_t task) {
   // It is told its task's process id, not its own.
   const std::string pid_variable = std::exchange(launch_.pid_variable, {});
   Variables own;
+  own.set(kContextVariable, "epilog_task");
   if (!pid_variable.empty()) own.set(pid_variable, task);
   epilog.environment += own.block();
-  const Result<pid_t> pid = shop_.spawner.start_task(launch_, epilog, mark_, {}, nullptr);
+  const Result<pid_t> pid = shop_.spawner.start_task(launch_, epilog, mark_, cgroup(), {}, nullptr);
   launch_.pid_variable = pid_variable;
   if (!pid) return epilog_failed(rank, pid.error().text());
   epilogs_.emplace(*pid, rank);
@@ -287,11 +312,53 @@ bool RunningStep::is_over() {
   // A shell dies of SIGTERM at once, while the program under it may be using the grace period to save its
   // work.
   const bool is_in_grace = grace_ends_ && os::monotonic_now() < *grace_ends_;
-  const bool any_left =
-      signal_survivors(shop_.processes.marked(mark_, first_pid_, started_), is_in_grace ? 0 : SIGKILL);
+  std::vector<pid_t> left = shop_.processes.marked(mark_, first_pid_, started_);
+  if (cgroup() != nullptr && enclosure_->steps == 1) {
+    const std::vector<pid_t> of_job = cgroup()->processes();
+    left.insert(left.end(), of_job.begin(), of_job.end());
+  }
+  const bool any_left = signal_survivors(left, is_in_grace ? 0 : SIGKILL);
+  if (!any_left && !notice_writer_ && !std::exchange(is_memory_settled_, true)) settle_memory();
   if (!any_left && !notice_writer_) return true;
-  look_again_.after(kBetweenLooksAtSurvivors, [this] { shop_.maybe_over.insert(launch_.key); });
+  between_looks_ = std::clamp(between_looks_ * 2, kLeastBetweenLooks, kMostBetweenLooks);
+  look_again_.after(between_looks_, [this] { shop_.maybe_over.insert(launch_.key); });
   return false;
+}
+
+void RunningStep::settle_memory() {
+  if (cgroup() == nullptr) return;
+  const MemoryUse use = cgroup()->memory();
+  exit_.usage.peak_job_memory = use.peak;
+  // The kernel counts for the whole job. A step that went well leaves the blame to others that still run.
+  const bool is_innocent = launch_.key.step != kBatchStep && exit_.exit.ok() && enclosure_->task_steps > 1;
+  if (is_innocent || use.kills <= enclosure_->kills_reported) return;
+  const std::uint64_t kills = use.kills - std::exchange(enclosure_->kills_reported, use.kills);
+  // Before Linux 5.19 a cgroup of version 2 has no peak.
+  const Bytes peak = use.peak.count != 0 ? use.peak : enclosure_->memory_limit;
+  exit_.out_of_memory = {.limit = enclosure_->memory_limit, .peak = peak};
+  tell_user(filled_in(filled_in(launch_.out_of_memory_notice, wire::kKillsBlank, kills), wire::kPeakBlank,
+                      peak.mib()));
+  // Its writer is spared as a process in its grace period is.
+  if (notice_writer_) grace_ends_ = os::monotonic_now() + kTimeForLastNotice;
+  kill_.cancel();
+}
+
+void RunningStep::count_gpu_use(const wire::GpuSamples& samples) {
+  launch_.gpus.for_each([&](IndexSet::Index id) {
+    if (id < samples.gpus.size())
+      exit_.usage += {.gpu_time = samples.gpus[id].busy, .peak_gpu_memory = samples.gpus[id].memory};
+  });
+}
+
+Usage RunningStep::usage() {
+  Usage sum = exit_.usage;
+  for (const pid_t pid : shop_.processes.marked(mark_)) sum += usage_so_far(pid);
+  if (cgroup() != nullptr) sum.peak_job_memory = cgroup()->memory().peak;
+  return sum;
+}
+
+bool RunningStep::admits(std::uint32_t uid, const wire::stream::Attach& attach) const {
+  return wire::stream::is_admitted(attach, uid, launch_.user.uid, launch_.ticket);
 }
 
 }  // namespace gangway::keeper

@@ -8,6 +8,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "keeper/enclosures.h"
 #include "keeper/event_loop.h"
 #include "keeper/processes.h"
 #include "keeper/spawner.h"
@@ -32,8 +33,10 @@ struct Workshop {
 // A step's processes on this node, from the fork until the last is gone.
 class RunningStep {
  public:
-  // Starts the tasks. `streams` is null for a step with no client, and otherwise outlives this.
-  RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, StepStreams* streams);
+  // Starts the tasks. `streams` is null for a step with no client, and `enclosure` for one that belongs to no
+  // job's; both outlive this.
+  RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, StepStreams* streams,
+              Enclosure* enclosure);
 
   // Lets tasks run that were waiting for the client.
   void open_gate() { gate_.reset(); }
@@ -50,6 +53,14 @@ class RunningStep {
   // Once the tasks have ended, this also kills what they left behind.
   bool is_over();
 
+  void count_gpu_use(const wire::GpuSamples& samples);
+  // So far.
+  Usage usage();
+  // `uid` is whom the socket names.
+  [[nodiscard]] bool admits(std::uint32_t uid, const wire::stream::Attach& attach) const;
+
+  [[nodiscard]] bool is_enclosed() const { return enclosure_ != nullptr; }
+  [[nodiscard]] bool has_gpus() const { return !launch_.gpus.empty(); }
   [[nodiscard]] Mark mark() const { return mark_; }
   [[nodiscard]] const StepExited& exit() const { return exit_; }
   [[nodiscard]] const std::string& spooled_script() const { return launch_.spooled_script; }
@@ -62,6 +73,12 @@ class RunningStep {
   void epilog_failed(std::uint32_t rank, const std::string& cause);
   void suspend();
   void write_notice(StopCause cause);
+  void tell_user(const std::string& text);
+  [[nodiscard]] JobCgroup* cgroup() const {
+    return enclosure_ != nullptr ? enclosure_->cgroup.get() : nullptr;
+  }
+  [[nodiscard]] std::vector<pid_t> strays() const;
+  void settle_memory();
   void terminate();
   void kill();
 
@@ -69,6 +86,7 @@ class RunningStep {
   wire::KeeperLaunch launch_;
   Mark mark_;
   StepStreams* streams_;
+  Enclosure* enclosure_;
   StepExited exit_;
   // The rank of each task that has not been reaped.
   std::map<pid_t, std::uint32_t> tasks_;
@@ -80,6 +98,8 @@ class RunningStep {
   std::optional<pid_t> notice_writer_;
   bool is_suspended_ = false;
   bool was_terminated_ = false;
+  bool is_memory_settled_ = false;
+  Duration between_looks_{};
   // Until this monotonic time a stopped step's processes may end by themselves.
   std::optional<Duration> grace_ends_;
   StepClock clock_;

@@ -15,7 +15,9 @@
 
 #include "base/environment_block.h"
 #include "base/text.h"
+#include "keeper/job_cgroups.h"
 #include "keeper/start_log.h"
+#include "keeper/task_binding.h"
 #include "keeper/user_scripts.h"
 #include "os/files.h"
 
@@ -36,6 +38,7 @@ constexpr int kGateReadFd = 5;
 constexpr int kGateWriteFd = 6;
 constexpr std::string_view kPathIfUnset = "/usr/local/bin:/usr/bin:/bin";
 constexpr const char* kScratchDirectory = "/tmp";
+constexpr const char* kOomAdjustment = "/proc/self/oom_score_adj";
 constexpr std::size_t kPidDigits = 10;
 
 std::string words_for(int error) { return std::generic_category().message(error); }
@@ -86,17 +89,20 @@ class Child {
     list_variables(launch.environment, task.environment);
   }
 
-  [[noreturn]] void run(const TaskEnds& ends, int failures, const Pipe* gate,
+  [[noreturn]] void run(const JobCgroup* cgroup, const TaskEnds& ends, int failures, const Pipe* gate,
                         const rlimit& descriptor_limit) {
     ::setsid();
     keep_only(ends, failures, gate);
     can_tell_user_ = static_cast<bool>(ends[STDERR_FILENO]);
     if (task_.input.kind == Kind::Terminal) ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    confine(cgroup);
     if (!become(launch_.user)) give_up(fmt::format("cannot become user {}", launch_.user.uid), errno, 1);
     ::umask(launch_.umask);
     unblock_signals();
     open_files();
     if (gate != nullptr) pass_gate();
+    if (!task_.greeting.empty())
+      os::write_all(STDERR_FILENO, filled_in(task_.greeting, wire::kPidBlank, ::getpid()));
     if (!launch_.login.shell.empty()) log_in();
     enter_work_dir();
     check_scratch_directory();
@@ -106,6 +112,13 @@ class Child {
   }
 
  private:
+  // Entering a cpuset undoes any binding.
+  void confine(const JobCgroup* cgroup) const {
+    const Result<> joined = cgroup != nullptr ? cgroup->join() : Result<>{};
+    const Result<> bound = joined.and_then([&] { return bind_self(task_); });
+    if (!bound) give_up(bound.error().text(), 1);
+  }
+
   void list_variables(std::string_view environment, std::string_view more) {
     environment_ = environment;
     variables_.clear();
@@ -149,12 +162,14 @@ class Child {
 
   void run_prolog(const std::string& path) {
     Variables own;
+    own.set(kContextVariable, "prolog_task");
     if (!launch_.pid_variable.empty()) own.set(launch_.pid_variable, ::getpid());
     Result<PrologResult> ran = run_task_prolog(path, own.over(whole_environment()));
     if (!ran) give_up(ran.error().text(), 1);
     if (ran->status != 0) give_up(fmt::format("--task-prolog failed status={}", ran->status), ran->status);
-    change_environment(Variables{}.over(ran->environment,
-                                        [&](std::string_view name) { return name == launch_.pid_variable; }));
+    change_environment(Variables{}.over(ran->environment, [&](std::string_view name) {
+      return name == launch_.pid_variable || name == kContextVariable;
+    }));
   }
 
   void set_limits(const rlimit& descriptor_limit) const {
@@ -305,6 +320,12 @@ class Child {
 
 }  // namespace
 
+std::string filled_in(std::string text, std::string_view blank, std::uint64_t value) {
+  for (std::size_t place = 0; (place = text.find(blank, place)) != std::string::npos;)
+    text.replace(place, blank.size(), std::to_string(value));
+  return text;
+}
+
 Result<Pipe> Pipe::make() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return os::system_failure("cannot make a pipe");
@@ -312,19 +333,23 @@ Result<Pipe> Pipe::make() {
 }
 
 Spawner::Spawner(Pipe failures, rlimit descriptor_limit)
-    : failures_{std::move(failures)}, descriptor_limit_{descriptor_limit} {
+    : failures_{std::move(failures)},
+      descriptor_limit_{descriptor_limit},
+      is_spared_by_oom_killer_{os::read_file(kOomAdjustment).value_or("").starts_with('-')} {
   ::fcntl(failures_.read.get(), F_SETFL, O_NONBLOCK);
   // Clear of the numbers that a child moves its descriptors to.
   failures_.write = os::Descriptor{::fcntl(failures_.write.get(), F_DUPFD_CLOEXEC, kGateWriteFd + 1)};
 }
 
 Result<pid_t> Spawner::start_task(const wire::KeeperLaunch& launch, const wire::TaskLaunch& task, Mark mark,
-                                  const TaskEnds& ends, const Pipe* gate) {
+                                  const JobCgroup* cgroup, const TaskEnds& ends, const Pipe* gate) {
   Child child{launch, task};
-  const pid_t pid = fork_marked(mark);
+  const pid_t pid = fork_marked(mark, cgroup);
   if (pid < 0) return os::system_failure("cannot start a process");
-  if (pid == 0) child.run(ends, failures_.write.get(), gate, descriptor_limit_);
-  return pid;
+  if (pid > 0) return pid;
+  if (is_spared_by_oom_killer_)
+    os::write_all(os::Descriptor{::open(kOomAdjustment, O_WRONLY | O_CLOEXEC)}.get(), "0");
+  child.run(cgroup, ends, failures_.write.get(), gate, descriptor_limit_);
 }
 
 std::optional<pid_t> Spawner::append_as(const wire::Credentials& user, Mark mark, const std::string& path,

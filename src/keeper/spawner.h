@@ -27,6 +27,12 @@ struct Pipe {
 inline constexpr int kPmiFd = 3;
 using TaskEnds = std::array<os::Descriptor, kPmiFd + 1>;
 
+// Tells a script that runs around a task which of the two it is.
+inline constexpr std::string_view kContextVariable = "SLURM_SCRIPT_CONTEXT";
+
+// The text with `value` in place of each `blank`.
+std::string filled_in(std::string text, std::string_view blank, std::uint64_t value);
+
 // Forks children that become their user before they touch any path, so the keeper never waits on a file
 // system of theirs and root never opens a file for them.
 class Spawner {
@@ -44,7 +50,7 @@ class Spawner {
   // With a gate, the task runs only when all others that were given it have opened their files, and the
   // caller has closed it.
   Result<pid_t> start_task(const wire::KeeperLaunch& launch, const wire::TaskLaunch& task, Mark mark,
-                           const TaskEnds& ends, const Pipe* gate);
+                           const JobCgroup* cgroup, const TaskEnds& ends, const Pipe* gate);
   // Appends to a file that exists. Empty if there is no process to do it.
   static std::optional<pid_t> append_as(const wire::Credentials& user, Mark mark, const std::string& path,
                                         std::string_view text);
@@ -56,6 +62,8 @@ class Spawner {
  private:
   Pipe failures_;
   rlimit descriptor_limit_;
+  // Its children must not be, or a job out of memory would hang.
+  bool is_spared_by_oom_killer_;
 };
 
 }  // namespace gangway::keeper

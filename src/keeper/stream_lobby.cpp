@@ -1,5 +1,7 @@
 #include "keeper/stream_lobby.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -16,20 +18,25 @@ constexpr Duration kTimeForLaunch = std::chrono::minutes{5};
 // So that one user cannot take all the keeper's descriptors or memory. A client that is turned away tries
 // again.
 constexpr std::ptrdiff_t kMostGuestsPerUser = 128;
+// Clients that an agent relays all come as its user.
+constexpr std::ptrdiff_t kMostGuestsOfOwnUser = 4096;
 constexpr std::size_t kMostEarlyBytes = 4096;
 constexpr std::size_t kMostStreamless = 1024;
 
 }  // namespace
 
 StreamLobby::StreamLobby(EventLoop& loop, os::Descriptor listening,
-                         std::function<StepStreams*(const StepKey&)> find)
+                         std::function<StepStreams*(const StepKey&)> find, Measure measure)
     : loop_{loop},
       find_{std::move(find)},
+      measure_{std::move(measure)},
       acceptor_{loop, std::move(listening), [this](os::Descriptor socket) { greet(std::move(socket)); }} {}
 
 void StreamLobby::greet(os::Descriptor socket) {
   const Result<os::PeerCredentials> peer = os::peer_credentials(socket.get());
-  if (!peer || std::ranges::count(guests_, peer->uid, &Guest::uid) >= kMostGuestsPerUser) return;
+  if (!peer) return;
+  const std::ptrdiff_t most = peer->uid == ::geteuid() ? kMostGuestsOfOwnUser : kMostGuestsPerUser;
+  if (std::ranges::count(guests_, peer->uid, &Guest::uid) >= most) return;
   const auto guest = guests_.emplace(guests_.end(), loop_);
   guest->uid = peer->uid;
   guest->watch.emplace(loop_, std::move(socket), [this, guest] { listen_to(guest); }).want(EPOLLIN);
@@ -50,6 +57,8 @@ void StreamLobby::listen_to(Place guest) {
   const auto* attach = message ? std::get_if<stream::Attach>(&*message) : nullptr;
   if (attach == nullptr || attach->version != stream::kVersion) {
     refuse(guest, Fault::Invalid, "this command and the node come from different versions of Gangway");
+  } else if (attach->purpose == stream::Attach::Purpose::Measure) {
+    measure_for(guest, *attach);
   } else if (find_(attach->key) != nullptr || attach->offset != 0 || contains(streamless_, attach->key)) {
     hand_over(guest, *attach);
   } else {
@@ -80,6 +89,13 @@ void StreamLobby::hand_over(Place guest, const stream::Attach& attach) {
     streams->attach(guest->watch->release(), std::move(guest->frames), attach);
     guests_.erase(guest);
   }
+}
+
+void StreamLobby::measure_for(Place guest, const stream::Attach& attach) {
+  const Result<Usage> usage = measure_(guest->uid, attach);
+  if (!usage) return refuse(guest, usage.error().fault, usage.error().problem);
+  send_some(guest->watch->fd(), wire::frame(stream::ToClient{stream::Measured{*usage}}));
+  guests_.erase(guest);
 }
 
 void StreamLobby::refuse(Place guest, Fault fault, std::string problem) {

@@ -13,8 +13,12 @@ namespace gangway::keeper {
 // Holds each client of the stream socket until it has named its step and that step is here.
 class StreamLobby {
  public:
+  // `uid` is whom the socket names.
+  using Measure = std::function<Result<Usage>(std::uint32_t uid, const wire::stream::Attach&)>;
+
   // `find` gives null for a step that has no streams here.
-  StreamLobby(EventLoop& loop, os::Descriptor listening, std::function<StepStreams*(const StepKey&)> find);
+  StreamLobby(EventLoop& loop, os::Descriptor listening, std::function<StepStreams*(const StepKey&)> find,
+              Measure measure);
 
   // The step has been launched, or never will be.
   void settle(const StepKey& key);
@@ -33,10 +37,12 @@ class StreamLobby {
   void greet(os::Descriptor socket);
   void listen_to(Place guest);
   void hand_over(Place guest, const wire::stream::Attach& attach);
+  void measure_for(Place guest, const wire::stream::Attach& attach);
   void refuse(Place guest, Fault fault, std::string problem);
 
   EventLoop& loop_;
   std::function<StepStreams*(const StepKey&)> find_;
+  Measure measure_;
   std::list<Guest> guests_;
   // The latest steps that will never have streams, for clients that come after the news.
   std::deque<StepKey> streamless_;

@@ -56,12 +56,33 @@ void Numbering::add_free(std::size_t first, std::size_t end, std::size_t count, 
   }
 }
 
+std::vector<IndexSet::Run> Numbering::free_cpus(std::size_t all, std::size_t count) const {
+  std::vector<IndexSet::Run> lowest;
+  add_free(0, all, count, 0, lowest);
+  for (const std::size_t core : {4U, 2U}) {
+    if (count % core != 0) continue;
+    const auto is_aligned = [&](const IndexSet::Run& run) {
+      return run.first % core == 0 && (run.last + 1) % core == 0;
+    };
+    if (std::ranges::all_of(lowest, is_aligned)) break;
+    std::vector<IndexSet::Run> runs;
+    std::size_t missing = count;
+    for (std::size_t bit = 0; bit + core <= all && missing > 0; bit += core) {
+      const std::uint64_t word = bit / kWordBits < words_.size() ? words_[bit / kWordBits] : 0;
+      if ((word >> (bit % kWordBits) & ((1U << core) - 1)) != 0) continue;
+      append(runs, bit, core);
+      missing -= core;
+    }
+    if (missing == 0) return runs;
+  }
+  return lowest;
+}
+
 Slot Numbering::slot_for(const Grant& grant, const Hardware& hardware) const {
   Slot slot{.resources = grant.resources(hardware)};
-  std::vector<IndexSet::Run> cpus;
   std::size_t first = numbered_cpus(hardware);
-  add_free(0, first, static_cast<std::size_t>(Quantity{grant.cpus}.whole()), 0, cpus);
-  slot.cpu_ids = IndexSet::from_runs(std::move(cpus)).value();
+  const auto cpus = static_cast<std::size_t>(Quantity{grant.cpus}.whole());
+  slot.cpu_ids = IndexSet::from_runs(free_cpus(first, cpus)).value();
 
   for (std::size_t model = 0; model < hardware.devices.size(); ++model) {
     const DeviceCount& device = hardware.devices[model];

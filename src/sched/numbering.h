@@ -11,7 +11,8 @@ namespace gangway::sched {
 // Which of one node's CPUs and devices are taken, by their numbers.
 class Numbering {
  public:
-  // A slot with the lowest free numbers.
+  // A slot with the lowest free numbers. A core's threads are neighbours, so CPUs go in pairs or fours where
+  // they can.
   [[nodiscard]] Slot slot_for(const Grant& grant, const Hardware& hardware) const;
   // True if some were taken already: a device is shared, or a suspended job has lent its CPUs.
   bool take(const Slot& slot, const Hardware& hardware) { return mark(slot, hardware, true); }
@@ -24,6 +25,8 @@ class Numbering {
   // Adds the first `count` free bits from `first` up to `end`, each less `first` and plus `first_id`.
   void add_free(std::size_t first, std::size_t end, std::size_t count, std::size_t first_id,
                 std::vector<IndexSet::Run>& runs) const;
+
+  [[nodiscard]] std::vector<IndexSet::Run> free_cpus(std::size_t all, std::size_t count) const;
 
   // The CPUs, then each model's devices. Bits past the end are free.
   std::vector<std::uint64_t> words_;

@@ -9,8 +9,10 @@ struct Schema<Credentials> : Fields<&Credentials::uid, &Credentials::gid, &Crede
 template <>
 struct Schema<TaskStream> : Fields<&TaskStream::kind, &TaskStream::path> {};
 template <>
-struct Schema<TaskLaunch> : Fields<&TaskLaunch::rank, &TaskLaunch::command, &TaskLaunch::environment,
-                                   &TaskLaunch::input, &TaskLaunch::output, &TaskLaunch::error> {};
+struct Schema<TaskLaunch>
+    : Fields<&TaskLaunch::rank, &TaskLaunch::command, &TaskLaunch::environment, &TaskLaunch::input,
+             &TaskLaunch::output, &TaskLaunch::error, &TaskLaunch::cpus, &TaskLaunch::memory_nodes,
+             &TaskLaunch::only_prefers_memory, &TaskLaunch::greeting> {};
 template <>
 struct Schema<StopNotice> : Fields<&StopNotice::opening, &StopNotice::closings> {};
 template <>
@@ -22,6 +24,20 @@ struct Schema<Login> : Fields<&Login::shell, &Login::home, &Login::environment, 
 template <>
 struct Schema<SoftLimit> : Fields<&SoftLimit::resource, &SoftLimit::value> {};
 template <>
+struct Schema<DeviceNumber>
+    : Fields<&DeviceNumber::is_block, &DeviceNumber::major_number, &DeviceNumber::minor_number> {};
+template <>
+struct Schema<JobBounds> : Fields<&JobBounds::cpus, &JobBounds::memory, &JobBounds::hidden_devices> {};
+template <>
+struct Schema<EnclosureOrder> : Fields<&EnclosureOrder::bounds, &EnclosureOrder::tmp_place,
+                                       &EnclosureOrder::tmp_suffix, &EnclosureOrder::ends_with_steps> {};
+template <>
+struct Schema<GpuSample> : Fields<&GpuSample::busy, &GpuSample::memory> {};
+template <>
+struct Schema<GpuSamples> : Fields<&GpuSamples::gpus> {};
+template <>
+struct Schema<Unenforced> : Fields<&Unenforced::cpus, &Unenforced::memory, &Unenforced::devices> {};
+template <>
 struct Schema<KeeperLaunch>
     : Fields<&KeeperLaunch::key, &KeeperLaunch::user, &KeeperLaunch::command, &KeeperLaunch::environment,
              &KeeperLaunch::pid_variable, &KeeperLaunch::work_dir, &KeeperLaunch::umask,
@@ -30,12 +46,13 @@ struct Schema<KeeperLaunch>
              &KeeperLaunch::error_prefix, &KeeperLaunch::notice, &KeeperLaunch::spooled_script,
              &KeeperLaunch::refusal, &KeeperLaunch::login, &KeeperLaunch::soft_limits,
              &KeeperLaunch::task_prologs, &KeeperLaunch::task_epilog, &KeeperLaunch::waits_for_client,
-             &KeeperLaunch::ticket, &KeeperLaunch::relay_patience, &KeeperLaunch::pmi> {};
+             &KeeperLaunch::ticket, &KeeperLaunch::relay_patience, &KeeperLaunch::pmi,
+             &KeeperLaunch::enclosure, &KeeperLaunch::out_of_memory_notice, &KeeperLaunch::gpus> {};
 template <>
-struct Schema<KeptStep> : Fields<&KeptStep::key, &KeptStep::spooled_script> {};
+struct Schema<KeptStep> : Fields<&KeptStep::key, &KeptStep::spooled_script, &KeptStep::has_gpus> {};
 template <>
 struct Schema<Inventory> : Fields<&Inventory::version, &Inventory::spool_id, &Inventory::running,
-                                  &Inventory::exited, &Inventory::open_jobs> {};
+                                  &Inventory::exited, &Inventory::open_jobs, &Inventory::unenforced> {};
 
 GANGWAY_CODEC(ToKeeper);
 GANGWAY_CODEC(FromKeeper);

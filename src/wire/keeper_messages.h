@@ -3,8 +3,11 @@
 // Between an agent and its node's keeper, one message a frame. The keeper speaks first, with an Inventory.
 // A keeper outlives upgrades of its agent, so fields and alternatives are only ever added, at the end.
 
+#include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -36,6 +39,11 @@ struct TaskStream {
   std::string path;
 };
 
+// Blanks in texts for users, which only the keeper can fill in.
+inline constexpr std::string_view kPidBlank = "<pid>";
+inline constexpr std::string_view kKillsBlank = "<kills>";
+inline constexpr std::string_view kPeakBlank = "<peak MiB>";
+
 struct TaskLaunch {
   std::uint32_t rank = 0;
   // Empty takes the step's.
@@ -45,6 +53,12 @@ struct TaskLaunch {
   TaskStream input;
   TaskStream output;
   TaskStream error;
+  // By the kernel's numbers. Empty binds it to none.
+  IndexSet cpus;
+  IndexSet memory_nodes;
+  bool only_prefers_memory = false;
+  // Written to its standard error before it runs, with kPidBlank filled in.
+  std::string greeting;
 };
 
 // What a step's standard error is told when it is stopped: the opening, the local time, then the closing.
@@ -86,6 +100,35 @@ struct SoftLimit {
   std::uint64_t value = 0;
 };
 
+struct DeviceNumber {
+  bool is_block = false;
+  std::uint32_t major_number = 0;
+  std::uint32_t minor_number = 0;
+
+  auto operator<=>(const DeviceNumber&) const = default;
+};
+
+// What all of a job's processes on the node are kept to. Empty or zero is no bound.
+struct JobBounds {
+  IndexSet cpus;
+  Bytes memory;
+  std::vector<DeviceNumber> hidden_devices;
+};
+
+// Begins the name of the directory in which a keeper makes jobs' own.
+inline constexpr std::string_view kScratchPrefix = "gangway-tmp.";
+
+// What a job's steps on the node share. The first step's bounds stand.
+struct EnclosureOrder {
+  // Empty makes no cgroup.
+  std::optional<JobBounds> bounds;
+  // TMPDIR becomes the job's own directory under this place, then the suffix. An empty place leaves it be.
+  std::string tmp_place;
+  std::string tmp_suffix;
+  // It goes when no step runs in it. Otherwise it waits for a CloseJob too.
+  bool ends_with_steps = false;
+};
+
 struct KeeperLaunch {
   StepKey key;
   Credentials user;
@@ -123,13 +166,38 @@ struct KeeperLaunch {
   Duration relay_patience{};
   // What gangway-pmi needs to know of the step. Empty serves no PMI.
   std::string pmi;
+  std::optional<EnclosureOrder> enclosure;
+  // For its standard error, with kKillsBlank and kPeakBlank filled in.
+  std::string out_of_memory_notice;
+  // Their use counts as the step's.
+  IndexSet gpus;
 };
 
-using ToKeeper = std::variant<KeeperLaunch, StopStep, SignalStep, AdjustStep, ForgetStep, CloseJob>;
+struct GpuSample {
+  // Since the last sample.
+  Duration busy{};
+  Bytes memory;
+};
+
+struct GpuSamples {
+  // By the GPUs' numbers.
+  std::vector<GpuSample> gpus;
+};
+
+using ToKeeper =
+    std::variant<KeeperLaunch, StopStep, SignalStep, AdjustStep, ForgetStep, CloseJob, GpuSamples>;
 
 struct KeptStep {
   StepKey key;
   std::string spooled_script;
+  bool has_gpus = false;
+};
+
+// Why the keeper cannot keep jobs to each of these. Empty if it can.
+struct Unenforced {
+  std::string cpus;
+  std::string memory;
+  std::string devices;
 };
 
 // It covers every order that any earlier connection carried.
@@ -139,6 +207,8 @@ struct Inventory {
   std::vector<KeptStep> running;
   std::vector<StepExited> exited;
   std::vector<CloseJob> open_jobs;
+  // Keepers without cgroups leave it out.
+  std::optional<Unenforced> unenforced;
 };
 
 using FromKeeper = std::variant<Inventory, StepExited>;

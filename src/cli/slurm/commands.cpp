@@ -13,6 +13,7 @@ std::span<const Command> slurm_commands() {
       {"squeue", squeue_main, "list waiting and running jobs"},
       {"sinfo", sinfo_main, "list partitions and nodes"},
       {"sacct", sacct_main, "list past and present jobs and their steps"},
+      {"sstat", sstat_main, "show what running steps have used so far"},
       {"sshare", sshare_main, "list accounts' shares and usage"},
       {"sprio", sprio_main, "list the parts of waiting jobs' priorities"},
 

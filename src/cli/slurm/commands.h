@@ -18,5 +18,6 @@ int scancel_main(int argc, char** argv);
 int sacctmgr_main(int argc, char** argv);
 int sshare_main(int argc, char** argv);
 int sprio_main(int argc, char** argv);
+int sstat_main(int argc, char** argv);
 
 }  // namespace gangway::cli

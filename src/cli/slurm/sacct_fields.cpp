@@ -131,11 +131,6 @@ std::string if_one_node(Row row) {
   return row.step->slots.size() == 1 ? measured<kText>(row) : "";
 }
 
-std::string peak_memory(Row row) {
-  const std::uint64_t kib = usage(row).peak_memory.count >> 10U;
-  return scaled_text(static_cast<double>(kib), Unit::K, row.options.units);
-}
-
 template <Bytes Usage::* kMoved>
 std::string disk_per_task(Row row) {
   const double mib = static_cast<double>((usage(row).*kMoved).count) / tasks(row) / (1U << 20U);
@@ -145,11 +140,32 @@ std::string disk_per_task(Row row) {
 
 std::string cpu_per_task(Row row) { return duration_text(cpu_used(row) / tasks(row)); }
 
+std::string size_text(Bytes size, Row row) {
+  return scaled_text(static_cast<double>(size.count >> 10U), Unit::K, row.options.units);
+}
+
+std::string peak_memory(Row row) { return size_text(usage(row).peak_memory, row); }
+
+std::string peak_job_memory(Row row) {
+  const Bytes peak = usage(row).peak_job_memory;
+  return peak.count == 0 ? "" : size_text(peak, row);
+}
+
+// Each GPU that was always busy counts 100.
+std::string gpu_use(Row row, std::uint32_t parts) {
+  const Usage& used = usage(row);
+  if (used.peak_gpu_memory.count == 0 && used.gpu_time == Duration{}) return {};
+  const Duration length = std::max(row.step->outcome.end - row.step->start, Duration{1});
+  return fmt::format(",gres/gpumem={},gres/gpuutil={}", size_text(used.peak_gpu_memory, row),
+                     used.gpu_time * 100 / parts / length);
+}
+
 template <bool kPerTask>
 std::string usage_in(Row row) {
   const std::uint32_t parts = kPerTask ? tasks(row) : 1;
-  return fmt::format("cpu={},fs/disk={}{}", duration_text(cpu_used(row) / parts),
-                     usage(row).read.count / parts, tasks(row) == 1 ? ",mem=" + peak_memory(row) : "");
+  return fmt::format("cpu={},fs/disk={}{}{}", duration_text(cpu_used(row) / parts),
+                     usage(row).read.count / parts, gpu_use(row, parts),
+                     tasks(row) == 1 ? ",mem=" + peak_memory(row) : "");
 }
 
 template <bool kPerTask>
@@ -301,6 +317,9 @@ constexpr auto kFields = std::to_array<HistoryField>({
     {"StdErr", 20, kJob, stream_text<Stream::Error>},
     {"StdIn", 20, kJob, stream_text<Stream::Input>},
     {"StdOut", 20, kJob, stream_text<Stream::Output>},
+
+    // Gangway's own.
+    {"PeakJobMemory", 13, kBoth, peak_job_memory},
 });
 
 }  // namespace

@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/slurm_errors.h"
+#include "cli/slurm/submit_threads.h"
 #include "dialect/slurm/dependency_syntax.h"
 #include "dialect/slurm/display.h"
 #include "dialect/slurm/resource_limits.h"
@@ -402,7 +403,10 @@ Checked<Shape> shape_of(const Submission& submission) {
       .and_then([&] { return settle_tasks_per_node(group, submission); })
       .and_then([&] { return check_gpu_options(group, submission); })
       .and_then([&] { return count_gpus_once(group); })
-      .map([&] { return std::move(shape); });
+      .map([&] {
+        count_idle_threads(group, submission);
+        return std::move(shape);
+      });
 }
 
 Checked<Program> program_of(const Submission& submission, std::span<char*> command_line) {
@@ -423,8 +427,11 @@ Checked<Program> program_of(const Submission& submission, std::span<char*> comma
   for (const char* word : command_line) program.submit_line.append(word).push_back(' ');
   program.submit_line.pop_back();
   for (const Given& given : submission.given) {
-    if (given.option->handling != Handling::Applied) program.record.set(given.option->name, given.value);
+    const std::string_view name = given.option->name;
+    if (given.option->handling != Handling::Applied)
+      program.record.set(name == "cpu_bind" ? "cpu-bind" : name, given.value);
   }
+  record_threads(program.record, submission);
   if (submission.command == Salloc) return program;
   if (auto recorded = slurm::record_limits(program.record, soft_limit); !recorded) {
     return refuse(recorded.error().text());
@@ -434,6 +441,7 @@ Checked<Program> program_of(const Submission& submission, std::span<char*> comma
 
 Checked<JobSpec> job_of(const Submission& submission, Shape shape, Program program) {
   if (!shape.node_of_rank.empty()) program.record.set(kListedNodesKey, join(shape.node_of_rank, ","));
+  give_tasks_whole_cores(shape.group, program.record);
   JobSpec spec{.name = std::string{submission.name},
                .request = {.partitions = split_list(submission.partitions),
                            .account = std::string{submission.account},

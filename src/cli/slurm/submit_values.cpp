@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/common/terminal.h"
+#include "dialect/slurm/binding_syntax.h"
 #include "dialect/slurm/resource_limits.h"
 #include "dialect/slurm/signal_names.h"
 #include "dialect/slurm/time_syntax.h"
@@ -93,17 +94,14 @@ Checked<> acctg_freq(Submission& /*submission*/, const Given& given) {
 }
 
 Checked<> cpu_bind(Submission& /*submission*/, const Given& given) {
-  constexpr std::string_view kTypes =
-      "q|quiet|v|verbose|no|none|rank|map_cpu|mask_cpu|rank_ldom|map_ldom|mask_ldom|socket|sockets|core|"
-      "cores|"
-      "thread|threads|ldom|ldoms|boards";
-  if (given.value == "help") return answer("Gangway does not bind tasks to CPUs.");
-  const auto unknown = first_unknown(given.value, kTypes);
-  if (!unknown) return {};
-  return refuse({.lines = {fmt::format("error: unrecognized --cpu-bind argument \"{}\"", *unknown),
-                           "fatal: Failed to parse --cpu-bind= values."},
-                 .status = 1,
-                 .advice = use_one_of(kTypes)});
+  const auto binding = slurm::parse_cpu_binding(given.value);
+  if (binding) return {};
+  if (given.value == "help") return answer("To bind tasks to CPUs, " + binding.error().fix);
+  return refuse(
+      {.lines = {fmt::format("error: unrecognized --cpu-bind argument \"{}\"", binding.error().place),
+                 "fatal: Failed to parse --cpu-bind= values."},
+       .status = 1,
+       .advice = binding.error().fix});
 }
 
 Checked<> cpu_freq(Submission& /*submission*/, const Given& given) {
@@ -165,9 +163,9 @@ Checked<> get_user_env(Submission& submission, const Given& given) {
 }
 
 Checked<> gpu_bind(Submission& /*submission*/, const Given& given) {
-  constexpr std::string_view kTypes = "verbose|closest|map_gpu|mask_gpu|none|per_task|single";
-  if (!first_unknown(given.value, kTypes)) return {};
-  return refuse(fmt::format("Invalid --gpu-bind argument: gpu:{}", given.value), use_one_of(kTypes),
+  const auto binding = slurm::parse_gpu_binding(given.value);
+  if (binding) return {};
+  return refuse(fmt::format("Invalid --gpu-bind argument: gpu:{}", given.value), binding.error().fix,
                 kBadOptionStatus);
 }
 
@@ -186,7 +184,7 @@ Checked<> gres(Submission& submission, const Given& given) {
 Checked<> hint(Submission& /*submission*/, const Given& given) {
   constexpr std::string_view kHints = "compute_bound|memory_bound|multithread|nomultithread";
   if (given.value == "help")
-    return answer("Gangway accepts a hint and does not act on it; " + use_one_of(kHints));
+    return answer("Every hint but multithread leaves one thread on each core; " + use_one_of(kHints));
   const auto unknown = first_unknown(given.value, kHints);
   if (!unknown) return {};
   return refuse(fmt::format("unrecognized --hint argument \"{}\", see --hint=help", *unknown),
@@ -239,17 +237,15 @@ Checked<> mail_type(Submission& /*submission*/, const Given& given) {
 }
 
 Checked<> mem_bind(Submission& /*submission*/, const Given& given) {
-  constexpr std::string_view kTypes =
-      "q|quiet|v|verbose|p|prefer|no|none|rank|local|sort|nosort|map_mem|mask_mem";
-  if (given.value == "help") return answer("Gangway does not bind tasks to memory.");
-  const auto unknown = first_unknown(given.value, kTypes);
-  if (!unknown) return {};
-  return refuse(fmt::format("unrecognized --mem-bind argument \"{}\"", *unknown), use_one_of(kTypes),
-                kBadOptionStatus);
+  const auto binding = slurm::parse_memory_binding(given.value);
+  if (binding) return {};
+  if (given.value == "help") return answer("To bind tasks to memory, " + binding.error().fix);
+  return refuse(fmt::format("unrecognized --mem-bind argument \"{}\"", binding.error().place),
+                binding.error().fix, kBadOptionStatus);
 }
 
 Checked<> mpi(Submission& /*submission*/, const Given& given) {
-  if (given.value == "list") return answer("MPI plugin types are...\n\tnone");
+  if (given.value == "list") return answer("MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix");
   if (is_one_of(given.value, "none|openmpi|pmi2|cray_shasta") || given.value.starts_with("pmix")) return {};
   return refuse(fmt::format("Invalid MPI type '{}', --mpi=list for acceptable types", given.value));
 }

@@ -52,7 +52,6 @@ constexpr std::array kEchoedOptions{
     EchoedOption{"ntasks-per-core", "SLURM_NTASKS_PER_CORE"},
     EchoedOption{"ntasks-per-socket", "SLURM_NTASKS_PER_SOCKET"},
     EchoedOption{"profile", "SLURM_PROFILE"},
-    EchoedOption{"threads-per-core", "SLURM_THREADS_PER_CORE"},
 };
 
 template <std::size_t kCount>
@@ -109,6 +108,11 @@ bool counts_tasks(const Group& group) {
   return group.tasks.min != 0 || group.tasks_per_node != 0 || group.tasks_per_gpu != 0;
 }
 
+// As the job's user counts them.
+std::int64_t cpus_in(const Slot& slot, const Job& job) {
+  return std::max<std::int64_t>(slot.resources.cpus.whole() / cpu_factor(job.program->record), 1);
+}
+
 void set_unless_zero(Variables& out, std::string_view name, std::uint64_t value) {
   if (value != 0) out.set(name, value);
 }
@@ -143,7 +147,7 @@ void describe_job(Variables& out, const Job& job, std::string_view cluster) {
   out.set("SLURM_NODELIST", node_list);
   out.set("SLURM_JOB_NUM_NODES", nodes.size());
   out.set("SLURM_JOB_CPUS_PER_NODE",
-          per_node(job.run->slots, [](const Slot& slot) { return slot.resources.cpus.whole(); }));
+          per_node(job.run->slots, [&](const Slot& slot) { return cpus_in(slot, job); }));
   out.set("SLURM_SUBMIT_DIR", job.program->submit_dir);
   out.set("SLURM_SUBMIT_HOST", job.program->submit_host);
   set_unless_empty(out, "SLURM_JOB_ACCOUNT", job.terms->account);
@@ -159,11 +163,11 @@ void describe_job(Variables& out, const Job& job, std::string_view cluster) {
   if (job.array->is_task) describe_array(out, *job.array);
 }
 
-void describe_memory(Variables& out, const Group& group) {
+void describe_memory(Variables& out, const Group& group, std::uint32_t factor) {
   if (group.all_memory || group.per_node.memory.count != 0) {
     out.set("SLURM_MEM_PER_NODE", group.per_node.memory.mib());
   }
-  set_unless_zero(out, "SLURM_MEM_PER_CPU", group.memory_per_cpu.mib());
+  set_unless_zero(out, "SLURM_MEM_PER_CPU", Bytes{group.memory_per_cpu.count * factor}.mib());
   set_unless_zero(out, "SLURM_MEM_PER_GPU", group.memory_per_gpu.mib());
 }
 
@@ -179,15 +183,18 @@ void describe_distribution(Variables& out, std::string_view typed) {
 
 // Each of these is set only where its option was given.
 void describe_options(Variables& out, const Group& group, const Program& program) {
-  if (const std::int64_t cpus = group.per_task.cpus.whole(); cpus != 0) {
+  const std::uint32_t factor = cpu_factor(program.record);
+  const std::int64_t cpus = group.per_task.cpus.whole() / factor;
+  if (cpus != 0 && !program.record.find(kImpliedCpusKey)) {
     out.set("SLURM_CPUS_PER_TASK", cpus);
     out.set("SLURM_TRES_PER_TASK", fmt::format("cpu={}", cpus));
   }
   set_unless_zero(out, "SLURM_NTASKS_PER_NODE", group.tasks_per_node);
   set_unless_zero(out, "SLURM_NTASKS_PER_GPU", group.tasks_per_gpu);
-  set_unless_zero(out, "SLURM_CPUS_PER_GPU", group.cpus_per_gpu);
+  set_unless_zero(out, "SLURM_CPUS_PER_GPU", group.cpus_per_gpu / factor);
+  set_unless_zero(out, "SLURM_THREADS_PER_CORE", threads_asked(program.record));
   if (group.overcommit) out.set("SLURM_OVERCOMMIT", "1");
-  describe_memory(out, group);
+  describe_memory(out, group, factor);
   for (const auto& [option, variable] : kEchoedOptions) {
     if (const auto typed = program.record.find(option)) out.set(variable, *typed);
   }
@@ -215,7 +222,7 @@ void describe_node(Variables& out, const Job& job, const Slot& slot) {
   out.set("SLURMD_NODENAME", slot.node);
   out.set("SLURM_TOPOLOGY_ADDR", slot.node);
   out.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
-  out.set("SLURM_CPUS_ON_NODE", slot.resources.cpus.whole());
+  out.set("SLURM_CPUS_ON_NODE", cpus_in(slot, job));
   out.set("SLURM_JOB_USER", job.user->name);
   if (job.user->uid) out.set("SLURM_JOB_UID", *job.user->uid);
   if (job.user->gid) out.set("SLURM_JOB_GID", *job.user->gid);
@@ -227,15 +234,9 @@ void ensure_scratch_directory(Variables& out, std::string_view inherited) {
   if (!find_variable(inherited, "TMPDIR")) out.set("TMPDIR", "/tmp");
 }
 
-void show_gpus(Variables& out, const std::vector<IndexSet::Index>& gpus) {
+void describe_gpus(Variables& out, std::string_view list_name, const IndexSet& gpus) {
   if (gpus.empty()) return;
-  const std::string list = with_commas(gpus);
-  for (const std::string_view name : kGpuVariables) out.set(name, list);
-}
-
-void describe_gpus(Variables& out, std::string_view list_name, const std::vector<IndexSet::Index>& gpus) {
-  if (gpus.empty()) return;
-  out.set(list_name, with_commas(gpus));
+  out.set(list_name, with_commas(gpus.to_vector()));
   out.set("SLURM_GPUS_ON_NODE", gpus.size());
 }
 
@@ -288,9 +289,7 @@ std::string batch_environment(std::string_view inherited, const Job& job, const 
     out.set(name, "0");
   out.set("ENVIRONMENT", "BATCH");
   out.set("HOSTNAME", host.node);
-  const std::vector<IndexSet::Index> gpus = gpus_in(slot);
-  describe_gpus(out, "SLURM_JOB_GPUS", gpus);
-  show_gpus(out, gpus);
+  describe_gpus(out, "SLURM_JOB_GPUS", gpus_in(slot));
   if (program.append || program.record.find("open-mode"))
     out.set("SLURM_OPEN_MODE", program.append ? "a" : "t");
   if (program.login_environment) out.set("SLURM_GET_USER_ENV", "1");
@@ -331,12 +330,11 @@ std::string step_environment(std::string_view inherited, const Job& job, const S
   });
 }
 
-std::string task_environment(const Job& job, const Step& step, std::size_t slot, std::uint32_t local_rank,
-                             std::uint32_t rank) {
+std::string task_environment(const Job& /*job*/, const Step& /*step*/, std::size_t /*slot*/,
+                             std::uint32_t local_rank, std::uint32_t rank) {
   Variables out;
   out.set("SLURM_PROCID", rank);
   out.set("SLURM_LOCALID", local_rank);
-  show_gpus(out, task_gpus(job, step, slot, local_rank));
   return out.block();
 }
 

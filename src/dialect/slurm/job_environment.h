@@ -19,7 +19,7 @@ std::string allocation_environment(std::string_view inherited, const Job& job, s
 struct Host {
   std::string_view cluster;
   std::string_view node;
-  // Then a job sees only the GPUs that it was given, whatever it inherits.
+  // Then a job inherits no list of GPUs. The node adds its own.
   bool has_gpus = false;
 };
 

@@ -39,7 +39,9 @@ Result<> record_limits(DialectRecord& record, const std::function<std::uint64_t(
   }
   std::vector<std::string> fields(kLimits.size());
   for (std::size_t i = 0; i < kLimits.size(); ++i) {
-    if (!names.empty() && !contains(names, "ALL") && !contains(names, kLimits[i].name)) continue;
+    const bool goes_unnamed =
+        (names.empty() || contains(names, "ALL")) && kLimits[i].resource != RLIMIT_MEMLOCK;
+    if (!goes_unnamed && !contains(names, kLimits[i].name)) continue;
     const std::uint64_t value = soft_limit(kLimits[i].resource);
     fields[i] = value == RLIM_INFINITY ? "-" : std::to_string(value);
   }

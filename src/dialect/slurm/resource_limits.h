@@ -1,6 +1,7 @@
 #pragma once
 
 // A job runs under its submitter's soft limits (ulimit), or those of them that --propagate names.
+// That on locked memory goes only by name, since a login's is too low for MPI.
 
 #include <cstdint>
 #include <functional>

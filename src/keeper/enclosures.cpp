@@ -1,0 +1,123 @@
+#include "keeper/enclosures.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/environment_block.h"
+#include "base/text.h"
+#include "os/files.h"
+
+namespace gangway::keeper {
+namespace {
+
+std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+// A copy of a cluster's directory has its spool's id, and a container may have its path.
+std::string name_for(const std::string& spool, const std::string& spool_id) {
+  std::uint64_t sum = 0;
+  for (const char byte : spool + spool_id) sum = (sum ^ static_cast<unsigned char>(byte)) * 0x100'0000'01b3;
+  return fmt::format("gangway-{}-{:016x}", last_part(spool), sum);
+}
+
+std::string tmp_dir_name(const StepKey& key) {
+  return key.attempt == 0 ? std::to_string(number(key.job))
+                          : fmt::format("{}.{}", number(key.job), key.attempt);
+}
+
+}  // namespace
+
+Enclosures::Enclosures(const std::string& spool, const std::string& spool_id)
+    : ledger_{spool + "/enclosures"}, scratch_{[this](const std::string& path) { note(path); }} {
+  const std::string name = name_for(spool, spool_id);
+  std::vector<std::string> left = split_list(os::read_file(ledger_).value_or(""), '\n');
+  if (!left.empty() && left.front() != name) left.clear();
+  std::vector<Cgroup> tops;
+  for (const std::string& path : left) {
+    if (path.ends_with('/' + name)) tops.emplace_back(path);
+  }
+  clear_cgroups(tops);
+
+  ::unlink(ledger_.c_str());
+  note(name);
+  cgroups_ = JobCgroups::open(name);
+  for (const Cgroup& top : cgroups_->tops()) note(top.path());
+  for (const std::string& path : left) {
+    if (last_part(path).starts_with(wire::kScratchPrefix)) scratch_.discard_left_over(path);
+  }
+}
+
+// With no sync: cgroups do not outlive a power cut.
+void Enclosures::note(const std::string& path) const {
+  const os::Descriptor file{::open(ledger_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
+  os::write_all(file.get(), path + '\n');
+}
+
+Enclosure* Enclosures::enter(wire::KeeperLaunch& launch) {
+  if (!launch.enclosure || !launch.refusal.empty()) return nullptr;
+  const wire::EnclosureOrder& order = *launch.enclosure;
+  const auto [job, is_new] = jobs_.try_emplace({launch.key.job, launch.key.attempt});
+  Enclosure& enclosure = job->second;
+  if (is_new && order.bounds) {
+    Result<std::unique_ptr<JobCgroup>> cgroup = cgroups_->take(*order.bounds);
+    if (!cgroup) {
+      launch.refusal = cgroup.error().text();
+      jobs_.erase(job);
+      return nullptr;
+    }
+    enclosure.cgroup = std::move(*cgroup);
+    enclosure.memory_limit = order.bounds->memory;
+  }
+  if (!order.tmp_place.empty()) give_tmp_dir(enclosure, launch);
+  enclosure.is_closing = enclosure.is_closing || order.ends_with_steps;
+  ++enclosure.steps;
+  if (launch.key.step != kBatchStep) ++enclosure.task_steps;
+  return &enclosure;
+}
+
+void Enclosures::give_tmp_dir(Enclosure& enclosure, wire::KeeperLaunch& launch) {
+  if (enclosure.tmp_dir.empty()) {
+    Result<std::string> made =
+        scratch_.make(launch.enclosure->tmp_place, tmp_dir_name(launch.key), launch.user);
+    if (made) {
+      enclosure.tmp_dir = std::move(*made);
+    } else {
+      launch.tasks.front().greeting +=
+          fmt::format("{}{}; setting TMPDIR to /tmp\n", launch.error_prefix, made.error().text());
+    }
+  }
+  Variables own;
+  own.set("TMPDIR", enclosure.tmp_dir.empty() ? "/tmp" : enclosure.tmp_dir + launch.enclosure->tmp_suffix);
+  launch.environment = own.over(launch.environment);
+}
+
+void Enclosures::leave(const StepKey& key) {
+  const auto job = jobs_.find({key.job, key.attempt});
+  --job->second.steps;
+  if (key.step != kBatchStep) --job->second.task_steps;
+  remove_if_done(job);
+}
+
+void Enclosures::close(const CloseJob& job) {
+  const auto open = jobs_.find(job);
+  if (open == jobs_.end()) return;
+  open->second.is_closing = true;
+  remove_if_done(open);
+}
+
+void Enclosures::remove_if_done(Jobs::iterator job) {
+  const Enclosure& enclosure = job->second;
+  if (!enclosure.is_closing || enclosure.steps != 0) return;
+  if (!enclosure.tmp_dir.empty()) scratch_.discard(enclosure.tmp_dir);
+  jobs_.erase(job);
+}
+
+std::vector<CloseJob> Enclosures::open_jobs() const {
+  std::vector<CloseJob> open;
+  for (const auto& [job, enclosure] : jobs_) {
+    if (!enclosure.is_closing) open.push_back(job);
+  }
+  return open;
+}
+
+}  // namespace gangway::keeper

@@ -1,0 +1,48 @@
+#include "keeper/live_usage.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/text.h"
+#include "os/files.h"
+
+namespace gangway::keeper {
+namespace {
+
+// Places in /proc/PID/stat, counted from the state.
+constexpr std::size_t kUserTicks = 11;
+constexpr std::size_t kSystemTicks = 12;
+constexpr std::size_t kChildrensUserTicks = 13;
+constexpr std::size_t kChildrensSystemTicks = 14;
+
+std::string process_file(pid_t pid, std::string_view name) {
+  return os::read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
+std::uint64_t number_after(std::string_view label, const std::string& text) {
+  const std::size_t place = text.find(label);
+  return place == std::string::npos ? 0 : std::strtoull(&text[place + label.size()], nullptr, 10);
+}
+
+}  // namespace
+
+Usage usage_so_far(pid_t pid) {
+  // The name, in brackets before the other fields, may hold anything.
+  const std::string stat = process_file(pid, "stat");
+  const std::vector<std::string> fields = split_list(std::string_view{stat}.substr(stat.rfind(')') + 1), ' ');
+  if (fields.size() <= kChildrensSystemTicks) return {};
+  const auto time = [&](std::size_t place) {
+    return Duration{std::chrono::seconds{parse_number<std::int64_t>(fields[place]).value_or(0)}} /
+           ::sysconf(_SC_CLK_TCK);
+  };
+  const std::string io = process_file(pid, "io");
+  return {.user_cpu = time(kUserTicks) + time(kChildrensUserTicks),
+          .system_cpu = time(kSystemTicks) + time(kChildrensSystemTicks),
+          .peak_memory = {number_after("\nVmHWM:", process_file(pid, "status")) << 10U},
+          .read = {number_after("\nread_bytes:", io)},
+          .written = {number_after("\nwrite_bytes:", io)}};
+}
+
+}  // namespace gangway::keeper
