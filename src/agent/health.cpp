@@ -19,6 +19,8 @@ namespace gangway::agent {
 namespace {
 
 constexpr Duration kLongestPauseWhenIll = std::chrono::minutes{1};
+constexpr Duration kBetweenQuickChecks = std::chrono::seconds{2};
+constexpr Bytes kRoomForScripts{std::uint64_t{64} << 10U};
 // Lets the thread say first that the script was too slow.
 constexpr Duration kSlackForThread = std::chrono::seconds{2};
 
@@ -75,8 +77,10 @@ HealthMonitor::HealthMonitor(net::Loop& loop, Machine& machine, const LaunchSite
 std::string HealthMonitor::check_quickly() {
   const Execution& site = site_.rules.execution;
   std::string fault = check_disk(site.confinement.tmp_dir, site.health.least_free_disk);
+  if (fault.empty()) fault = check_disk(site_.spool, kRoomForScripts);
   if (fault.empty() && site.health.gpus) fault = machine_.check_gpus();
-  if (!fault.empty() && last_result_ == "") {
+  fails_quickly_ = !fault.empty();
+  if (fails_quickly_ && last_result_ == "") {
     last_result_ = fault;
     plan_next();
   }
@@ -124,8 +128,10 @@ void HealthMonitor::end(const std::string& fault) {
 
 void HealthMonitor::plan_next() {
   const Duration interval = site_.rules.execution.health.interval;
-  interval_.after(last_result_ == "" ? interval : std::min(interval, kLongestPauseWhenIll),
-                  [this] { check(true); });
+  const Duration longest = last_result_ == "" ? interval
+                           : fails_quickly_   ? kBetweenQuickChecks
+                                              : kLongestPauseWhenIll;
+  interval_.after(std::min(interval, longest), [this] { check(true); });
 }
 
 }  // namespace gangway::agent

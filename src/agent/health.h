@@ -19,7 +19,7 @@ class HealthMonitor {
   // `on_result` hears of every full check.
   HealthMonitor(net::Loop& loop, Machine& machine, const LaunchSite& site, Then on_result);
 
-  // Those that cannot block: the disk of jobs' TMPDIR, and the GPUs.
+  // Those that cannot block: the disks of jobs' TMPDIR and scripts, and the GPUs.
   std::string check_quickly();
   // One that begins after this call. Calls that come while another runs share the next.
   void check(bool with_script, Then then = nullptr);
@@ -40,6 +40,7 @@ class HealthMonitor {
   std::vector<Then> next_;
   bool next_has_script_ = false;
   bool is_full_ = false;
+  bool fails_quickly_ = false;
   // A thread that a hung file system holds gets no company.
   bool thread_is_busy_ = false;
   net::Timer deadline_;

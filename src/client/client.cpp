@@ -15,6 +15,7 @@
 #include "os/clock.h"
 #include "os/cluster_directory.h"
 #include "os/environment.h"
+#include "os/files.h"
 #include "os/unix_socket.h"
 #include "wire/call_key.h"
 #include "wire/frame.h"
@@ -155,8 +156,11 @@ struct Client::Connection {
     // A job outlasts any outage, and so does a wait for its end that has begun.
     const bool awaits_end = sends > 0 && is_one_of<wire::AwaitJob>(message.call);
     if (away >= *patience && !awaits_end) {
-      give_up(Fault::Unreachable, fmt::format("the controller at {} {}", path, trouble),
-              "start it with `gangway up`, or see its log");
+      const bool has_joined = ::access((os::parent_directory(path) + "/relay.sock").c_str(), F_OK) == 0;
+      give_up(Fault::Unreachable,
+              has_joined ? "this host cannot reach the controller, and `gangway doctor` says why"
+                         : fmt::format("the controller at {} {}", path, trouble),
+              has_joined ? "" : "start it with `gangway up`, or see its log");
     } else if (away >= kNoticeAfter && !std::exchange(told_user, true) && ::isatty(STDERR_FILENO) != 0) {
       os::write_all(STDERR_FILENO, fmt::format("gangway: the controller {}; waiting for it\n", trouble));
     }

@@ -62,6 +62,11 @@ std::string about_started(const Job& job, Instant now) {
   }
   const std::string nodes = fold_host_list(node_names(job.run->slots));
   const std::optional<Displacement>& displacement = job.run->displacement;
+  if (job.run->epilog_has_begun) return fmt::format("It has ended, and the site's epilog runs on {}.", nodes);
+  if (job.run->is_preparing && job.state != State::Suspended) {
+    return fmt::format("It has {}, and {} until the health check and the site's prolog there have ended.",
+                       nodes, job.state == State::Completing ? "keeps them" : "does not start");
+  }
   if (job.state == State::Completing)
     return fmt::format("It is ending, and some of its processes on {} have yet to exit.", nodes);
   if (job.state == State::Suspended) {
@@ -138,6 +143,10 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
     case WaitReason::HeldByUser: return "It is held, until its owner releases it.";
     case WaitReason::HeldByOperator: return "An operator has held it, and only an operator can release it.";
     case WaitReason::BeginTime:
+      if (job.retries_used > 0) {
+        return fmt::format("It has failed, and retry {} of {} is {} away.", job.retries_used,
+                           job.rules->retries, spoken(job.not_before - state.now));
+      }
       return fmt::format("Its begin time is {} away.", spoken(job.not_before - state.now));
     case WaitReason::ArrayThrottle:
       return fmt::format("Its array may run only {} at once.", counted(job.array->throttle, "task"));

@@ -178,7 +178,8 @@ void Agents::send_settings(const LinkPtr& link) {
 void Agents::send_settings() {
   for (const LinkPtr& link : links_) {
     if (!link->name.empty()) send_settings(link);
-    if (link->interval != Duration{} && link->interval != heartbeat_interval(context_.cluster->policy())) welcome(link);
+    if (link->interval != Duration{} && link->interval != heartbeat_interval(context_.cluster->policy()))
+      welcome(link);
   }
 }
 
@@ -187,6 +188,10 @@ void Agents::greet(const LinkPtr& link, const wire::Greeting& greeting) {
   if (auto same = check_version(greeting.version); !same) return reject(link, same.error());
   if (report.spec.name.empty()) return reject(link, {.problem = "the node has no name"});
   if (auto own = check_name(*link, report.spec.name); !own) return reject(link, own.error());
+  // Other users' commands connect to it, so it must not name a socket on their hosts.
+  const std::string& streams = report.spec.stream_address;
+  if (link->host && !streams.empty() && streams.substr(0, streams.rfind('@')) != report.spec.name)
+    return reject(link, {.fault = Fault::Denied, .problem = "the node's address is not its own"});
   if (const auto known = by_node_.find(report.spec.name); known != by_node_.end()) {
     const LinkPtr earlier = known->second;
     // A host that was cut off or lost power has not closed its last connection.

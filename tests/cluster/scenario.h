@@ -64,6 +64,8 @@ class Scenario {
   Result<> edit(EditPolicy command, const Caller& caller = kRoot);
   void set_node(const std::string& name, NodeAction action);
   void set_policy(Policy policy);
+  // After a call straight to the core.
+  void settle();
   void advance(Duration length);
   // From what was stored.
   void restart();
@@ -94,7 +96,6 @@ class Scenario {
     Instant ends;
   };
 
-  void settle();
   void store(const Changes& changes);
   void obey(const Effect& effect);
   void exit(const StepKey& key, ExitStatus status, StopCause cause);

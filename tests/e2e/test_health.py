@@ -138,6 +138,8 @@ def test_a_job_that_is_cancelled_during_its_prolog_never_runs_and_gets_its_epilo
     cluster = site(HOOKS, prolog=f"echo >begun; {UNTIL_GO}; echo prolog >>order", epilog="echo epilog >>order")
     job = cluster.sbatch("--wrap", "echo job >>order")
     eventually((cluster.work / "begun").exists)
+    assert cluster.out("squeue", "-h", "-o", "%t %r") == "R Prolog"
+    assert "does not start until the health check and the site's prolog" in cluster.out("gangway", "why", job)
     cluster.out("scancel", job)
     (cluster.work / "go").touch()
     assert cluster.finish(job).startswith("CANCELLED")
@@ -197,6 +199,7 @@ def test_retries_run_out_and_a_cancel_ends_them(cluster):
     assert (done.returncode, cluster.text_of("runs")) == (4, "run\nrun")
     job = cluster.sbatch("--retries=5", "--retry-delay=1h", "--wrap", "false")
     eventually(lambda: cluster.out("squeue", "-h", "-j", job, "-o", "%r") == "BeginTime")
+    assert "retry 1 of 5" in cluster.out("gangway", "why", job)
     cluster.out("scancel", job)
     assert cluster.finish(job).startswith("CANCELLED")
 
@@ -249,7 +252,7 @@ def test_a_roll_returns_a_node_only_when_it_has_booted_again(site):
     if os.geteuid() != 0 or subprocess.run(["unshare", "--mount", "true"], check=False).returncode != 0:
         pytest.skip("only root can show an agent another boot")
     cluster = site("roll: {command: {work}/work, timeout: 2s}", work="echo $SLURMD_NODENAME >>rolled")
-    cluster.out("gangway", "node", "roll", "n1")
+    cluster.out("scontrol", "reboot", "ASAP", "nextstate=resume", "n1")
     eventually(lambda: "not back after 2 seconds" in node(cluster, "n1")["reason"])
     cluster.kill("agent-n1")
     cluster.kill("keeper-n1")

@@ -66,6 +66,7 @@ def test_a_job_from_a_login_node_runs_on_two_hosts_as_its_user(site):
     assert {name: host["role"] for name, host in site.login.hosts().items()} == {
         "head": "login", "login": "login", "n1": "compute", "n2": "compute"}
     assert sorted(site.login.nodes()) == ["n1", "n2"]
+    assert f"NodeAddr={site.n[2].address} " in site.login.out("scontrol", "show", "node", "n2")
 
 
 def test_megabytes_cross_hosts_both_ways_unchanged(site):
@@ -97,6 +98,24 @@ def test_one_user_cannot_cancel_signal_enter_or_read_anothers_job(site):
     assert "secret" in site.login.out("scontrol", "write", "batch_script", job, "-", user=ALICE)
     site.login.out("scancel", job, own)
     site.login.finish(f"{job},{own}")
+
+
+def test_a_steps_streams_are_closed_to_others_on_its_own_node_and_through_a_relay(site):
+    step, say, hear = counting_step(site.login)
+    job = int(site.login.out("squeue", "-ho", "%i"))
+    # An Attach for step 0 of the job, with no ticket.
+    attach = bytes([0x0A, 6, 0x08, 1, 0x12, 2, 0x08, job])
+    client = ("import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); "
+              "s.sendall(sys.stdin.buffer.read()); print(s.recv(999))")
+    for host, name, messages in [(site.n[1], "streams-n1.sock", [attach]),
+                                 (site.login, "relay.sock", [f"n1@{site.n[1].address}:7421".encode(), attach])]:
+        frames = b"".join(len(message).to_bytes(4, "little") + message for message in messages)
+        answer = host.run("/usr/bin/python3", "-c", client, host.dir / "run" / name, input=frames, text=False, user=BOB)
+        assert b"belongs to another user" in answer.stdout, answer
+    say()
+    hear()
+    assert step.communicate("", timeout=30) == ("", "")
+    site.login.finish(str(job))
 
 
 def test_a_compute_node_speaks_only_for_users_with_a_job_on_it(site):

@@ -9,6 +9,7 @@
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/node_values.h"
 #include "dialect/slurm/policy_values.h"
+#include "os/tcp_socket.h"
 
 namespace gangway::cli::scontrol {
 namespace {
@@ -24,6 +25,13 @@ std::string reason_line(const NodeView& view) {
   if (node.reason_time == Instant{}) return line;
   return fmt::format("{} [{}@{}]", line, node.reason_user.empty() ? "gangway" : node.reason_user,
                      timestamp_text(node.reason_time));
+}
+
+// A joined node's streams are at NAME@HOST:PORT.
+std::string node_address(const NodeSpec& spec) {
+  const std::string_view streams = spec.stream_address;
+  const auto endpoint = os::Endpoint::parse(streams.substr(streams.rfind('@') + 1), os::kAgentPort);
+  return endpoint ? endpoint->host : spec.host_name;
 }
 
 std::string seconds_text(Duration length) {
@@ -59,7 +67,8 @@ Record node_record(const NodeView& view, bool details) {
   record.insert(
       record.end(),
       {
-          fmt::format("NodeAddr={0} NodeHostName={0} Version={1}", spec.host_name, kSlurmRelease),
+          fmt::format("NodeAddr={} NodeHostName={} Version={}", node_address(spec), spec.host_name,
+                      kSlurmRelease),
           fmt::format("OS={} ", spec.operating_system),
           fmt::format("RealMemory={} AllocMem={} FreeMem={} Sockets={} Boards=1", spec.capacity.memory.mib(),
                       view.allocated.memory.mib(),
@@ -134,6 +143,7 @@ Record partition_record(const Partition& partition, const ClusterView& cluster) 
 // Only the keys that mean something here, each with the value that would make Slurm act as Gangway does.
 std::vector<std::string> config_lines(const wire::ClusterInfo& info) {
   const Policy& policy = info.cluster.policy;
+  const Execution& site = policy.execution;
   const std::string devices = device_kinds_text(info.cluster.nodes, "gres/");
   const std::vector<std::pair<std::string_view, std::string>> settings{
       {"AccountingStorageEnforce", policy.accounts.empty() ? "none" : "associations,limits,qos,safe"},
@@ -146,10 +156,12 @@ std::vector<std::string> config_lines(const wire::ClusterInfo& info) {
       {"DependencyParameters", "(null)"},
       {"DisableRootJobs", "No"},
       {"EnforcePartLimits", "ANY"},
-      {"Epilog", "(null)"},
+      {"Epilog", or_null(site.hooks.epilog)},
       {"FirstJobId", "1"},
       {"GANGWAY_VERSION", info.controller_version},
       {"GresTypes", or_null(device_kinds_text(info.cluster.nodes, ""))},
+      {"HealthCheckInterval", seconds_text(site.health.interval)},
+      {"HealthCheckProgram", or_null(site.health.script)},
       {"JobFileAppend", "0"},
       {"JobRequeue", policy.requeue_by_default ? "1" : "0"},
       {"KillOnBadExit", "0"},
@@ -159,7 +171,7 @@ std::vector<std::string> config_lines(const wire::ClusterInfo& info) {
       {"MaxArraySize", std::to_string(policy.max_array_tasks)},
       {"MaxMemPerNode", "UNLIMITED"},
       {"MinJobAge", seconds_text(policy.keep_ended)},
-      {"MpiDefault", "none"},
+      {"MpiDefault", "pmix"},
       {"NEXT_JOB_ID", std::to_string(number(info.cluster.next_job))},
       {"OverTimeLimit", "0 min"},
       {"PreemptMode", std::string{slurm::preempt_mode_text(policy, std::nullopt)}},
@@ -167,17 +179,22 @@ std::vector<std::string> config_lines(const wire::ClusterInfo& info) {
       {"PriorityDecayHalfLife", slurm::duration_text(policy.scheduling.half_life)},
       {"PriorityType", "priority/multifactor"},
       {"PrivateData", "none"},
-      {"Prolog", "(null)"},
+      {"Prolog", or_null(site.hooks.prolog)},
+      {"PrologFlags", "Alloc"},
+      {"RebootProgram", or_null(site.roll.command)},
       {"ReturnToService", "1"},
       {"SchedulerParameters", "(null)"},
       {"SchedulerType", policy.backfill ? "sched/backfill" : "sched/builtin"},
       {"SelectType", "select/cons_tres"},
-      {"SelectTypeParameters", "CR_CPU_MEMORY"},
+      {"SelectTypeParameters", site.cpu == CpuUnit::Core ? "CR_CORE_MEMORY" : "CR_CPU_MEMORY"},
       {"SlurmUser", fmt::format("{}({})", info.controller_user.name, info.controller_user.uid.value_or(0))},
       {"SlurmctldHost[0]", info.controller_host},
       {"SlurmdTimeout", seconds_text(policy.node_timeout)},
       {"SLURM_CONF", info.config_path},
       {"SLURM_VERSION", std::string{kSlurmRelease}},
+      {"TaskEpilog", or_null(site.hooks.task_epilog)},
+      {"TaskProlog", or_null(site.hooks.task_prolog)},
+      {"TmpFS", site.confinement.tmp_dir},
       {"TopologyPlugin", "topology/none"},
       {"WaitTime", "0 sec"},
   };

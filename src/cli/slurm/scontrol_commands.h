@@ -28,6 +28,8 @@ void write(Session& session, Words words);
 void update(Session& session, Words words);
 void create(Session& session, Words words);
 void remove(Session& session, Words words);
+void reboot(Session& session, Words words);
+void cancel_reboot(Session& session, Words words);
 void update_job(Session& session, Words words);
 void create_reservation(Session& session, Words words);
 void update_reservation(Session& session, Words words);

@@ -63,7 +63,7 @@ constexpr auto kNodeStates = std::to_array<NodeStateName>({
     {{"IDLE", 3}, NodeAction::Resume},
     {{"NORESP", 3}},
     {{"FUTURE", 3}},
-    {{"CANCEL_REBOOT", 3}},
+    {{"CANCEL_REBOOT", 3}, NodeAction::CancelRoll},
     {{"POWER_UP", 7}},
     {{"POWER_DOWN_ASAP", 7}},
     {{"POWER_DOWN_FORCE", 12}},
@@ -201,6 +201,29 @@ void remove(Session& session, Words words) {
   if (object == Object::Node) return remove_nodes(session, settings);
   if (object == Object::Reservation) return remove_reservation(session, settings.front());
   session.complain("Invalid deletion entity: " + words.front());
+}
+
+void reboot(Session& session, Words words) {
+  ControlNodes change{.action = NodeAction::Roll};
+  for (const std::string& word : words) {
+    const auto [key, value] = Setting{word};
+    if (value && Keyword{"Reason", 1}.matches(key)) {
+      change.comment = *value;
+    } else if (value && !(Keyword{"nextstate", 4}.matches(key) && Keyword{"RESUME", 3}.matches(*value))) {
+      return session.refuse(fmt::format(
+          "Gangway does not support {}; a node that is to stay out of service must be drained first", word));
+    } else if (!value && !equal_ignoring_case(word, "ASAP") && !read_node_names(session, word, change)) {
+      return;
+    }
+  }
+  if (change.nodes.empty()) return session.refuse("Missing node list. Specify ALL|<NodeList>");
+  change.at_once = static_cast<std::uint32_t>(change.nodes.size());
+  if (const auto done = session.client.call(std::move(change)); !done)
+    session.complain("scontrol: error", done.error());
+}
+
+void cancel_reboot(Session& session, Words words) {
+  update_nodes(session, std::array<std::string, 2>{"NodeName=" + words.front(), "State=CANCEL_REBOOT"});
 }
 
 }  // namespace gangway::cli::scontrol

@@ -113,6 +113,7 @@ std::vector<std::string_view> wait_reason_names() {
 
 std::string reason_text(const JobView& view) {
   if (view.job.outcome.is_set()) return std::string{end_reason_text(view.job)};
+  if (view.job.run->is_preparing) return "Prolog";
   if (view.reason == WaitReason::NodesUnavailable) {
     return "ReqNodeNotAvail, UnavailableNodes:" + view.nodes_in_question;
   }
