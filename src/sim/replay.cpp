@@ -101,7 +101,10 @@ Result<std::unique_ptr<Cluster>> make_cluster(Policy policy, const std::vector<N
   policy.keep_ended = std::chrono::hours{1};
   auto cluster = std::make_unique<Cluster>(std::move(policy), Snapshot{}, now);
   for (const NodeSpec& node : nodes) {
-    if (auto joined = cluster->node_reported({.spec = node}, now); !joined) return fail(joined.error());
+    NodeReport report{.spec = node};
+    // A real cluster's nodes would be asked to prepare for each job, and nothing here answers.
+    report.spec.checks_health = false;
+    if (auto joined = cluster->node_reported(report, now); !joined) return fail(joined.error());
   }
   cluster->tick(now);
   std::ignore = cluster->take_outbox();
