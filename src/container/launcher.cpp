@@ -133,15 +133,19 @@ std::string ulimit_option(std::string_view name, decltype(RLIMIT_NOFILE) resourc
                      std::min(limit.rlim_max, ceiling));
 }
 
-// Podman's own --cgroups=disabled insists on a PID namespace, across which MPI's ranks share no memory.
+// Leaves the container in the job's cgroup. Podman's own --cgroups=disabled insists on a PID namespace,
+// across which MPI's ranks share no memory.
 Words podman_run() {
-  // crun refuses a host that has controllers in both versions of cgroups. There runc makes no cgroup for a
-  // user, and for root one inside the job's, since the path is relative.
-  if (!trim(os::read_file("/sys/fs/cgroup/unified/cgroup.controllers").value_or("")).empty())
-    return {"podman", "--cgroup-manager=cgroupfs", "--runtime=runc",
-            "run",    "--cgroup-parent=.",         "--pids-limit=0"};
-  return {"podman", "--cgroup-manager=cgroupfs", "--runtime=crun", "--runtime-flag=cgroup-manager=disabled",
-          "run"};
+  Words words{"podman", "--cgroup-manager=cgroupfs"};
+  // crun refuses a host that has controllers in both versions of cgroups.
+  if (trim(os::read_file("/sys/fs/cgroup/unified/cgroup.controllers").value_or("")).empty()) {
+    append(words, {"--runtime=crun", "--runtime-flag=cgroup-manager=disabled", "run"});
+  } else {
+    append(words, {"--runtime=runc", "run"});
+    // runc makes no cgroup for a user. For root it does, and a relative path puts that inside the job's.
+    if (::geteuid() == 0) append(words, {"--cgroup-parent=.", "--pids-limit=0"});
+  }
+  return words;
 }
 
 Words podman_command(const Request& request, const ReadyImage& image, const std::vector<Mount>& mounts) {
@@ -151,8 +155,10 @@ Words podman_command(const Request& request, const ReadyImage& image, const std:
   append(words, {"--cgroups=no-conmon", "--cgroupns=host",
                  ulimit_option("nofile", RLIMIT_NOFILE, "/proc/sys/fs/nr_open"),
                  ulimit_option("nproc", RLIMIT_NPROC, "/proc/sys/kernel/pid_max"), "--network=host",
-                 "--ipc=host", "--pid=host", "--uts=host", "--security-opt=label=disable", "--pull=never",
+                 "--pid=host", "--uts=host", "--security-opt=label=disable", "--pull=never",
                  "--label=gangway", fmt::format("--preserve-fds={}", kEnvironmentFd - STDERR_FILENO)});
+  // Podman shares the host's IPC only together with that directory.
+  words.emplace_back(exists("/dev/mqueue") ? "--ipc=host" : "--volume=/dev/shm:/dev/shm");
   if (::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1) append(words, {"--tty", "--detach-keys="});
   if (request.remaps_root || ::geteuid() == 0) {
     words.emplace_back("--user=0:0");
