@@ -46,6 +46,8 @@ void plan_container(wire::KeeperLaunch& launch, const LaunchStep& order, std::ui
   if (!launch.spooled_script.empty()) launcher.push_back("script=" + launch.spooled_script);
   launcher.emplace_back("--");
 
+  launch.task_epilog.insert(launch.task_epilog.begin(),
+                            {launcher.front(), std::string{container::kLeaveCommand}});
   launch.command.insert(launch.command.begin(), launcher.begin(), launcher.end());
   for (wire::TaskLaunch& task : launch.tasks) {
     if (!task.command.empty()) task.command.insert(task.command.begin(), launcher.begin(), launcher.end());

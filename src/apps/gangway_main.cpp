@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
   }
   namespace container = gangway::container;
   if (argc > 1 && argv[1] == container::kLaunchCommand) return container::launch_main(argc - 1, argv + 1);
-  if (argc > 1 && argv[1] == container::kEnterCommand) return container::enter_main(argc - 1, argv + 1);
+  if (argc > 1 && argv[1] == container::kHoldCommand) return container::hold_main(argc - 1, argv + 1);
+  if (argc > 1 && argv[1] == container::kLeaveCommand) return container::leave_main(argc - 1, argv + 1);
   return cli::gangway_main(argc, argv, cli::slurm_commands());
 }

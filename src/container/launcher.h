@@ -1,19 +1,28 @@
 #pragma once
 
-// Two hidden subcommands of `gangway`, which a task runs as its user on the way into its container.
+// Hidden subcommands of `gangway`, which run as a job's user.
+//
+// A step has one container on each node. The runtime starts only a process that holds it open, and each task
+// then joins that one's namespaces and becomes its command. So a task keeps its process id, streams, signals,
+// limits and cgroup, and MPI's ranks can share memory.
 
 #include <string_view>
 
 namespace gangway::container {
 
 // `run-in-container OPTION=VALUE... -- COMMAND...`, with the options of a program's record, and `runtime` and
-// `script`. It makes the image ready, and becomes the runtime.
+// `script`.
 inline constexpr std::string_view kLaunchCommand = "run-in-container";
 int launch_main(int argc, char** argv);
 
-// `enter-container ARGUMENT...`, which the runtime starts inside: `gangway` is static, so it runs in any
-// image. It sets the task's environment, whose values a runtime would mangle, and becomes the command.
-inline constexpr std::string_view kEnterCommand = "enter-container";
-int enter_main(int argc, char** argv);
+// `hold-container [UID GID]`, which the runtime starts: `gangway` is static, so it runs in any image. With
+// the ids, it makes the container's root seem to be that user.
+inline constexpr std::string_view kHoldCommand = "hold-container";
+int hold_main(int argc, char** argv);
+
+// `leave-container [COMMAND...]`, after each task. The last removes the container. Then it becomes the
+// command.
+inline constexpr std::string_view kLeaveCommand = "leave-container";
+int leave_main(int argc, char** argv);
 
 }  // namespace gangway::container

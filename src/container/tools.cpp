@@ -33,6 +33,8 @@ Words apptainer(Words arguments) {
   return arguments;
 }
 
+std::string scratch_directory() { return os::variable("TMPDIR").value_or("/tmp"); }
+
 std::optional<std::string> find_tool(std::string_view name) {
   for (const std::string& folder : split_list(os::variable("PATH").value_or(""), ':')) {
     std::string path = fmt::format("{}/{}", folder, name);

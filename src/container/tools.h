@@ -12,6 +12,9 @@ namespace gangway::container {
 
 using Words = std::vector<std::string>;
 
+// The job's TMPDIR.
+std::string scratch_directory();
+
 // On PATH.
 std::optional<std::string> find_tool(std::string_view name);
 

@@ -71,7 +71,7 @@ constexpr auto kOptions = std::to_array<SubmitOption>({
     idle({"container", 0, "PATH"}, kAll, nullptr, "SBATCH_CONTAINER SALLOC_CONTAINER SRUN_CONTAINER"),
     pyxis({"container-entrypoint", 0, "", "run the command through the image's entry point"},
           container_value::choice, "PYXIS_CONTAINER_ENTRYPOINT"),
-    pyxis({"container-entrypoint-log"}, nullptr, ""),
+    later(idle({"container-entrypoint-log"}, kAll)),
     pyxis({"container-env", 0, "NAMES", "variables whose value in the job wins over the image's"},
           container_value::variables, "PYXIS_CONTAINER_ENV"),
     later(idle({"container-id", 0, "ID"}, kAll)),
