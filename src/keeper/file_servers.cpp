@@ -8,7 +8,8 @@ namespace gangway::keeper {
 
 bool serves_container_files(pid_t pid) {
   const std::string name = os::read_file(fmt::format("/proc/{}/comm", pid)).value_or("");
-  return name == "squashfuse\n" || name == "squashfuse_ll\n" || name == "fuse-overlayfs\n" || name == "fuse2fs\n";
+  return name == "squashfuse\n" || name == "squashfuse_ll\n" || name == "fuse-overlayfs\n" ||
+         name == "fuse2fs\n";
 }
 
 }  // namespace gangway::keeper

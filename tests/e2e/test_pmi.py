@@ -8,11 +8,13 @@ import socket
 import sys
 import textwrap
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
 from conftest import eventually
+from network import ALICE, new_network
 
 CLIENT = (Path(__file__).parent / "pmi_client.py").read_text()
 
@@ -197,6 +199,45 @@ def test_exchanges_need_neither_controller_nor_agent(make_cluster):
     assert sorted(process.stdout.readline() for _ in range(2)) == ["0\n", "1\n"]
     cluster.up()
     assert process.wait(timeout=30) == 0
+
+
+def test_exchanges_between_hosts_outlast_a_cut_and_restarts():
+    body = """
+        init()
+        for turn in range(4):
+            Path(f"at{turn}-{RANK}").write_text("\\n")
+            wait_for(f"go{turn}")
+            put(f"key{RANK}", turn)
+            barrier()
+            assert get(f"key{1 - RANK}") == str(turn)
+            barrier()
+        finalize()
+        print("agreed")
+    """
+    with new_network() as network:
+        login, far = network.cluster().login, network.n[2]
+        step = login.start("srun", "-Q", "-N2", *task(body), user=ALICE)
+
+        @contextlib.contextmanager
+        def turn(number):
+            login.text_of(f"at{number}-0"), login.text_of(f"at{number}-1")
+            yield (login.work / f"go{number}").touch
+
+        with turn(0) as go, far.cut_off():
+            go()
+            time.sleep(1)
+            assert not (login.work / "at1-0").exists()
+        with turn(1) as go:
+            mend = far.break_connections()
+            go()
+            time.sleep(1)
+            mend()
+        for number, host in ((2, far), (3, login)):
+            with turn(number) as go:
+                host.kill(f"agent-{host.name}")
+                go()
+                host.up()
+        assert step.communicate(timeout=60) == ("agreed\nagreed\n", "")
 
 
 def test_the_server_starts_at_need_and_its_death_ends_the_step(nodes):
