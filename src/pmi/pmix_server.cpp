@@ -254,6 +254,7 @@ std::string with_commas(const IndexSet& ranks) {
 // From these two libpmix works out where every rank is.
 void add_maps(InfoList& facts) {
   std::vector<std::string> ranks;
+  ranks.reserve(server.plan->ranks.size());
   for (const IndexSet& on_node : server.plan->ranks) ranks.push_back(with_commas(on_node));
   char* map = nullptr;
   if (PMIx_generate_regex(join(server.plan->nodes, ",").c_str(), &map) == PMIX_SUCCESS)

@@ -289,7 +289,8 @@ def test_a_step_or_job_gets_no_variables_of_the_step_that_started_it(nodes):
 
 
 def test_only_the_steps_user_is_heard_on_its_port(nodes, other_user):
-    process = nodes.start("srun", "-wn1", "sh", "-c", "echo $PMIX_SERVER_URI4 >uri; until [ -e go ]; do sleep 0.02; done")
+    body = "echo $PMIX_SERVER_URI4 >uri; until [ -e go ]; do sleep 0.02; done"
+    process = nodes.start("srun", "-wn1", "sh", "-c", body)
     port = re.search(r":(\d+)$", nodes.text_of("uri"))[1]
     # The server waits for a caller whom it has let in, and hangs up on any other.
     call = ("bash", "-c", f"read -t $0 </dev/tcp/127.0.0.1/{port}")
