@@ -1,16 +1,20 @@
 #include "keeper/scratch_space.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 
 #include "keeper/tree_removal.h"
 #include "os/clock.h"
@@ -20,6 +24,7 @@ namespace gangway::keeper {
 namespace {
 
 constexpr std::size_t kMostRemovers = 4;
+constexpr std::size_t kMostSpares = 256;
 constexpr Duration kTimeToRemoveAtEnd = std::chrono::seconds{1};
 
 // A remover may outlive the keeper, and must then hold neither its sockets nor the lock on its pid file.
@@ -31,6 +36,24 @@ void close_all_but(std::set<int> kept) {
     first = static_cast<unsigned>(descriptor) + 1;
   }
   ::close_range(first, ~0U, 0);
+}
+
+// Empty unless the directory is empty and private, with no list of permissions for new files to take.
+std::optional<uid_t> owner_if_as_new(int parent, const std::string& name) {
+  const os::Descriptor directory{
+      ::openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+  struct stat status{};
+  // One that has held many files stays large, and slow to list.
+  if (::fstat(directory.get(), &status) != 0 || (status.st_mode & ALLPERMS) != S_IRWXU ||
+      status.st_size > status.st_blksize ||
+      ::fgetxattr(directory.get(), "system.posix_acl_default", nullptr, 0) > 0) {
+    return std::nullopt;
+  }
+  // "." and ".." take 24 bytes each.
+  constexpr ssize_t kEmptyListing = 48;
+  alignas(dirent64) std::array<char, 512> listing{};
+  if (::getdents64(directory.get(), listing.data(), listing.size()) != kEmptyListing) return std::nullopt;
+  return status.st_uid;
 }
 
 }  // namespace
@@ -69,6 +92,7 @@ Result<std::string> ScratchSpace::make(const std::string& place, const std::stri
   if (!home) return fail(home.error());
   const int parent = (*home)->directory.get();
   std::string path = fmt::format("{}/{}", (*home)->path, name);
+  if (reuse_spare(**home, name, user.uid)) return path;
   if (::mkdirat(parent, name.c_str(), 0700) != 0) return os::system_failure("cannot make " + path);
   if (user.uid == ::geteuid() ||
       ::fchownat(parent, name.c_str(), user.uid, user.gid, AT_SYMLINK_NOFOLLOW) == 0)
@@ -85,9 +109,32 @@ void ScratchSpace::discard(const std::string& path) {
   if (home == homes_.end()) return;
   const int parent = home->second.directory.get();
   const std::string name = path.substr(home_path.size() + 1);
-  if (::unlinkat(parent, name.c_str(), AT_REMOVEDIR) == 0 || errno == ENOENT) return;
-  const std::string aside = fmt::format(".ended-{}", discarded_++);
-  doomed_.push_back({parent, ::renameat(parent, name.c_str(), parent, aside.c_str()) == 0 ? aside : name});
+  const std::optional<uid_t> owner = owner_if_as_new(parent, name);
+  std::string aside = fmt::format(".{}-{}", owner ? "spare" : "ended", discarded_++);
+  if (::renameat(parent, name.c_str(), parent, aside.c_str()) != 0) return remove_later(parent, name);
+  if (!owner) return remove_later(parent, std::move(aside));
+  std::vector<Spare>& spares = home->second.spares;
+  spares.push_back({*owner, std::move(aside)});
+  if (spares.size() <= kMostSpares) return;
+  remove_later(parent, std::move(spares.front().name));
+  spares.erase(spares.begin());
+}
+
+// Never another user's, who may still have it open.
+bool ScratchSpace::reuse_spare(Home& home, const std::string& name, uid_t user) {
+  const auto spare = std::ranges::find(home.spares, user, &Spare::owner);
+  if (spare == home.spares.end()) return false;
+  std::string old = std::move(spare->name);
+  home.spares.erase(spare);
+  const int parent = home.directory.get();
+  if (owner_if_as_new(parent, old) == user && ::renameat(parent, old.c_str(), parent, name.c_str()) == 0)
+    return true;
+  remove_later(parent, std::move(old));
+  return false;
+}
+
+void ScratchSpace::remove_later(int parent, std::string name) {
+  doomed_.push_back({parent, std::move(name)});
   start_remover();
 }
 
@@ -96,8 +143,7 @@ void ScratchSpace::discard_left_over(const std::string& path) {
   struct stat status{};
   if (::lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid()) return;
   on_made_(path);
-  doomed_.push_back({AT_FDCWD, path});
-  start_remover();
+  remove_later(AT_FDCWD, path);
 }
 
 void ScratchSpace::child_ended(pid_t pid) {

@@ -16,7 +16,8 @@
 namespace gangway::keeper {
 
 // Jobs' temporary directories. They lie in one of the keeper's own, where no user can put anything in their
-// way, and child processes remove them, so that the keeper never waits for that.
+// way, and child processes remove them, so that the keeper never waits for that. Making and removing even an
+// empty one can wait for the disk, so those are kept for their users' next jobs.
 class ScratchSpace {
  public:
   // `on_made` is told of each directory of the keeper's own.
@@ -37,9 +38,15 @@ class ScratchSpace {
   void child_ended(pid_t pid);
 
  private:
+  struct Spare {
+    uid_t owner = 0;
+    std::string name;
+  };
   struct Home {
     std::string path;
     os::Descriptor directory;
+    // The longest unused comes first.
+    std::vector<Spare> spares;
   };
   struct Doomed {
     // AT_FDCWD with a whole path.
@@ -48,6 +55,8 @@ class ScratchSpace {
   };
 
   Result<Home*> home_in(const std::string& place);
+  bool reuse_spare(Home& home, const std::string& name, uid_t user);
+  void remove_later(int parent, std::string name);
   void start_remover();
 
   std::function<void(const std::string&)> on_made_;

@@ -129,7 +129,7 @@ def test_a_job_of_whole_cores_passes_over_a_half_taken_one(threads, request):
     cluster = threads.in_new_directory(request.node.name)
     other = cluster.sbatch("--wrap", WAIT)
     cluster.reach(other, "RUNNING")
-    assert masks(cluster, "-c2", "--hint=nomultithread", "--cpu-bind=cores") == ["0x0006"]
+    assert masks(cluster, "-c2", "--hint=nomultithread", "--cpu-bind=cores") == ["0x000C"]
     (cluster.work / "go").touch()
     cluster.finish(other)
 

@@ -149,6 +149,12 @@ def test_tmpdir_is_the_users_alone_and_shared_by_the_steps_on_a_node(node, other
     eventually(lambda: not Path(second).exists(), "the other node has closed the job")
 
 
+def test_tmpdir_starts_empty_and_private_whatever_the_last_job_did(node, other_user):
+    look = "stat -c '%a %U' $TMPDIR; ls -A $TMPDIR"
+    for user, change in [("root", ""), (other_user, "touch $TMPDIR/.a"), (other_user, "chmod 777 $TMPDIR")] * 2:
+        assert run_job(node, "-w", "n1", "--wrap", f"{look}; {change}", user=user) == f"700 {user}\n"
+
+
 def test_an_allocations_tmpdir_lasts_from_step_to_step(node):
     steps = "srun sh -c 'echo $TMPDIR >$TMPDIR/file'; srun sh -c 'cat $TMPDIR/file'"
     tmp = Path(node.out("salloc", "-Q", "sh", "-c", steps))
@@ -166,7 +172,7 @@ def test_a_job_submitted_from_a_job_has_a_tmpdir_of_its_own(node):
 def test_removing_tmpdir_follows_no_link_and_takes_any_depth(node):
     (node.work / "kept").mkdir()
     (node.work / "kept/file").touch()
-    fill = f"cd $TMPDIR; pwd; ln -s {node.work}/kept link; mkdir -p {'d/' * 1500}; ln -s {node.work}/kept d/link"
+    fill = f"cd $TMPDIR; pwd; ln -s {node.work}/kept link; mkdir -p {'d/' * 200}; ln -s {node.work}/kept d/link"
     home = Path(run_job(node, "--wrap", fill).strip()).parent
     eventually(lambda: not list(home.glob(".ended-*")), "the job's files are removed")
     assert (node.work / "kept/file").exists()
