@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "base/environment_block.h"
+#include "keeper/file_servers.h"
 #include "keeper/live_usage.h"
 #include "os/clock.h"
 
@@ -148,11 +149,11 @@ void RunningStep::signal(int number, bool whole_tree) {
     if (!whole_tree || ::kill(-pid, number) != 0) ::kill(pid, number);
   }
   if (!whole_tree) return;
-  for (const pid_t pid : shop_.processes.marked(mark_)) {
-    if (!tasks_.contains(pid) && !tasks_.contains(::getpgid(pid))) ::kill(pid, number);
-  }
-  for (const pid_t pid : strays()) {
-    if (!tasks_.contains(pid) && !tasks_.contains(::getpgid(pid))) ::kill(pid, number);
+  for (const std::vector<pid_t>& others : {shop_.processes.marked(mark_), strays()}) {
+    for (const pid_t pid : others) {
+      if (tasks_.contains(pid) || tasks_.contains(::getpgid(pid))) continue;
+      if (number == SIGKILL || !serves_container_files(pid)) ::kill(pid, number);
+    }
   }
 }
 
