@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #include "os/descriptor.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/paths.h"
 
 namespace gangway::container {
 namespace {
@@ -181,6 +183,22 @@ Result<Words> enter(std::span<char*> arguments) {
   return request->command;
 }
 
+// A user's first call of Podman leaves a process behind, which would sit out the grace period of a step that
+// is stopped. Those of this step have its limit on file locks (keeper/processes.h).
+void end_podmans_pause() {
+  rlimit own{};
+  ::getrlimit(RLIMIT_LOCKS, &own);
+  for (const std::string& entry : os::directory_entries("/proc")) {
+    const pid_t pid = parse_number<pid_t>(entry).value_or(0);
+    rlimit theirs{};
+    if (pid == 0 || ::prlimit(pid, RLIMIT_LOCKS, nullptr, &theirs) != 0 || theirs.rlim_cur != own.rlim_cur)
+      continue;
+    const std::string name = os::read_file(fmt::format("/proc/{}/comm", pid)).value_or("");
+    if (own.rlim_cur != RLIM_INFINITY && (name == "podman pause\n" || name == "catatonit\n"))
+      ::kill(pid, SIGKILL);
+  }
+}
+
 void remove_if_deserted(const Roster& roster) {
   if (std::ranges::any_of(roster.all(Roster::kTask), [](pid_t task) { return ::kill(task, 0) == 0; })) return;
   for (const pid_t holder : roster.all(Roster::kHolder)) ::kill(holder, SIGKILL);
@@ -189,6 +207,7 @@ void remove_if_deserted(const Roster& roster) {
     static_cast<void>(
         run_tool({"podman", "--cgroup-manager=cgroupfs", "rm", "--force", "--time=0", step_label()}));
   }
+  end_podmans_pause();
   roster.clear();
 }
 
