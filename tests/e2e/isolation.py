@@ -13,8 +13,10 @@ def _can_divide(controller):
         return False
     if not (TREE / "cgroup.controllers").exists():
         return os.access(TREE / controller / "tasks", os.W_OK)
-    offered = [*(TREE / "cgroup.controllers").read_text().split(), "devices"]
-    return controller in offered and os.access(TREE / "cgroup.procs", os.W_OK)
+    own = TREE / Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip().removesuffix("gangway-daemons")
+    is_ours = not Path("/run/systemd/system").exists() or "trusted.delegate" in os.listxattr(own)
+    offered = [*(own / "cgroup.controllers").read_text().split(), "devices"]
+    return is_ours and controller in offered and os.access(own / "cgroup.procs", os.W_OK)
 
 
 def needs_cgroups(controller):

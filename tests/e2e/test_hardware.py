@@ -6,11 +6,12 @@ import re
 import stat
 
 import pytest
-from conftest import BUILD, eventually
 from isolation import needs_cgroups, run_job
 
+from conftest import BUILD, eventually
+
 # The kernel numbers the second thread of each core after all the first ones, as here.
-TWO_SOCKETS = {"HWLOC_SYNTHETIC": "pack:2 [numa(memory=4GB)] core:4 pu:2(indexes=2*8:1*2)"}
+TWO_SOCKETS = {"HWLOC_SYNTHETIC": "pack:2 [numa(memory=4294967296)] core:4 pu:2(indexes=2*8:1*2)"}
 MASKS = "echo $SLURM_CPU_BIND_LIST"
 WAIT = "until [ -e go ]; do sleep 0.02; done"
 # Set aside for local use, so no driver has it: opening fails one way if it is allowed, and another if not.
@@ -27,8 +28,15 @@ def bring_up(make, env, *options, config=None):
     return cluster
 
 
+def srun(cluster, *arguments):
+    """Returns when the job's CPUs are free, since which the next one gets depends on that."""
+    done = cluster.run("srun", "-J", "probe", *arguments)
+    eventually(lambda: not cluster.out("squeue", "-h", "-n", "probe"), "the job has ended")
+    return done
+
+
 def masks(cluster, *options):
-    return cluster.out("srun", *options, "sh", "-c", MASKS).splitlines()[0].split(",")
+    return srun(cluster, *options, "sh", "-c", MASKS).stdout.splitlines()[0].split(",")
 
 
 class Hardware:
@@ -76,7 +84,9 @@ class Hardware:
             self.write(f"nvml/{index}/{place}/name", f"{name} MIG {profile}")
             for offset, instance in enumerate([f"gi{place}", f"gi{place}/ci0"]):
                 minor = 10 * place + offset
-                self.write(f"proc/driver/nvidia/capabilities/gpu{index}/mig/{instance}/access", f"DeviceFileMinor: {minor}")
+                self.write(
+                    f"proc/driver/nvidia/capabilities/gpu{index}/mig/{instance}/access", f"DeviceFileMinor: {minor}"
+                )
                 self.device(f"nvidia-caps/nvidia-cap{minor}")
 
     def amd(self, index, name):
@@ -88,7 +98,9 @@ class Hardware:
 
     def opened_by(self, cluster, *options):
         """The devices that a job is allowed to open."""
-        tries = "; ".join(f"cat {self.root}/dev/{path} 2>&1 | grep -q permitted || echo {path}" for path in self.devices)
+        tries = "; ".join(
+            f"cat {self.root}/dev/{path} 2>&1 | grep -q permitted || echo {path}" for path in self.devices
+        )
         return run_job(cluster, *options, "--wrap", tries).split()
 
 
@@ -108,7 +120,7 @@ def cores(make_module_cluster):
 
 
 def test_the_site_chooses_whether_a_cpu_is_a_thread_or_a_core(threads, cores):
-    assert threads.out("sinfo", "-ho", "%c %z %m") == "16 2:4:2 7629"
+    assert threads.out("sinfo", "-ho", "%c %z %m") == "16 2:4:2 8192"
     assert cores.out("sinfo", "-ho", "%c %z") == "8 2:4:1"
     assert masks(threads, "-n2", "--cpu-bind=threads") == ["0x0001", "0x0100"]
     assert masks(cores, "-n2", "--cpu-bind=cores") == ["0x0101", "0x0202"]
@@ -135,14 +147,14 @@ def test_a_job_of_whole_cores_passes_over_a_half_taken_one(threads, request):
 
 
 def test_binding_is_told_and_a_bad_one_is_refused(threads):
-    told = threads.run("srun", "-n2", "--exclusive", "--cpu-bind=v,sockets", "--mem-bind=v,local", "true")
+    told = srun(threads, "-n2", "--exclusive", "--cpu-bind=v,sockets", "--mem-bind=v,local", "true")
     assert sorted(re.sub(r"\[\d+\]", "[PID]", told.stderr).splitlines()) == [
         "cpu-bind=MASK - n1, task  0  0 [PID]: mask 0xf0f set",
         "cpu-bind=MASK - n1, task  1  1 [PID]: mask 0xf0f0 set",
         "mem-bind=MASK - n1, task  0  0 [PID]: mask 0x1 set",
         "mem-bind=MASK - n1, task  1  1 [PID]: mask 0x2 set",
     ]
-    outside = threads.run("srun", "--cpu-bind=map_cpu:7", "true")
+    outside = srun(threads, "--cpu-bind=map_cpu:7", "true")
     assert outside.returncode != 0
     assert "CPU binding outside of job step allocation" in outside.stderr
     assert 'unrecognized --cpu-bind argument "x"' in threads.run("srun", "--cpu-bind=map_cpu:1,x", "true").stderr
@@ -191,7 +203,11 @@ def test_slices_of_a_gpu_are_devices_of_their_own(make_cluster, hardware):
     hardware.nvidia(0, "NVIDIA A100-SXM4-40GB", slices=["1g.5gb", "3g.20gb", "1g.5gb"])
     hardware.nvidia(1, "NVIDIA A100-SXM4-40GB")
     cluster = bring_up(make_cluster, hardware.env)
-    assert set(cluster.out("sinfo", "-ho", "%G").split(",")) == {"gpu:a100_1g.5gb:2", "gpu:a100_3g.20gb:1", "gpu:a100:1"}
+    assert set(cluster.out("sinfo", "-ho", "%G").split(",")) == {
+        "gpu:a100_1g.5gb:2",
+        "gpu:a100_3g.20gb:1",
+        "gpu:a100:1",
+    }
     wanted = "--gres=gpu:a100_3g.20gb:1"
     assert hardware.opened_by(cluster, wanted) == ["nvidia0", "nvidia-caps/nvidia-cap10", "nvidia-caps/nvidia-cap11"]
     assert run_job(cluster, wanted, "--wrap", "echo $CUDA_VISIBLE_DEVICES") == "MIG-0/1\n"

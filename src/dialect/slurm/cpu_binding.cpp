@@ -138,7 +138,7 @@ Result<IndexSet> bind_memory(const Binding& binding, std::uint32_t local_rank, c
   if (binding.kind == Kind::Closest) return parts_of(own, &HardwareThread::domain);
   if (binding.kind == Kind::Rank) return IndexSet{domains.to_vector()[local_rank % domains.size()]};
   if (binding.kind != Kind::Listed) return IndexSet{};
-  const IndexSet listed = binding.list[local_rank % binding.list.size()] & domains;
+  IndexSet listed = binding.list[local_rank % binding.list.size()] & domains;
   if (!listed.empty()) return listed;
   return fail(Fault::Invalid, "--mem-bind names memory that the node lacks",
               "its memory domains are " + domains.to_string());
