@@ -93,6 +93,15 @@ void HealthMonitor::check(bool with_script, Then then) {
   if (current_.empty()) begin();
 }
 
+void HealthMonitor::check_for_job(Then then) {
+  if (site_.rules.execution.health.script_before_jobs) return check(true, std::move(then));
+  if (last_result_ != "" && !current_.empty()) return current_.push_back(std::move(then));
+  if (last_result_ != "") return check(true, std::move(then));
+  // The one under way has just looked at the disks, and its script may take long.
+  if (!current_.empty() && is_full_) return then(check_quickly());
+  check(false, std::move(then));
+}
+
 void HealthMonitor::begin() {
   current_ = std::exchange(next_, {});
   HealthChecks checks = site_.rules.execution.health;

@@ -23,6 +23,8 @@ class HealthMonitor {
   std::string check_quickly();
   // One that begins after this call. Calls that come while another runs share the next.
   void check(bool with_script, Then then = nullptr);
+  // Whatever the site wants checked before a job.
+  void check_for_job(Then then);
   // Empty before the first.
   [[nodiscard]] const std::optional<std::string>& last_result() const { return last_result_; }
 

@@ -29,6 +29,9 @@ Result<> HostSettings::set(std::string_view key, std::string_view value) {
       controller = std::move(at);
     });
   if (key == "address") {
+    if (value.starts_with("0.0.0.0") || value == "::" || value.starts_with("[::]"))
+      return fail(Fault::Invalid, fmt::format("other hosts cannot reach '{:.80}'", value),
+                  "give one address of this host");
     return os::Endpoint::parse(value, port).map([&](os::Endpoint at) {
       address = std::move(at.host);
       port = at.port;

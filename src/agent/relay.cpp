@@ -75,7 +75,11 @@ Result<> Relay::listen() {
 
 void Relay::refuse(std::vector<std::string> revoked_ids) {
   revoked_ids_ = std::move(revoked_ids);
-  std::erase_if(passages_, [&](const Passage& passage) { return contains(revoked_ids_, passage.host_id); });
+  for (auto next = passages_.begin(); next != passages_.end();) {
+    const auto passage = next++;
+    const net::Identity* other = passage->splice ? passage->splice->peer() : nullptr;
+    if (other != nullptr && contains(revoked_ids_, other->id)) end(passage);
+  }
 }
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): a local command's passage has its user, and its channel
@@ -121,7 +125,7 @@ void Relay::carry_stream(Place passage, std::string_view address) {
   const Result<NodeAddress> node = NodeAddress::parse(address);
   // A name would have to be looked up, and the user chose it.
   if (!node || !node->endpoint.is_numeric()) return end(passage);
-  dial(passage, node->endpoint, {.role = Role::Compute, .name = node->name}, {},
+  dial(passage, node->endpoint, {.role = Role::Compute, .name = node->name, .revoked = revoked_ids_}, {},
        wire::frame(stream::FromClient{stream::Left{}}));
 }
 
@@ -157,7 +161,6 @@ void Relay::take_stream(net::Channel& channel, std::string_view opening) {
   net::Channel keeper{loop_, std::move(*socket), ignoring_all()};
   keeper.send(wire::frame(*message));
   const auto passage = passages_.emplace(passages_.end());
-  passage->host_id = from->id;
   passage->splice.emplace(loop_, [this, passage] { end(passage); })
       .join(std::move(keeper), std::move(channel), {});
 }

@@ -32,8 +32,6 @@ class Relay {
   struct Passage {
     // Of the local command; empty for a stream from another host.
     std::optional<os::PeerCredentials> user;
-    // Enrolment::id of that host.
-    std::string host_id;
     // Until it is spliced.
     std::optional<net::Channel> local;
     bool awaits_name = false;

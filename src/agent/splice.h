@@ -18,6 +18,8 @@ class Splice {
 
   // `farewell` goes to the remote side if the local one closes first.
   void join(net::Channel&& local, net::Channel&& remote, std::string farewell);
+  // Null until the remote side has shown its certificate.
+  [[nodiscard]] const net::Identity* peer() const { return remote_ ? remote_->peer() : nullptr; }
 
  private:
   net::Channel::Handlers passing(std::optional<net::Channel>& from, std::optional<net::Channel>& to,

@@ -95,11 +95,22 @@ void StepBook::pass_on(const StepKey& key, wire::ToKeeper order) {
 
 void StepBook::admit(wire::Order order) {
   const StepKey key = launch_in(order).step.key;
-  const User& owner = *launch_in(order).job.user;
   if (waiting_.contains(key) || running_.contains(key) || exited_.contains(key) || checking_.contains(key))
     return;
   if (key.step == kPrologStep) return prepare(launch_in(order));
   if (key.step == kEpilogStep) return run_hook(launch_in(order));
+  if (key.step == kBatchStep && health_.last_result() != "") {
+    checking_.insert(key);
+    return health_.check_for_job([this, key, order = std::move(order)](const std::string& fault) {
+      if (checking_.erase(key) != 0) fault.empty() ? admit_users_step(order) : turn_down(key, fault);
+    });
+  }
+  admit_users_step(std::move(order));
+}
+
+void StepBook::admit_users_step(wire::Order order) {
+  const StepKey key = launch_in(order).step.key;
+  const User& owner = *launch_in(order).job.user;
   if (key.step == kBatchStep) {
     if (const std::string fault = health_.check_quickly(); !fault.empty()) return turn_down(key, fault);
   } else {
@@ -117,7 +128,7 @@ void StepBook::admit(wire::Order order) {
 
 void StepBook::prepare(const LaunchStep& order) {
   checking_.insert(order.step.key);
-  health_.check(site_.rules.execution.health.script_before_jobs, [this, order](const std::string& fault) {
+  health_.check_for_job([this, order](const std::string& fault) {
     if (checking_.erase(order.step.key) == 0) return;
     fault.empty() ? run_hook(order) : turn_down(order.step.key, fault);
   });
@@ -126,12 +137,15 @@ void StepBook::prepare(const LaunchStep& order) {
 // An end that the keeper has no part in needs no record: if it is lost, the order comes again.
 void StepBook::run_hook(const LaunchStep& order) {
   const StepKey& key = order.step.key;
-  if (hook_program(key.step, site_).empty()) return record({.key = key, .end = os::now()});
+  const bool was_turned_down = turned_down_.erase({key.job, key.attempt}) != 0;
+  if (was_turned_down || hook_program(key.step, site_).empty()) return record({.key = key, .end = os::now()});
   running_.try_emplace(key);
   keeper_.send(plan_hook(order, site_));
 }
 
 void StepBook::turn_down(const StepKey& key, const std::string& fault) {
+  const bool had_prolog = key.step == kBatchStep && !hook_program(kPrologStep, site_).empty();
+  if (!had_prolog && !hook_program(kEpilogStep, site_).empty()) turned_down_.insert({key.job, key.attempt});
   record({.key = key, .end = os::now(), .node_fault = fault, .fault_is_from_check = true});
 }
 

@@ -43,6 +43,7 @@ class StepBook {
   };
 
   void admit(wire::Order order);
+  void admit_users_step(wire::Order order);
   void prepare(const LaunchStep& order);
   void run_hook(const LaunchStep& order);
   void turn_down(const StepKey& key, const std::string& fault);
@@ -64,9 +65,11 @@ class StepBook {
 
   std::string spool_id_;
   std::map<StepKey, Waiting> waiting_;
-  // Prolog steps that wait for the health check.
+  // Steps that wait for the health check.
   std::set<StepKey> checking_;
   std::set<CloseJob> open_jobs_;
+  // Attempts for which nothing has run here, so that their epilog has nothing to undo.
+  std::set<CloseJob> turned_down_;
   // The path of each one's script, if it has one.
   std::map<StepKey, std::string> running_;
   std::map<StepKey, StepExited> exited_;

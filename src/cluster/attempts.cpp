@@ -269,7 +269,7 @@ void time_is_up(ClusterState& state, Record& record) {
 }
 
 void fail_with_node(ClusterState& state, Record& record, std::string detail) {
-  if (record.job.run->is_preparing) return call_off_start(state, record, std::move(detail), false);
+  if (record.job.run->is_preparing) return call_off_start(state, record, std::move(detail));
   stop_job(state, record,
            {.state = State::NodeFailed,
             .requeue = record.job.rules->may_requeue.value_or(false),

@@ -312,10 +312,13 @@ Result<std::vector<StartedStep>> Cluster::locate_steps(const Caller& caller, Job
   });
 }
 
-bool Cluster::has_job_on(const std::string& node, std::uint32_t uid) const {
-  return state_->nodes.contains(node) && std::ranges::any_of(state_->scheduler.jobs_on(node), [&](JobId id) {
-           return find(id)->user->uid == uid;
-         });
+std::vector<std::uint32_t> Cluster::gids_on(const std::string& node, std::uint32_t uid) const {
+  std::vector<std::uint32_t> gids;
+  if (!state_->nodes.contains(node)) return gids;
+  for (const JobId id : state_->scheduler.jobs_on(node)) {
+    if (const User& owner = *find(id)->user; owner.uid == uid && owner.gid) gids.push_back(*owner.gid);
+  }
+  return gids;
 }
 
 std::optional<Progress> Cluster::progress(const JobRef& ref) const { return cluster::progress(*state_, ref); }

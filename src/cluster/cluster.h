@@ -78,7 +78,8 @@ class Cluster {
   // Those that have not ended.
   [[nodiscard]] std::vector<Step> steps_of(JobId id) const;
   [[nodiscard]] Result<std::vector<StartedStep>> locate_steps(const Caller& caller, JobId id) const;
-  [[nodiscard]] bool has_job_on(const std::string& node, std::uint32_t uid) const;
+  // The gid of each job that the user has there.
+  [[nodiscard]] std::vector<std::uint32_t> gids_on(const std::string& node, std::uint32_t uid) const;
   // Empty once every record that it names has been forgotten.
   [[nodiscard]] std::optional<Progress> progress(const JobRef& ref) const;
 

@@ -47,7 +47,7 @@ std::optional<ArrayFate> find_array_fate(const ClusterState& state, JobId id) {
 }
 
 Standing standing_of(const Job& job) {
-  if (job.state == State::Pending) return {};
+  if (job.state == State::Pending || (job.run->is_preparing && !has_ended(job.state))) return {};
   return {job.run.is_set() ? job.run->start : job.outcome->end, has_ended(job.state),
           job.state == State::Completed};
 }

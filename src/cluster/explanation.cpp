@@ -140,7 +140,15 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
       return fmt::format(
           "It waits for {}, which can no longer happen. It stays until it is changed or cancelled.",
           terms_with(job, DependencyStatus::Failed));
-    case WaitReason::HeldByUser: return "It is held, until its owner releases it.";
+    case WaitReason::HeldByUser:
+      if (const auto failed = state.prolog_failures.find(submission_id(job));
+          failed != state.prolog_failures.end()) {
+        return fmt::format(
+            "The site's prolog has failed for it on {}, so it is held until its owner releases it; "
+            "`gangway nodes` has the errors.",
+            counted(failed->second, "node"));
+      }
+      return "It is held, until its owner releases it.";
     case WaitReason::HeldByOperator: return "An operator has held it, and only an operator can release it.";
     case WaitReason::BeginTime:
       if (job.retries_used > 0) {

@@ -1,14 +1,15 @@
 #include "cluster/hooks.h"
 
 #include "cluster/attempts.h"
+#include "cluster/dependencies.h"
+#include "cluster/queries.h"
 #include "cluster/steps.h"
 #include "cluster/waiting.h"
 
 namespace gangway::cluster {
 namespace {
 
-// A job whose prolog fails everywhere must not drain the whole cluster.
-constexpr std::uint32_t kMostSuspectStarts = 3;
+constexpr std::uint32_t kPrologFailuresToHold = 3;
 
 bool has_real_agent(const ClusterState& state, const Job& job) {
   const auto first = state.nodes.find(job.run->slots.front().node);
@@ -19,9 +20,7 @@ bool launch_hook(ClusterState& state, const Job& job, StepId id) {
   Step step{.key = {job.id, job.attempt, id}, .start = state.now};
   for (std::string& name : node_names(job.run->slots)) {
     const auto found = state.nodes.find(name);
-    if (found == state.nodes.end()) continue;
-    const NodeRecord& record = found->second;
-    if (record.connected || !(record.node.lost || record.node.down))
+    if (found != state.nodes.end() && can_run_hooks(found->second))
       step.slots.push_back({.node = std::move(name)});
   }
   if (step.slots.empty()) return false;
@@ -43,21 +42,34 @@ void launch_prolog(ClusterState& state, const Job& job) { launch_hook(state, job
 
 void prolog_passed(ClusterState& state, Record& record) {
   state.jobs.edit(record, [](Job& job) { job.run.edit([](Attempt& run) { run.is_preparing = false; }); });
+  state.prolog_failures.erase(submission_id(record.job));
+  wake_dependents(state, record.job);
   if (record.job.kind != JobKind::Batch) return;
   launch_script(state, record.job);
   if (record.job.state == State::Suspended) retime(state, record);
 }
 
-void call_off_start(ClusterState& state, Record& record, std::string detail, bool is_suspect) {
+void call_off_start(ClusterState& state, Record& record, std::string detail, bool may_return) {
   if (record.job.outcome.is_set()) return;
-  const bool is_last_chance = is_suspect && record.job.false_starts + 1U >= kMostSuspectStarts;
-  const bool is_batch = record.job.kind == JobKind::Batch;
-  change_job(state, record, [&](Job& job) {
-    job.run.edit([](Attempt& run) { run.is_preparing = true; });
-    if (is_last_chance && is_batch) job.holds.by_user = true;
-  });
-  stop_job(state, record,
-           {.state = State::NodeFailed, .requeue = is_batch || !is_last_chance, .detail = std::move(detail)});
+  state.jobs.edit(record, [](Job& job) { job.run.edit([](Attempt& run) { run.is_preparing = true; }); });
+  stop_job(state, record, {.state = State::NodeFailed, .requeue = may_return, .detail = std::move(detail)});
+}
+
+bool count_prolog_failure(ClusterState& state, Record& record) {
+  const JobId submission = submission_id(record.job);
+  if (++state.prolog_failures[submission] < kPrologFailuresToHold) return true;
+  if (record.job.kind != JobKind::Batch) return false;
+  for (const Record* part : records_named(state, {.id = submission})) {
+    const Job& job = part->job;
+    const bool has_not_run = job.state == State::Pending || (job.run->is_preparing && !has_ended(job.state));
+    if (has_not_run && !job.holds.by_user)
+      change_job(state, *state.jobs.find(job.id), [](Job& held) { held.holds.by_user = true; });
+  }
+  return true;
+}
+
+bool can_run_hooks(const NodeRecord& record) {
+  return record.connected || !(record.node.lost || record.node.down);
 }
 
 bool awaits_epilog(const ClusterState& state, const Job& job) {

@@ -11,9 +11,12 @@ void launch_prolog(ClusterState& state, const Job& job);
 // Every node is ready.
 void prolog_passed(ClusterState& state, Record& record);
 // Nothing of the user's has run, so the job goes back to its place whether or not it may be requeued.
-// `is_suspect` says that the job itself may be the cause.
-void call_off_start(ClusterState& state, Record& record, std::string detail, bool is_suspect);
+void call_off_start(ClusterState& state, Record& record, std::string detail, bool may_return = true);
+// Once it has failed on several nodes, the job or its array may itself be the cause, and is held. False if
+// the job has a client instead, and so must end.
+bool count_prolog_failure(ClusterState& state, Record& record);
 
+bool can_run_hooks(const NodeRecord& record);
 bool awaits_epilog(const ClusterState& state, const Job& job);
 // False if none of its nodes is left to run it.
 bool launch_epilog(ClusterState& state, Record& record);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <csignal>
 #include "base/text.h"
 #include "cluster/attempts.h"
 #include "cluster/authority.h"
@@ -13,7 +14,6 @@
 namespace gangway::cluster {
 namespace {
 
-constexpr std::string_view kSilentReason = "Not responding";
 constexpr std::int64_t kMostCpusOrDevices = 1'000'000;
 constexpr std::size_t kLeastMassSilence = 3;
 constexpr std::uint32_t kMostReprieves = 11;
@@ -76,9 +76,13 @@ void reconcile(ClusterState& state, NodeRecord& node, const NodeReport& report) 
 
   const auto job_of = [&](const StepKey& key) -> const Job& { return state.jobs.find(key.job)->job; };
   const auto send = [&](NodeOrder order) { state.outbox.effects.push_back({name, std::move(order)}); };
+  node.strays.clear();
   for (const StepKey& key : running) {
     if (!node.launches.contains(key)) {
+      // With no grace: its next attempt may be running, and writing the same files.
+      node.strays.insert(key);
       send(StopStep{key, StopCause::NodeFailure});
+      send(SignalStep{key, SIGKILL});
     } else if (const Step& step = state.steps.at(key); step.state == State::Completing) {
       send(StopStep{key, stop_cause_of(job_of(key))});
     } else {
@@ -131,7 +135,7 @@ void apply_action(ClusterState& state, NodeRecord& record, const Caller& caller,
   const bool lifted = command.action == NodeAction::Resume || command.action == NodeAction::Undrain;
   if (lifted || command.action == NodeAction::Drain) node.drained_by_check = false;
   if (lifted) clear_suspicion(state, record);
-  if (lifted && node.roll.phase > Roll::Phase::Waiting) leave_roll(state, record, true);
+  if (lifted) resume_in_roll(state, record);
   if (lifted && !node.drained && !node.down) {
     set_reason(node, std::string{node.lost ? kSilentReason : ""}, {}, node.lost ? state.now : Instant{});
   }
@@ -159,7 +163,8 @@ void remove_node(ClusterState& state, const std::string& name) {
 }  // namespace
 
 bool is_usable(const NodeRecord& record) {
-  return record.connected && !record.node.drained && !record.node.down && !record.node.lost;
+  return record.connected && !record.node.drained && !record.node.down && !record.node.lost &&
+         record.strays.empty();
 }
 
 void node_changed(ClusterState& state, const NodeRecord& record) {
@@ -224,6 +229,7 @@ Result<> node_reported(ClusterState& state, const NodeReport& report) {
     abandon(state, record, fmt::format("node {} came back with no record of its jobs", node.spec.name));
   }
   reconcile(state, record, report);
+  tell_scheduler(state, record);
   return {};
 }
 
@@ -244,7 +250,7 @@ void node_timed_out(ClusterState& state, NodeRecord& record) {
   set_lost_at(state, record, kNever);
   node.lost = true;
   if (node.reason.empty()) set_reason(node, std::string{kSilentReason}, {}, state.now);
-  state.unsaved_nodes.insert(node.spec.name);
+  node_changed(state, record);
   abandon(state, record, fmt::format("node {} stopped responding", node.spec.name));
 }
 

@@ -11,6 +11,8 @@
 
 namespace gangway::cluster {
 
+inline constexpr std::string_view kSilentReason = "Not responding";
+
 // Tells the scheduler of new nodes, sizes and labels, if there are any.
 void sync_hosts(ClusterState& state);
 bool is_usable(const NodeRecord& record);

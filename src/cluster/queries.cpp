@@ -133,8 +133,10 @@ ClusterView describe(const ClusterState& state) {
       if (state.policy.partitions[i].routes.empty() && (members[i].empty() || members[i].contains(name)))
         node.partitions.push_back(state.policy.partitions[i].name);
     }
-    node.has_completing_job = std::ranges::any_of(
-        jobs, [&](JobId id) { return state.jobs.find(id)->job.state == State::Completing; });
+    node.has_completing_job =
+        !state.nodes.at(name).strays.empty() || std::ranges::any_of(jobs, [&](JobId id) {
+          return state.jobs.find(id)->job.state == State::Completing;
+        });
   }
   std::ranges::sort(cluster.nodes, [](const NodeView& a, const NodeView& b) {
     return host_name_less(a.node.spec.name, b.node.spec.name);

@@ -15,6 +15,8 @@ using Phase = Roll::Phase;
 
 // By this beginning the roll knows its own drain from one that someone made before or during it.
 constexpr std::string_view kRollReason = "Rolling reboot: ";
+constexpr std::string_view kDraining = "waiting for its jobs to end";
+constexpr std::string_view kWorking = "the command has been ordered";
 
 void enter_phase(ClusterState& state, NodeRecord& record, Phase phase, std::string_view stage) {
   Node& node = record.node;
@@ -26,11 +28,20 @@ void enter_phase(ClusterState& state, NodeRecord& record, Phase phase, std::stri
   node_changed(state, record);
 }
 
+void lift_own_drain(ClusterState& state, NodeRecord& record) {
+  Node& node = record.node;
+  if (is_drained_for_roll(node)) {
+    node.drained = false;
+    set_reason(node, std::string{node.lost ? kSilentReason : ""}, {}, node.lost ? state.now : Instant{});
+  }
+  node_changed(state, record);
+}
+
 void tend_rolling_node(ClusterState& state, NodeRecord& record) {
   Node& node = record.node;
   if (node.roll.phase == Phase::Draining && record.connected && record.launches.empty() &&
       state.scheduler.jobs_on(node.spec.name).empty()) {
-    enter_phase(state, record, Phase::Working, "the command has been ordered");
+    enter_phase(state, record, Phase::Working, kWorking);
     state.outbox.effects.push_back({node.spec.name, RollNode{node.roll.begun, node.roll.expects_reboot}});
   } else if (record.roll_due <= state.now) {
     const std::string last = is_drained_for_roll(node) ? node.reason.substr(kRollReason.size()) : node.reason;
@@ -74,14 +85,20 @@ void join_roll(ClusterState& state, NodeRecord& record, const Caller& caller, co
 void leave_roll(ClusterState& state, NodeRecord& record, bool even_if_working) {
   Node& node = record.node;
   if (!even_if_working && (node.roll.phase == Phase::Working || node.roll.phase == Phase::Failed)) return;
-  if (is_drained_for_roll(node)) {
-    node.drained = false;
-    set_reason(node, {}, {}, {});
-  }
   node.roll = {};
   record.roll_due = kNever;
   state.rolling.erase(node.spec.name);
-  node_changed(state, record);
+  lift_own_drain(state, record);
+}
+
+void resume_in_roll(ClusterState& state, NodeRecord& record) {
+  Node& node = record.node;
+  if (node.roll.phase == Phase::Failed) return leave_roll(state, record, true);
+  if (node.roll.phase != Phase::Draining && node.roll.phase != Phase::Working) return;
+  node.drained = true;
+  set_reason(node,
+             fmt::format("{}{}", kRollReason, node.roll.phase == Phase::Draining ? kDraining : kWorking),
+             node.roll.user, state.now);
 }
 
 void node_rolled(ClusterState& state, NodeRecord& record, const Rolled& news) {
@@ -96,6 +113,10 @@ void advance_rolls(ClusterState& state) {
   std::vector<std::pair<std::size_t, NodeRecord*>> waiting;
   for (const std::string& name : state.rolling) {
     NodeRecord& record = state.nodes.at(name);
+    if (record.node.roll.phase == Phase::Draining && (record.node.lost || record.node.down)) {
+      record.node.roll.phase = Phase::Waiting;
+      lift_own_drain(state, record);
+    }
     if (record.node.roll.phase != Phase::Waiting) {
       ++out_of_service[record.node.roll.begun];
     } else if (record.connected && !record.node.down) {
@@ -115,7 +136,7 @@ void advance_rolls(ClusterState& state) {
   for (const auto& one : waiting) {
     if (has_no_place(one)) continue;
     ++out_of_service[one.second->node.roll.begun];
-    enter_phase(state, *one.second, Phase::Draining, "waiting for its jobs to end");
+    enter_phase(state, *one.second, Phase::Draining, kDraining);
   }
   Instant next = kNever;
   for (const std::string& name : state.rolling) {

@@ -26,6 +26,8 @@ struct NodeRecord {
   std::uint32_t reprieves = 0;
   // The steps whose exit it has yet to report.
   std::set<StepKey> launches;
+  // Steps of attempts that were given up, which hold CPUs and devices there until they are gone.
+  std::set<StepKey> strays;
   // When each user's job last failed at once here, since the last success.
   std::map<std::string, Instant> failures;
   // Or a suspicion from before a restart.
@@ -65,6 +67,8 @@ struct ClusterState {
   bool hosts_changed = true;
   std::uint64_t node_edits = 0;
   std::size_t nodes_with_failures = 0;
+  // On how many nodes in a row the prolog has failed, for each job or array.
+  std::map<JobId, std::uint32_t> prolog_failures;
   std::set<std::string> rolling;
   Instant next_roll_turn = kNever;
   cluster::Forecast forecast;

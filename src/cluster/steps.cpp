@@ -9,6 +9,7 @@
 #include "cluster/authority.h"
 #include "cluster/hooks.h"
 #include "cluster/node_health.h"
+#include "cluster/nodes.h"
 #include "sched/step_layout.h"
 
 namespace gangway::cluster {
@@ -59,9 +60,10 @@ void take_node_fault(ClusterState& state, NodeRecord& node, Record& record, cons
     drain_for(state, node, fmt::format("{:.500}", exit.node_fault));
   }
   if (exit.key.step != kPrologStep && exit.key.step != kBatchStep) return;
+  const bool may_return = exit.fault_is_from_check || count_prolog_failure(state, record);
   call_off_start(state, record,
                  fmt::format("node {} was not fit for it: {:.500}", node.node.spec.name, exit.node_fault),
-                 !exit.fault_is_from_check);
+                 may_return);
 }
 
 Result<> check_can_have_steps(const ClusterState& state, const Caller& caller, const Record* record,
@@ -184,7 +186,7 @@ void stop_step(ClusterState& state, Step& step, StopCause cause) {
 
 void free_if_vacated(ClusterState& state, const Job& job, const std::string& node_name) {
   const auto found = state.nodes.find(node_name);
-  if (found == state.nodes.end() || awaits_epilog(state, job)) return;
+  if (found == state.nodes.end() || (awaits_epilog(state, job) && can_run_hooks(found->second))) return;
   const NodeRecord& node = found->second;
   const auto launch = node.launches.lower_bound({job.id, job.attempt, {}});
   if (launch != node.launches.end() && launch->job == job.id) return;
@@ -194,6 +196,7 @@ void free_if_vacated(ClusterState& state, const Job& job, const std::string& nod
 void step_exited(ClusterState& state, NodeRecord& node, const StepExited& exit) {
   const std::string& name = node.node.spec.name;
   state.outbox.effects.push_back({name, ForgetStep{exit.key}});
+  if (node.strays.erase(exit.key) != 0) node_changed(state, node);
   // A repeat, or an attempt that was given up while the node was silent.
   if (node.launches.erase(exit.key) == 0) return;
 

@@ -5,6 +5,7 @@
 
 #include "base/host_list.h"
 #include "base/overloaded.h"
+#include "base/text.h"
 #include "controller/log.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -137,10 +138,20 @@ Result<> RemoteHosts::vouch(const Peer& peer) const {
                 "give each user the same uid on every host");
   }
   const bool tends_node = peer->uid() == 0 && std::holds_alternative<ControlNodes>(peer->call());
-  if (relayed->host.role == Role::Login || tends_node || context_.cluster->has_job_on(host, peer->uid()))
-    return {};
-  return fail(Fault::Denied, fmt::format("{} is a compute node, and {} has no job on it", host, name),
-              "use a login node, which joins with the line from `gangway node invite --login`");
+  if (relayed->host.role == Role::Login || tends_node) return {};
+  const std::vector<std::uint32_t> gids = context_.cluster->gids_on(host, peer->uid());
+  if (gids.empty()) {
+    return fail(Fault::Denied, fmt::format("{} is a compute node, and {} has no job on it", host, name),
+                "use a login node, which joins with the line from `gangway node invite --login`");
+  }
+  // Jobs on other nodes would get this group.
+  const Caller& caller = peer->caller();
+  const bool is_known_member =
+      name != std::to_string(peer->uid()) && contains(caller.groups, caller.user.group);
+  if (is_known_member || contains(gids, relayed->user.gid)) return {};
+  return fail(Fault::Denied,
+              fmt::format("{} is not in group {} on the controller's host", name, caller.user.group),
+              "use the group of the job, or add the user to that one");
 }
 
 Result<> RemoteHosts::require_administrator(const Caller& caller) const {

@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "base/text.h"
 #include "net/openssl.h"
 
 namespace gangway::net {
@@ -62,6 +63,8 @@ Result<> TlsSession::shake_hands() {
                 fmt::format("another host answers there, {}", peer_ ? peer_->name : "with no name"),
                 "check the address");
   }
+  if (expected_ && peer_ && contains(expected_->revoked, peer_->id))
+    return fail(Fault::Denied, "that host has been revoked");
   is_established_ = true;
   encrypt(std::exchange(held_, {}));
   return {};

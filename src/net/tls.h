@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "base/result.h"
 #include "net/certificates.h"
 
@@ -21,6 +22,8 @@ struct Expected {
   std::string name;
   // For a client with no credentials: Authority::pin.
   std::string pin;
+  // Identity::id of hosts that will not do.
+  std::vector<std::string> revoked;
 };
 
 class TlsSession {

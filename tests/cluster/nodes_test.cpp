@@ -106,6 +106,23 @@ TEST(Rolls, NoMoreThanSoManyAreOutAndAFailureKeepsItsPlace) {
   EXPECT_THAT(phases(cluster), ElementsAre(Draining, None, None, Failed));
 }
 
+TEST(Rolls, ALostNodeGivesUpItsTurnAndAResumeEndsNone) {
+  using enum Roll::Phase;
+  Scenario cluster{{{.nodes = 2}}, {.execution = {.roll = {.command = "reboot"}}}};
+  cluster.submit({.nodes = 2, .limit = 600min});
+  cluster->apply(kRoot, ControlNodes{.nodes = {"n1", "n2"}, .action = NodeAction::Roll}, cluster.now())
+      .value();
+  cluster.settle();
+  cluster.set_node("n1", NodeAction::Resume);
+  EXPECT_THAT(phases(cluster), ElementsAre(Draining, Waiting));
+  EXPECT_TRUE(cluster->describe().nodes.front().node.drained);
+
+  silence(cluster, {"n1"});
+  cluster.advance(5min);
+  EXPECT_EQ(phases(cluster).front(), Waiting);
+  EXPECT_NE(phases(cluster).back(), Waiting);
+}
+
 TEST(ComputeNodes, GiveAnOperatorNoPowerOverOthers) {
   Scenario cluster{{{}}, {.operators = {"grace"}}};
   const JobId job = cluster.submit({});

@@ -10,6 +10,7 @@ import pytest
 from conftest import eventually
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
+HOOKS = "hooks: {prolog: {work}/prolog, epilog: {work}/epilog}"
 
 
 @pytest.fixture
@@ -63,7 +64,8 @@ def test_a_check_that_passes_does_not_lift_an_operators_drain(site):
 
 @pytest.mark.parametrize("launch", ["sbatch", "srun", "salloc"])
 def test_a_job_goes_elsewhere_unharmed_when_one_of_its_nodes_fails_the_check(site, launch):
-    cluster = site("health: {script: {work}/check, interval: 1h}", check=f"{ILL_IF_MARKED}; touch well.$SLURMD_NODENAME")
+    cluster = site("health: {script: {work}/check, interval: 1h}\n" + HOOKS, prolog="mkdir made.$SLURMD_NODENAME",
+                   epilog="rmdir made.$SLURMD_NODENAME", check=f"{ILL_IF_MARKED}; touch well.$SLURMD_NODENAME")
     eventually((cluster.work / "well.n2").exists, "the first check is over")
     (cluster.work / "ill.n2").touch()
     record = "echo $SLURM_JOB_NODELIST ${SLURM_RESTART_COUNT-none} >>runs"
@@ -71,7 +73,7 @@ def test_a_job_goes_elsewhere_unharmed_when_one_of_its_nodes_fails_the_check(sit
     cluster.out(launch, "-N2", *command)
     assert cluster.text_of("runs").splitlines() == ["n[1,3] none"] * (2 if launch == "srun" else 1)
     assert cluster.finish("1") == "COMPLETED"
-    assert node(cluster, "n2")["state"] == "drained"
+    assert node(cluster, "n2")["reason"] == "Health check failed: fan 2 has stopped"
     assert "fan 2 has stopped" in cluster.out("sacct", "-nPXD", "-j", 1, "-o", "SystemComment")
 
 
@@ -100,9 +102,6 @@ def test_a_full_disk_stops_a_job_before_it_starts(make_cluster):
         assert cluster.finish(job) == "COMPLETED"
     finally:
         subprocess.run(["umount", "--lazy", tmp], check=True)
-
-
-HOOKS = "hooks: {prolog: {work}/prolog, epilog: {work}/epilog}"
 
 
 def test_hooks_run_on_every_node_around_the_job_with_its_facts_and_not_its_environment(site):
@@ -157,11 +156,39 @@ def test_a_failing_hook_drains_its_node_until_it_is_resumed(site):
     assert node(cluster, "n1")["state"] == "idle"
 
 
-def test_a_job_that_fails_every_prolog_is_held_before_it_drains_the_cluster(make_cluster):
-    cluster = make_cluster("--nodes", 4, "--cpus", 1, config="hooks: {prolog: /bin/false}")
-    job = cluster.sbatch("--wrap", "true")
-    eventually(lambda: cluster.out("squeue", "-h", "-j", job, "-o", "%t %r") == "PD job requeued in held state")
-    assert cluster.out("sinfo", "-hN", "-o", "%T").split() == ["drained"] * 3 + ["idle"]
+@pytest.mark.parametrize("shape", ["-N1", "-N3", "--array=1-9%1"])
+def test_a_job_that_fails_every_prolog_is_held_before_it_drains_the_cluster(make_cluster, shape):
+    cluster = make_cluster("--nodes", 6, "--cpus", 1, config="hooks: {prolog: /bin/false}")
+    job = cluster.sbatch(shape, "--wrap", "true")
+    eventually(lambda: "prolog has failed for it on 3 nodes" in cluster.out("gangway", "why", job))
+    eventually(lambda: set(cluster.out("squeue", "-h", "-o", "%t %Q").splitlines()) == {"PD 0"}, "all of it is held")
+    assert cluster.out("sinfo", "-hN", "-o", "%T").split() == ["drained"] * 3 + ["idle"] * 3
+
+
+def test_a_node_takes_no_job_before_its_first_check_has_passed_and_none_waits_for_a_later_one(site):
+    check = f"touch checking; until [ -e answer ]; do sleep 0.05; done; {ILL_IF_MARKED}"
+    cluster = site("health: {script: {work}/check, script_before_jobs: false, interval: 1s}", check=check)
+    job = cluster.sbatch("--wrap", "echo $SLURMD_NODENAME >>runs")
+    (cluster.work / "ill.n1").touch()
+    (cluster.work / "answer").touch()
+    assert (cluster.finish(job), cluster.text_of("runs")) == ("COMPLETED", "n2")
+    for name in ("answer", "checking"):
+        (cluster.work / name).unlink()
+    eventually((cluster.work / "checking").exists)
+    cluster.out("srun", "-w", "n2", "true", timeout=30)
+    (cluster.work / "answer").touch()
+
+
+def test_a_node_that_was_given_up_gets_no_job_until_what_ran_there_is_gone(make_cluster):
+    cluster = make_cluster("--nodes", 1, "--cpus", 1, config="node_timeout: 1s\nkill_grace: 5m")
+    job = cluster.sbatch("--wrap", f"trap '' TERM; flock -n lock sh -c 'echo run >>runs; {UNTIL_GO}'")
+    cluster.text_of("runs")
+    cluster.kill("agent-n1")
+    cluster.reach(job, "PENDING")
+    cluster.up()
+    eventually(lambda: cluster.text_of("runs") == "run\nrun", "the second attempt has the lock")
+    (cluster.work / "go").touch()
+    assert cluster.finish(job) == "COMPLETED"
 
 
 def test_the_sites_task_hooks_surround_the_users(site):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import pwd
 import re
 import shlex
 import shutil
@@ -126,6 +127,13 @@ def test_a_compute_node_speaks_only_for_users_with_a_job_on_it(site):
     assert "has no job on it" in refusal(node.run("sbatch", "-v", "--wrap", "true", user=ALICE))
     assert "has no job on it" in refusal(node.run("gangway", "cancel", job, user=ALICE))
 
+    # It cannot give a user's jobs elsewhere a group that the user lacks.
+    own = site.login.sbatch("-w", "n1", "--wrap", "sleep 60", user=ALICE)
+    site.login.reach(own, "RUNNING")
+    as_disk = ["setpriv", f"--reuid={pwd.getpwnam(ALICE).pw_uid}", "--regid=disk", "--clear-groups"]
+    assert "is not in group disk" in refusal(node.run(*as_disk, "gangway", "submit", "true"))
+    node.out("scancel", own, user=ALICE)
+
     # Not even with a job there is root an operator.
     roots = site.login.sbatch("-w", "n1", "--wrap", "sleep 60")
     site.login.reach(roots, "RUNNING")
@@ -163,6 +171,8 @@ def test_bad_tokens_are_refused_by_their_cause(network):
     node.out("gangway", "join", address, "-", "--name", "n1", input=f" {token}\r\n")
     node.out("gangway", "join", address, token, "--cpus", 3)
     assert head.nodes()["n1"]["cpus"] == 3
+    assert "belongs to another cluster" in refusal(node.join(foreign))
+    assert "cannot reach '0.0.0.0'" in refusal(node.join(line, "--address", "0.0.0.0"))
 
 
 def test_a_host_that_has_not_joined_is_refused(network):
@@ -212,6 +222,18 @@ def test_a_revoked_host_is_refused_for_good_and_its_jobs_move(network):
     (head.work / "go").touch()
     assert head.finish(job) == "COMPLETED"
     assert head.out("srun", "-w", "n1", "printenv", "SLURMD_NODENAME") == "n1"
+
+
+def test_a_job_on_two_nodes_is_requeued_without_waiting_for_the_one_that_is_gone(network):
+    head = network.cluster(nodes=3, config="kill_grace: 5m\nhooks: {epilog: /bin/true}\n").head
+    job = head.sbatch("-N2", "--wrap", f"srun sh -c 'echo $SLURMD_NODENAME >>where; {UNTIL_GO}'")
+    eventually(lambda: len(head.text_of("where").split()) == 2, "both tasks run")
+    with network.n[2].cut_off():
+        head.out("gangway", "node", "revoke", "n2")
+        eventually(lambda: sorted(head.text_of("where").split()[2:]) == ["n1", "n3"], "the job has moved")
+    assert sorted(head.nodes()) == ["n1", "n3"]
+    (head.work / "go").touch()
+    assert head.finish(job) == "COMPLETED"
 
 
 def test_a_certificate_renews_itself_with_a_new_key(network):

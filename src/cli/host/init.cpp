@@ -103,8 +103,15 @@ Result<> found_cluster(const os::ClusterDirectory& directory, HostOptions option
     return started;
 
   Client client{directory.command_socket()};
-  if (const auto earlier = agent::JoinedHost::load(directory))
-    options.is_login = options.is_login || earlier->identity.role == Role::Login;
+  if (const auto earlier = agent::JoinedHost::load(directory);
+      earlier && earlier->identity.role == Role::Login) {
+    const auto stands = [&](const wire::HostView& one) {
+      return one.enrolment.id == earlier->identity.id && one.enrolment.revoked == Instant{};
+    };
+    options.is_login =
+        options.is_login ||
+        std::ranges::any_of(client.call(wire::ListHosts{}).value_or(wire::Hosts{}).hosts, stands);
+  }
   const auto for_others = client.call(wire::InviteHosts{Role::Compute, kTokenLife});
   const auto for_own =
       options.is_login ? client.call(wire::InviteHosts{Role::Login, kTokenLife}) : for_others;

@@ -56,10 +56,11 @@ Result<agent::JoinedHost> enrol(const os::ClusterDirectory& directory, const age
       });
 }
 
-agent::HostSettings with_given(agent::HostSettings settings, const agent::HostSettings& given) {
+agent::HostSettings with_given(agent::HostSettings settings, const HostOptions& options) {
+  const agent::HostSettings& given = options.settings;
   settings.controller = given.controller;
   if (!given.address.empty()) settings.address = given.address;
-  if (given.port != os::kAgentPort) settings.port = given.port;
+  if (options.names_port || given.port != os::kAgentPort) settings.port = given.port;
   for (const auto size :
        {&agent::HostSettings::cpus, &agent::HostSettings::memory_mib, &agent::HostSettings::gpus}) {
     if (given.*size) settings.*size = given.*size;
@@ -120,7 +121,10 @@ std::vector<Option<HostOptions>> host_options(std::initializer_list<Option<HostO
                    return parse_name(value).map([&](std::string name) { o.name = std::move(name); });
                  }},
                 {{"port", 0, "N", "the TCP port of this node's agent (default: 7421)"},
-                 [](HostOptions& o, Value value) { return o.settings.set("port", value); }},
+                 [](HostOptions& o, Value value) {
+                   o.names_port = true;
+                   return o.settings.set("port", value);
+                 }},
                 {{"cpus", 0, "N", "CPUs to offer, in place of those that are found"},
                  [](HostOptions& o, Value value) { return o.settings.set("cpus", value); }},
                 {{"mem", 0, "MB", "memory to offer"},
@@ -137,12 +141,18 @@ std::vector<Option<HostOptions>> host_options(std::initializer_list<Option<HostO
 Result<net::Identity> join_cluster(const os::ClusterDirectory& directory, const HostOptions& options,
                                    const std::string& token) {
   Result<agent::JoinedHost> host = agent::JoinedHost::load(directory);
-  const agent::HostSettings settings =
-      with_given(host ? host->settings : agent::HostSettings{}, options.settings);
+  const agent::HostSettings settings = with_given(host ? host->settings : agent::HostSettings{}, options);
   if (const auto own = settings.own_endpoint(); !own) return fail(own.error());
   const std::string name = !options.name.empty() ? options.name
                            : host                ? host->identity.name
                                                  : own_host_name();
+  if (host && !token.starts_with(net::short_digest(host->credentials.authority))) {
+    return fail(Fault::InUse,
+                fmt::format("this host belongs to another cluster, whose controller is {}",
+                            host->settings.controller.text()),
+                fmt::format("to leave that, revoke it there, run `gangway down`, and remove {}",
+                            directory.credentials()));
+  }
   if (host && ask_controller(host->tls, settings.controller, {}, wire::Knock{})) {
     if (name != host->identity.name || split(token, '.').at(1) != net::role_name(host->identity.role)) {
       return fail(Fault::InUse,
@@ -155,8 +165,11 @@ Result<net::Identity> join_cluster(const os::ClusterDirectory& directory, const 
     host = enrol(directory, settings, name, token);
     if (!host) return fail(host.error());
   }
+  std::vector<std::string> other_keepers = daemons_named(directory, "keeper-");
+  if (host->identity.role == Role::Compute) std::erase(other_keepers, "keeper-" + name);
   // An agent reads its settings once. Its jobs go on without it.
   return stop_daemons(directory, daemons_named(directory, "agent-"))
+      .and_then([&] { return stop_daemons(directory, other_keepers); })
       .and_then([&] { return start_agent(directory, host->identity); })
       .map([&] { return host->identity; });
 }

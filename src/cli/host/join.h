@@ -13,6 +13,7 @@ namespace gangway::cli {
 struct HostOptions {
   agent::HostSettings settings;
   std::string name;
+  bool names_port = false;
   // For init.
   std::string cluster_name = "gangway";
   std::string listen;

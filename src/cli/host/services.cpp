@@ -69,18 +69,18 @@ Result<> systemctl(std::vector<std::string> words) {
   return fail(Fault::System, fmt::format("`{}` failed", join(words, " ")), "see `journalctl -u 'gangway-*'`");
 }
 
-// A unit that is there already may have been edited, and is left as it is.
 Result<> enable(const Unit& unit, std::vector<std::string> command) {
   const std::string name = fmt::format("gangway-{}.service", unit.name);
   const std::string path = "/etc/systemd/system/" + name;
-  if (::access(path.c_str(), F_OK) != 0) {
-    command.front().insert(0, os::program_directory().value_or("") + '/');
-    std::ranges::transform(command, command.begin(), unit_word);
-    const std::string text = fmt::format(
-        "[Unit]\nDescription={}\nWants=network-online.target\n{}StartLimitIntervalSec=0\n\n"
-        "[Service]\nExecStart={}\n{}RestartSec=1\nLimitNOFILE=131072\n\n[Install]\nWantedBy=multi-user."
-        "target\n",
-        unit.description, unit.order, join(command, " "), unit.service);
+  command.front().insert(0, os::program_directory().value_or("") + '/');
+  std::ranges::transform(command, command.begin(), unit_word);
+  const std::string text = fmt::format(
+      "# Gangway writes this file. Make changes with `systemctl edit`.\n"
+      "[Unit]\nDescription={}\nWants=network-online.target\n{}StartLimitIntervalSec=0\n\n"
+      "[Service]\nExecStart={}\n{}RestartSec=1\nLimitNOFILE=131072\n\n[Install]\nWantedBy=multi-user."
+      "target\n",
+      unit.description, unit.order, join(command, " "), unit.service);
+  if (os::read_file(path).value_or("") != text) {
     const Result<> written =
         os::replace_file(path, text, 0644).and_then([] { return systemctl({"daemon-reload"}); });
     if (!written) return written;
