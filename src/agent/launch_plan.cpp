@@ -147,7 +147,7 @@ void plan_tasks(wire::KeeperLaunch& launch, const LaunchStep& order, std::uint32
         .step = step.key.step, .node = step.slots[slot].node, .node_index = slot, .rank = rank};
     const auto local_rank = static_cast<std::uint32_t>(launch.tasks.size());
     launch.tasks.push_back({.rank = rank,
-                            .environment = slurm::task_environment(order.job, step, slot, local_rank, rank),
+                            .environment = slurm::task_environment(local_rank, rank),
                             .input = task_stream(order.job, program, Stream::Input, place),
                             .output = task_stream(order.job, program, Stream::Output, place),
                             .error = task_stream(order.job, program, Stream::Error, place)});

@@ -37,6 +37,8 @@ constexpr Duration kTimeToGatherFailures{50};
 // period. So SIGTERM kills them only if no node has spoken of a stop by this time.
 constexpr Duration kTimeToHearOfStop{250};
 constexpr Duration kTimeToDieAfterKill = std::chrono::seconds{5};
+// After a node's failure, for the others whose tasks have ended to deliver their output.
+constexpr Duration kTimeForSoundNodes = std::chrono::seconds{1};
 constexpr Duration kTimeForSecondInterrupt = std::chrono::seconds{1};
 constexpr Duration kBetweenTriesAtNode{20};
 constexpr Duration kBetweenLooksAtTerminal{250};
@@ -154,6 +156,7 @@ class StepClient {
     Duration obey_sigterm = kUnlimited;
     Duration end_stragglers = kUnlimited;
     Duration give_up = kUnlimited;
+    Duration look_for_failed_node = kUnlimited;
   };
 
   static void set_once(Duration& deadline, Duration delay) {
@@ -209,7 +212,12 @@ class StepClient {
     if (has_come(due_.give_up)) {
       for (NodeLink& link : links_) link.give_up({.problem = "Timed out waiting for job step to complete"});
     }
-    return std::min({due_.tell_failures, due_.obey_sigterm, due_.end_stragglers, due_.give_up}) - now;
+    if (has_come(due_.look_for_failed_node)) {
+      for (NodeLink& link : links_) link.give_up_if_written_off();
+    }
+    return std::min({due_.tell_failures, due_.obey_sigterm, due_.end_stragglers, due_.give_up,
+                     due_.look_for_failed_node}) -
+           now;
   }
 
   void pass_input() {
@@ -237,6 +245,7 @@ class StepClient {
   }
 
   void hear_of_stop(const stream::Stopping& stopping) {
+    if (stopping.cause == StopCause::NodeFailure) set_once(due_.look_for_failed_node, kTimeForSoundNodes);
     if (stopping.cause == StopCause::ClientGone || std::exchange(is_stopped_by_node_, true)) return;
     // Slurm counts two seconds for the kill.
     const auto seconds = std::chrono::ceil<std::chrono::seconds>(stopping.grace).count() + 2;

@@ -103,6 +103,11 @@ os::Descriptor NodeLink::connect_for_exchange() const {
   return std::move(*socket);
 }
 
+void NodeLink::give_up_if_written_off() {
+  if (is_relayed_ && !is_over_ && !is_thought_to_run(key_, node_))
+    give_up({.fault = Fault::Unreachable, .problem = "the node cannot be reached"});
+}
+
 void NodeLink::give_up(Error why) {
   if (is_over_) return;
   is_over_ = true;

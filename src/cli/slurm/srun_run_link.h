@@ -39,6 +39,8 @@ class NodeLink {
   // Why it is over, unless the step ended on the node in good order.
   [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
   void give_up(Error why);
+  // For when some node of the job has failed: a connection to it may stay open, and silent, for long.
+  void give_up_if_written_off();
 
  private:
   void flush();

@@ -330,8 +330,7 @@ std::string step_environment(std::string_view inherited, const Job& job, const S
   });
 }
 
-std::string task_environment(const Job& /*job*/, const Step& /*step*/, std::size_t /*slot*/,
-                             std::uint32_t local_rank, std::uint32_t rank) {
+std::string task_environment(std::uint32_t local_rank, std::uint32_t rank) {
   Variables out;
   out.set("SLURM_PROCID", rank);
   out.set("SLURM_LOCALID", local_rank);

@@ -29,8 +29,7 @@ std::string batch_environment(std::string_view inherited, const Job& job, const 
 std::string step_environment(std::string_view inherited, const Job& job, const Step& step, std::size_t slot,
                              const Host& host);
 // The rest for one of them. No name is in both.
-std::string task_environment(const Job& job, const Step& step, std::size_t slot, std::uint32_t local_rank,
-                             std::uint32_t rank);
+std::string task_environment(std::uint32_t local_rank, std::uint32_t rank);
 
 // Only the process itself knows the value.
 inline constexpr std::string_view kTaskPidVariable = "SLURM_TASK_PID";
