@@ -181,6 +181,7 @@ class Checkup {
       if (node && view.connected)
         inquiries.push_back({node->endpoint, {Role::Compute, node->name}, wire::frame_of_bytes({})});
     }
+    if (inquiries.empty()) return;
     const std::vector<Result<std::string>> answers = inquire(host.tls, inquiries);
     std::vector<std::string> failures;
     for (std::size_t i = 0; i < answers.size(); ++i) {
@@ -276,8 +277,9 @@ class Checkup {
     if (holds_scripts && !nodes_.empty() && (disk.f_flag & ST_NOEXEC) != 0)
       return note("disk", Failed, path + " is mounted noexec, and batch scripts run from there",
                   "mount it without noexec");
-    const std::uint64_t free = disk.f_bavail * disk.f_frsize;
+    std::uint64_t free = disk.f_bavail * disk.f_frsize;
     const bool is_low = free < kLittleDisk.count;
+    if (!is_low) free -= free % kLittleDisk.count;
     note("disk", is_low ? Warning : Ok,
          fmt::format("{} has {} free", path, spoken_size(static_cast<std::int64_t>(free))),
          is_low ? "make room" : "");
