@@ -74,8 +74,12 @@ def measure_srun(gangway: Path, scratch: Path) -> list[Row]:
     with slurm(scratch / "slurm", []) as peer:
         theirs = srun_milliseconds(peer.variables)
     return [
-        (f"`srun -N{NODES} -n{TASKS} true` {how} / Slurm's", f"{time / theirs:.2f} ({number(time)} ms / {number(theirs)} ms)",
-         "≤ 0.33", 3 * time <= theirs)
+        (
+            f"`srun -N{NODES} -n{TASKS} true` {how} / Slurm's",
+            f"{time / theirs:.2f} ({number(time)} ms / {number(theirs)} ms)",
+            "≤ 0.33",
+            3 * time <= theirs,
+        )
         for how, time in ours.items()
     ]
 
@@ -111,7 +115,12 @@ def measure_agents(gangway: Path, swarm: Path, scratch: Path, count: int) -> lis
             agents.kill()
             agents.wait()
     return [
-        (f"idle controller with {count:,} agents", f"{number(share)}% of a core, {number(resident)} MiB", "< 5%", share < 5),
+        (
+            f"idle controller with {count:,} agents",
+            f"{number(share)}% of a core, {number(resident)} MiB",
+            "< 5%",
+            share < 5,
+        ),
         ("all connected again after its restart", f"{number(back)} s", "≤ 30 s", back <= 30),
     ]
 

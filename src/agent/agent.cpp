@@ -52,7 +52,7 @@ class Agent {
                     [this](const Error& why) { complain(why); });
     }
     loop_.run();
-    if (node_) node_->flush();
+    if (node_) node_->leave();
     return status_;
   }
 

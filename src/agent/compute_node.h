@@ -20,7 +20,10 @@ class ComputeNode {
 
   void adopt(const NodeRules& rules, bool must_greet);
   void obey(wire::Order order);
-  void flush() { keeper_.flush(); }
+  void leave() {
+    keeper_.flush();
+    health_.kill_script();
+  }
 
  private:
   void begin(wire::Inventory inventory);

@@ -34,10 +34,11 @@ std::string check_disk(const std::string& path, Bytes least_free) {
   return {};
 }
 
-std::string run_script(const HealthChecks& checks, std::string environment) {
+std::string run_script(const HealthChecks& checks, std::string environment, std::atomic<pid_t>& running) {
   const os::Descriptor output{::memfd_create("health", MFD_CLOEXEC)};
   const Result<pid_t> child = start_site_program({checks.script}, std::move(environment), output.get());
   if (!child) return child.error().text();
+  running = *child;
   const Duration began = os::monotonic_now();
   int status = 0;
   while (::waitpid(*child, &status, WNOHANG) == 0) {
@@ -57,11 +58,13 @@ std::string run_script(const HealthChecks& checks, std::string environment) {
   return words.empty() ? fmt::format("{} ended with {}", checks.script, failure_words(exit, {})) : words;
 }
 
-std::string check_slowly(const HealthChecks& checks, std::string environment) {
+std::string check_slowly(const HealthChecks& checks, std::string environment, std::atomic<pid_t>& script) {
   for (const std::string& disk : checks.disks) {
     if (std::string fault = check_disk(disk, checks.least_free_disk); !fault.empty()) return fault;
   }
-  return checks.script.empty() ? "" : run_script(checks, std::move(environment));
+  std::string fault = checks.script.empty() ? "" : run_script(checks, std::move(environment), script);
+  script = 0;
+  return fault;
 }
 
 }  // namespace
@@ -102,6 +105,10 @@ void HealthMonitor::check_for_job(Then then) {
   check(false, std::move(then));
 }
 
+void HealthMonitor::kill_script() const {
+  if (const pid_t script = script_; script != 0) ::kill(-script, SIGKILL);
+}
+
 void HealthMonitor::begin() {
   current_ = std::exchange(next_, {});
   HealthChecks checks = site_.rules.execution.health;
@@ -114,7 +121,7 @@ void HealthMonitor::begin() {
   if (std::exchange(thread_is_busy_, true)) return end(hung);
   deadline_.after(checks.timeout + kSlackForThread, [this, hung] { end(hung); });
   std::thread{[this, checks, environment = site_environment(site_)] {
-    loop_.post([this, found = check_slowly(checks, environment)] {
+    loop_.post([this, found = check_slowly(checks, environment, script_)] {
       thread_is_busy_ = false;
       if (!current_.empty()) end(found);
     });

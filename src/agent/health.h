@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <atomic>
 #include "agent/launch_plan.h"
 #include "agent/machine.h"
 #include "net/loop.h"
@@ -25,6 +26,8 @@ class HealthMonitor {
   void check(bool with_script, Then then = nullptr);
   // Whatever the site wants checked before a job.
   void check_for_job(Then then);
+  // For when the agent ends: nothing would enforce the script's timeout.
+  void kill_script() const;
   // Empty before the first.
   [[nodiscard]] const std::optional<std::string>& last_result() const { return last_result_; }
 
@@ -45,6 +48,7 @@ class HealthMonitor {
   bool fails_quickly_ = false;
   // A thread that a hung file system holds gets no company.
   bool thread_is_busy_ = false;
+  std::atomic<pid_t> script_ = 0;
   net::Timer deadline_;
   net::Timer interval_;
 };

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
 from conftest import BIN, Cluster
 
 # Accounts that every Debian system has.
@@ -60,7 +61,9 @@ class Host(Cluster):
     @contextmanager
     def cut_off(self):
         """Every packet to and from it is dropped, with no word to either side."""
-        chains = "".join(f"chain {hook} {{ type filter hook {hook} priority 0; policy drop; }}\n" for hook in ("input", "output"))
+        chains = "".join(
+            f"chain {hook} {{ type filter hook {hook} priority 0; policy drop; }}\n" for hook in ("input", "output")
+        )
         self.out("nft", "-f", "-", input=f"table inet cut {{\n{chains}}}\n")
         try:
             yield

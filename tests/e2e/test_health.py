@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+
 from conftest import eventually
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
@@ -52,7 +53,9 @@ def test_a_check_at_intervals_drains_a_node_and_returns_it(site):
 
 
 def test_a_check_that_passes_does_not_lift_an_operators_drain(site):
-    cluster = site("health: {script: {work}/check, interval: 1s}", check=f"echo >>checks.$SLURMD_NODENAME; {ILL_IF_MARKED}")
+    cluster = site(
+        "health: {script: {work}/check, interval: 1s}", check=f"echo >>checks.$SLURMD_NODENAME; {ILL_IF_MARKED}"
+    )
     (cluster.work / "ill.n1").touch()
     reach(cluster, "n1", "drained")
     cluster.out("gangway", "node", "drain", "n1", "--reason", "new fan on order")
@@ -64,8 +67,12 @@ def test_a_check_that_passes_does_not_lift_an_operators_drain(site):
 
 @pytest.mark.parametrize("launch", ["sbatch", "srun", "salloc"])
 def test_a_job_goes_elsewhere_unharmed_when_one_of_its_nodes_fails_the_check(site, launch):
-    cluster = site("health: {script: {work}/check, interval: 1h}\n" + HOOKS, prolog="mkdir made.$SLURMD_NODENAME",
-                   epilog="rmdir made.$SLURMD_NODENAME", check=f"{ILL_IF_MARKED}; touch well.$SLURMD_NODENAME")
+    cluster = site(
+        "health: {script: {work}/check, interval: 1h}\n" + HOOKS,
+        prolog="mkdir made.$SLURMD_NODENAME",
+        epilog="rmdir made.$SLURMD_NODENAME",
+        check=f"{ILL_IF_MARKED}; touch well.$SLURMD_NODENAME",
+    )
     eventually((cluster.work / "well.n2").exists, "the first check is over")
     (cluster.work / "ill.n2").touch()
     record = "echo $SLURM_JOB_NODELIST ${SLURM_RESTART_COUNT-none} >>runs"
@@ -78,7 +85,9 @@ def test_a_job_goes_elsewhere_unharmed_when_one_of_its_nodes_fails_the_check(sit
 
 
 def test_a_check_that_hangs_or_is_missing_and_a_disk_that_is_gone_are_named(site):
-    cluster = site("health: {script: {work}/check, timeout: 1s, interval: 1s, disks: [{work}/scratch]}", check="sleep 60")
+    cluster = site(
+        "health: {script: {work}/check, timeout: 1s, interval: 1s, disks: [{work}/scratch]}", check="sleep 60"
+    )
     assert "scratch: No such file" in reach(cluster, "n1", "drained")["reason"]
     (cluster.work / "scratch").mkdir()
     eventually(lambda: "did not end within 1 second" in node(cluster, "n1")["reason"])
@@ -89,7 +98,10 @@ def test_a_check_that_hangs_or_is_missing_and_a_disk_that_is_gone_are_named(site
 def test_a_full_disk_stops_a_job_before_it_starts(make_cluster):
     cluster = make_cluster(start=False)
     (tmp := cluster.work / "tmp").mkdir()
-    if os.geteuid() != 0 or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20M", "none", tmp], check=False).returncode != 0:
+    if (
+        os.geteuid() != 0
+        or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20M", "none", tmp], check=False).returncode != 0
+    ):
         pytest.skip("only root can make a small file system")
     try:
         (cluster.work / "site.yaml").write_text(f"isolation: {{tmp_dir: {tmp}}}\nhealth: {{interval: 2s}}\n")
@@ -107,15 +119,29 @@ def test_a_full_disk_stops_a_job_before_it_starts(make_cluster):
 def test_hooks_run_on_every_node_around_the_job_with_its_facts_and_not_its_environment(site):
     log = "echo $SLURM_SCRIPT_CONTEXT $SLURMD_NODENAME >>order; env >$SLURM_SCRIPT_CONTEXT.$SLURMD_NODENAME"
     cluster = site(HOOKS, prolog=log, epilog=log)
-    job = cluster.sbatch("-N2", "--gpus-per-node=1", "-J", "a b", "--wrap", "echo job >>order; exit 3", env={"PRIVATE": "mine"})
+    job = cluster.sbatch(
+        "-N2", "--gpus-per-node=1", "-J", "a b", "--wrap", "echo job >>order; exit 3", env={"PRIVATE": "mine"}
+    )
     assert cluster.finish(job) == "FAILED"
     order = cluster.text_of("order").splitlines()
     assert [sorted(order[:2]), order[2], sorted(order[3:])] == [
-        ["prolog_slurmd n1", "prolog_slurmd n2"], "job", ["epilog_slurmd n1", "epilog_slurmd n2"]]
+        ["prolog_slurmd n1", "prolog_slurmd n2"],
+        "job",
+        ["epilog_slurmd n1", "epilog_slurmd n2"],
+    ]
     facts = dict(line.split("=", 1) for line in cluster.text_of("epilog_slurmd.n2").splitlines())
-    expected = {"SLURM_JOB_ID": job, "SLURM_JOB_NAME": "a b", "SLURM_JOB_NODELIST": "n[1-2]", "SLURM_JOB_UID": str(os.getuid()),
-                "SLURM_JOB_GPUS": "0", "CUDA_VISIBLE_DEVICES": "0", "SLURM_JOB_EXIT_CODE": "768", "SLURM_JOB_EXIT_CODE2": "3:0",
-                "SLURM_JOB_WORK_DIR": str(cluster.work), "SLURM_JOB_PARTITION": "batch"}
+    expected = {
+        "SLURM_JOB_ID": job,
+        "SLURM_JOB_NAME": "a b",
+        "SLURM_JOB_NODELIST": "n[1-2]",
+        "SLURM_JOB_UID": str(os.getuid()),
+        "SLURM_JOB_GPUS": "0",
+        "CUDA_VISIBLE_DEVICES": "0",
+        "SLURM_JOB_EXIT_CODE": "768",
+        "SLURM_JOB_EXIT_CODE2": "3:0",
+        "SLURM_JOB_WORK_DIR": str(cluster.work),
+        "SLURM_JOB_PARTITION": "batch",
+    }
     assert {name: facts.get(name) for name in expected} == expected and "PRIVATE" not in facts
     assert cluster.out("sacct", "-nP", "-j", job, "-o", "JobID").split() == [job, f"{job}.batch"]
 
@@ -146,8 +172,11 @@ def test_a_job_that_is_cancelled_during_its_prolog_never_runs_and_gets_its_epilo
 
 
 def test_a_failing_hook_drains_its_node_until_it_is_resumed(site):
-    cluster = site(HOOKS, prolog='[ $SLURMD_NODENAME != n1 ] || { echo no scratch; exit 2; }',
-                   epilog='[ $SLURMD_NODENAME != n2 ] || exit 4')
+    cluster = site(
+        HOOKS,
+        prolog="[ $SLURMD_NODENAME != n1 ] || { echo no scratch; exit 2; }",
+        epilog="[ $SLURMD_NODENAME != n2 ] || exit 4",
+    )
     assert cluster.out("srun", "-Q", "printenv", "SLURMD_NODENAME") == "n2"
     assert reach(cluster, "n1", "drained")["reason"] == "Prolog error: exit code 2: no scratch"
     assert reach(cluster, "n2", "drained")["reason"] == "Epilog error: exit code 4"
@@ -192,10 +221,17 @@ def test_a_node_that_was_given_up_gets_no_job_until_what_ran_there_is_gone(make_
 
 
 def test_the_sites_task_hooks_surround_the_users(site):
-    cluster = site("hooks: {task_prolog: {work}/before, task_epilog: {work}/after}",
-                   before="echo export WHO=site; echo export SITE=yes", after="echo site >>after.log",
-                   own_before="echo export WHO=user", own_after="echo user >>after.log")
-    assert cluster.out("srun", "--task-prolog=own_before", "--task-epilog=own_after", "printenv", "WHO", "SITE") == "user\nyes"
+    cluster = site(
+        "hooks: {task_prolog: {work}/before, task_epilog: {work}/after}",
+        before="echo export WHO=site; echo export SITE=yes",
+        after="echo site >>after.log",
+        own_before="echo export WHO=user",
+        own_after="echo user >>after.log",
+    )
+    assert (
+        cluster.out("srun", "--task-prolog=own_before", "--task-epilog=own_after", "printenv", "WHO", "SITE")
+        == "user\nyes"
+    )
     assert cluster.text_of("after.log").split() == ["user", "site"]
     cluster.out("sbatch", "--wait", "-o", "out", "--wrap", "echo $WHO")
     assert cluster.text_of("out") == "site"
@@ -213,16 +249,22 @@ def test_a_node_on_which_many_users_jobs_fail_at_once_is_flagged(site, other_use
 
 
 def test_a_failing_job_is_retried_after_growing_pauses_and_its_dependents_wait(cluster):
-    job = cluster.sbatch("--retries=3", "--retry-delay=0.3s", "--wrap", 'date +%s.%N >>runs; [ "$SLURM_RESTART_COUNT" = 2 ]')
+    job = cluster.sbatch(
+        "--retries=3", "--retry-delay=0.3s", "--wrap", 'date +%s.%N >>runs; [ "$SLURM_RESTART_COUNT" = 2 ]'
+    )
     follower = cluster.sbatch(f"--dependency=afterok:{job}", "--kill-on-invalid-dep=yes", "--wrap", "true")
     assert cluster.finish(follower) == "COMPLETED"
     assert cluster.out("sacct", "-nPXD", "-j", job, "-o", "State").split() == ["FAILED", "FAILED", "COMPLETED"]
-    first, second = (later - earlier for earlier, later in itertools.pairwise(map(float, cluster.text_of("runs").split())))
+    first, second = (
+        later - earlier for earlier, later in itertools.pairwise(map(float, cluster.text_of("runs").split()))
+    )
     assert first >= 0.29 and second >= 0.59
 
 
 def test_retries_run_out_and_a_cancel_ends_them(cluster):
-    done = cluster.run("gangway", "submit", "--wait", "--retries", 1, "--retry-delay", "0s", "sh", "-c", "echo run >>runs; exit 4")
+    done = cluster.run(
+        "gangway", "submit", "--wait", "--retries", 1, "--retry-delay", "0s", "sh", "-c", "echo run >>runs; exit 4"
+    )
     assert (done.returncode, cluster.text_of("runs")) == (4, "run\nrun")
     job = cluster.sbatch("--retries=5", "--retry-delay=1h", "--wrap", "false")
     eventually(lambda: cluster.out("squeue", "-h", "-j", job, "-o", "%r") == "BeginTime")
@@ -235,8 +277,11 @@ ROLL = "roll: {command: {work}/work}\nhealth: {script: {work}/check, interval: 1
 
 
 def test_a_roll_takes_nodes_as_their_jobs_end_and_survives_restarts(site):
-    cluster = site(ROLL, check=ILL_IF_MARKED,
-                   work='echo $SLURMD_NODENAME >>rolled; until [ -e "done.$SLURMD_NODENAME" ]; do sleep 0.05; done')
+    cluster = site(
+        ROLL,
+        check=ILL_IF_MARKED,
+        work='echo $SLURMD_NODENAME >>rolled; until [ -e "done.$SLURMD_NODENAME" ]; do sleep 0.05; done',
+    )
     job = cluster.sbatch("-w", "n1", "--wrap", UNTIL_GO)
     cluster.reach(job, "RUNNING")
     cluster.out("gangway", "node", "drain", "n3", "--reason", "mine")
@@ -264,7 +309,11 @@ def test_a_roll_takes_nodes_as_their_jobs_end_and_survives_restarts(site):
 
 
 def test_a_failed_command_stops_a_roll_until_its_node_is_resumed(site):
-    cluster = site(ROLL, check="true", work='echo $SLURMD_NODENAME >>rolled; [ $SLURMD_NODENAME != n1 ] || { echo bad package; exit 9; }')
+    cluster = site(
+        ROLL,
+        check="true",
+        work="echo $SLURMD_NODENAME >>rolled; [ $SLURMD_NODENAME != n1 ] || { echo bad package; exit 9; }",
+    )
     done = cluster.run("gangway", "node", "roll", "--no-reboot", "--wait")
     assert done.returncode == 1 and "n1: Rolling reboot: the command ended with exit code 9: bad package" in done.stderr
     time.sleep(0.3)
@@ -290,9 +339,16 @@ def test_a_roll_returns_a_node_only_when_it_has_booted_again(site):
 
 
 def test_node_commands_name_what_is_wrong(cluster):
-    for words, expected in [(["roll"], "roll: {command: systemctl reboot}"), (["drian", "n1"], "did you mean 'drain'"),
-                            (["drain"], "no node is named"), (["roll", ""], "no node is named"), (["drain", "n9"], "no node 'n9'"),
-                            (["resume", "n1", "--login"], "not an option of resume"), (["roll", "--at-once=few"], "--at-once"),
-                            (["invite"], "gangway init"), (["revoke", "n1"], "no host named 'n1'")]:
+    for words, expected in [
+        (["roll"], "roll: {command: systemctl reboot}"),
+        (["drian", "n1"], "did you mean 'drain'"),
+        (["drain"], "no node is named"),
+        (["roll", ""], "no node is named"),
+        (["drain", "n9"], "no node 'n9'"),
+        (["resume", "n1", "--login"], "not an option of resume"),
+        (["roll", "--at-once=few"], "--at-once"),
+        (["invite"], "gangway init"),
+        (["revoke", "n1"], "no host named 'n1'"),
+    ]:
         done = cluster.run("gangway", "node", *words)
         assert done.returncode == 1 and expected in done.stderr, (words, done.stderr)

@@ -8,11 +8,14 @@ import re
 import shlex
 import shutil
 import signal
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+
 from conftest import eventually, is_alive
 from network import ALICE, BOB, new_network
 
@@ -65,7 +68,11 @@ def test_a_job_from_a_login_node_runs_on_two_hosts_as_its_user(site):
     assert site.login.finish(job) == "COMPLETED"
     assert site.login.text_of(f"slurm-{job}.out").splitlines() == ["0: n1", "1: n2", BOB]
     assert {name: host["role"] for name, host in site.login.hosts().items()} == {
-        "head": "login", "login": "login", "n1": "compute", "n2": "compute"}
+        "head": "login",
+        "login": "login",
+        "n1": "compute",
+        "n2": "compute",
+    }
     assert sorted(site.login.nodes()) == ["n1", "n2"]
     assert f"NodeAddr={site.n[2].address} " in site.login.out("scontrol", "show", "node", "n2")
 
@@ -90,10 +97,19 @@ def test_one_user_cannot_cancel_signal_enter_or_read_anothers_job(site):
     own = site.login.sbatch("-w", "n1", "--wrap", "sleep 60", user=BOB)
     site.login.reach(own, "RUNNING")
     for host in (site.head, site.login, site.n[1]):
-        for command in (["scancel", job], ["scancel", "--signal=KILL", "--full", job], ["scontrol", "requeue", job],
-                        ["srun", f"--jobid={job}", "--overlap", "true"], ["scontrol", "write", "batch_script", job, "-"]):
+        for command in (
+            ["scancel", job],
+            ["scancel", "--signal=KILL", "--full", job],
+            ["scontrol", "requeue", job],
+            ["srun", f"--jobid={job}", "--overlap", "true"],
+            ["scontrol", "write", "batch_script", job, "-"],
+        ):
             done = host.run(*command, user=BOB)
-            assert re.search("ermission denied|Invalid user id", done.stderr) and "secret" not in done.stdout, (host.name, command, done)
+            assert re.search("ermission denied|Invalid user id", done.stderr) and "secret" not in done.stdout, (
+                host.name,
+                command,
+                done,
+            )
     assert "ermission denied" in refusal(site.n[1].run("cat", script, user=BOB))
     assert site.login.state(job) == "RUNNING"
     assert "secret" in site.login.out("scontrol", "write", "batch_script", job, "-", user=ALICE)
@@ -106,10 +122,14 @@ def test_a_steps_streams_are_closed_to_others_on_its_own_node_and_through_a_rela
     job = int(site.login.out("squeue", "-ho", "%i"))
     # An Attach for step 0 of the job, with no ticket.
     attach = bytes([0x0A, 6, 0x08, 1, 0x12, 2, 0x08, job])
-    client = ("import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); "
-              "s.sendall(sys.stdin.buffer.read()); print(s.recv(999))")
-    for host, name, messages in [(site.n[1], "streams-n1.sock", [attach]),
-                                 (site.login, "relay.sock", [f"n1@{site.n[1].address}:7421".encode(), attach])]:
+    client = (
+        "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); "
+        "s.sendall(sys.stdin.buffer.read()); print(s.recv(999))"
+    )
+    for host, name, messages in [
+        (site.n[1], "streams-n1.sock", [attach]),
+        (site.login, "relay.sock", [f"n1@{site.n[1].address}:7421".encode(), attach]),
+    ]:
         frames = b"".join(len(message).to_bytes(4, "little") + message for message in messages)
         answer = host.run("/usr/bin/python3", "-c", client, host.dir / "run" / name, input=frames, text=False, user=BOB)
         assert b"belongs to another user" in answer.stdout, answer
@@ -159,7 +179,9 @@ def test_bad_tokens_are_refused_by_their_cause(network):
     head, other, node = network.host("head"), network.host("other"), network.host("n1")
     line = head.out("gangway", "init", "--name", "head")
     foreign = other.out("gangway", "init", "--name", "other")
-    assert "not the controller of the cluster that made the token" in refusal(node.join(foreign.replace(other.address, head.address)))
+    assert "not the controller of the cluster that made the token" in refusal(
+        node.join(foreign.replace(other.address, head.address))
+    )
     assert "not one of this cluster's" in refusal(node.join(line.replace(".compute.", ".login.")))
     assert "not a whole token" in refusal(node.join(line[:60]))
     assert "has expired" in refusal(node.join(head.out("gangway", "node", "invite", "--valid-for", "0.001s")))
@@ -183,7 +205,7 @@ def test_a_host_that_has_not_joined_is_refused(network):
     # It believes this cluster, and shows the certificate of another, for a name that this one knows.
     marker = "-----BEGIN CERTIFICATE"
     own, real = (host.dir.joinpath("state/host.pem").read_text() for host in (stranger, network.n[1]))
-    (stranger.dir / "state/host.pem").write_text(own[:own.rindex(marker)] + real[real.rindex(marker):])
+    (stranger.dir / "state/host.pem").write_text(own[: own.rindex(marker)] + real[real.rindex(marker) :])
     (stranger.dir / "state/host").write_text(f"controller={network.head.address}\n")
     (stranger.dir / "state/authority.pem").unlink()
     agent = stranger.start("gangwayd", "agent", stranger.dir)
@@ -198,7 +220,9 @@ def test_a_host_that_has_not_joined_is_refused(network):
 
     # With no certificate at all: the opening of an agent, to the controller and to a node.
     for target in (f"{network.head.address}:7420", f"{network.n[1].address}:7421"):
-        answer = stranger.run("openssl", "s_client", "-quiet", "-connect", target, input=b"\2\0\0\0\x0a\0", text=False).stdout
+        answer = stranger.run(
+            "openssl", "s_client", "-quiet", "-connect", target, input=b"\2\0\0\0\x0a\0", text=False
+        ).stdout
         assert b"has not joined" in answer or b"not part of the cluster" in answer
 
 
@@ -237,9 +261,9 @@ def test_a_job_on_two_nodes_is_requeued_without_waiting_for_the_one_that_is_gone
 
 
 def test_a_certificate_renews_itself_with_a_new_key(network):
-    head, node = network.cluster(nodes=1, config="certificate_life: 8s\n").head, network.n[1]
+    head, node = network.cluster(nodes=1, config="certificate_life: 12s\n").head, network.n[1]
     pem = node.dir / "state/host.pem"
-    first, ends = pem.read_text(), time.time() + 9
+    first, ends = pem.read_text(), time.time() + 13
     eventually(lambda: pem.read_text().split("CERTIFICATE")[0] != first.split("CERTIFICATE")[0], "there is a new key")
     time.sleep(max(0, ends - time.time()))
     node.kill("agent-n1")
@@ -263,8 +287,11 @@ def test_a_uid_that_names_another_user_is_refused_and_diagnosed(network):
 
 def test_the_doctor_names_a_closed_port_and_a_stopped_daemon(network):
     network.cluster()
-    network.n[2].out("nft", "add table inet wall; add chain inet wall input { type filter hook input priority 0; }; "
-                     "add rule inet wall input tcp dport 7421 reject with tcp reset")
+    network.n[2].out(
+        "nft",
+        "add table inet wall; add chain inet wall input { type filter hook input priority 0; }; "
+        "add rule inet wall input tcp dport 7421 reject with tcp reset",
+    )
     [closed] = findings(network.login)
     assert f"n2 at {network.n[2].address}:7421" in closed["text"] and "n1" not in closed["text"]
     network.n[1].kill("agent-n1")
@@ -273,7 +300,7 @@ def test_the_doctor_names_a_closed_port_and_a_stopped_daemon(network):
 
 def counting_step(host, *options):
     """Two tasks that echo numbered lines of input."""
-    step = host.start("srun", "-N2", "-l", *options, "cat", user=ALICE, stdin=subprocess.PIPE)
+    step = host.start("srun", "-Q", "-N2", "-l", *options, "cat", user=ALICE, stdin=subprocess.PIPE)
     sent = []
 
     def say():
@@ -291,8 +318,12 @@ def counting_step(host, *options):
 def test_a_step_loses_nothing_when_any_agent_or_the_controller_is_killed(network):
     network.cluster()
     step, say, hear = counting_step(network.login)
-    for host, daemon in [(network.n[1], "agent-n1"), (network.login, "agent-login"), (network.head, "controller"),
-                         (network.n[2], "agent-n2")]:
+    for host, daemon in [
+        (network.n[1], "agent-n1"),
+        (network.login, "agent-login"),
+        (network.head, "controller"),
+        (network.n[2], "agent-n2"),
+    ]:
         host.kill(daemon)
         say()
         time.sleep(0.5)
@@ -304,7 +335,9 @@ def test_a_step_loses_nothing_when_any_agent_or_the_controller_is_killed(network
 
 def test_an_allocation_outlasts_its_hosts_agent_but_not_its_client(network):
     login = network.cluster().login
-    salloc = login.start("salloc", "sh", "-c", f"echo $$ >held; {UNTIL_GO}; srun echo still mine; exec sleep 60", user=ALICE)
+    salloc = login.start(
+        "salloc", "sh", "-c", f"echo $$ >held; {UNTIL_GO}; srun echo still mine; exec sleep 60", user=ALICE
+    )
     command = int(login.text_of("held"))
     login.kill("agent-login")
     login.up()
@@ -323,7 +356,9 @@ def test_killing_srun_on_another_host_ends_its_step(network):
     login.reach(job, "RUNNING")
     step, _, _ = counting_step(login, f"--jobid={job}")
     step.kill()
-    eventually(lambda: "RUNNING" not in login.out("sacct", "-nP", "-j", f"{job}.0", "-o", "State"), "the step has ended")
+    eventually(
+        lambda: "RUNNING" not in login.out("sacct", "-nP", "-j", f"{job}.0", "-o", "State"), "the step has ended"
+    )
     step.communicate()
 
 
@@ -350,19 +385,17 @@ def test_a_cut_that_heals_loses_no_output_exit_or_submission(network):
     assert submit.communicate(timeout=60)[0].strip() == head.out("squeue", "-ht", "PD", "-o", "%i")
 
 
-def test_a_submission_whose_answers_are_dropped_makes_one_job(network):
+def test_a_relayed_submission_whose_answer_is_lost_makes_one_job(network):
     head, login = network.cluster(nodes=1).head, network.login
-    os.kill(head.pid("controller"), signal.SIGSTOP)
-    try:
-        submits = [login.start("sbatch", "--parsable", "--hold", "--wrap", "true", env={"GANGWAY_CONNECT_TIMEOUT": "60"}) for _ in range(5)]
-        time.sleep(0.5)
-    finally:
-        os.kill(head.pid("controller"), signal.SIGCONT)
-    # Some are then in the middle of their calls.
-    login.kill("agent-login")
+    # While the store is locked, the job is taken and its answer waits.
+    with closing(sqlite3.connect(head.dir / "state/store.db", timeout=30)) as store:
+        store.execute("BEGIN IMMEDIATE")
+        submit = login.start("sbatch", "--parsable", "--hold", "--wrap", "true")
+        job = eventually(lambda: head.out("squeue", "-ho", "%i"), "the job is taken")
+        login.kill("agent-login")
+    head.reach(job, "PENDING")
     login.up()
-    ids = sorted(submit.communicate(timeout=60)[0].strip() for submit in submits)
-    assert ids == sorted(head.out("squeue", "-ho", "%i").split())
+    assert submit.communicate(timeout=60)[0].strip() == job == head.out("squeue", "-ho", "%i")
 
 
 def test_a_node_that_stays_cut_off_loses_its_jobs_and_kills_them_when_it_is_back(network):
@@ -392,10 +425,23 @@ def test_under_systemd_init_installs_and_starts_its_units(network):
     for folder in ("var/lib", "etc/systemd/system", "etc/profile.d"):
         (root / folder).mkdir(parents=True)
     # A stand-in for systemd, which starts what a unit names.
-    host.script("systemctl", '[ "$1" = enable ] || exit 0', 'unit=/etc/systemd/system/$4',
-                'eval "setsid -f $(sed -n "s/^ExecStart=//p" "$unit")" >/dev/null 2>&1')
-    mounts = "; ".join(f"mount --bind {root}/{folder} /{folder}" for folder in ("var/lib", "etc/systemd/system", "etc/profile.d"))
-    host.prefix = ["unshare", "--mount", "sh", "-ec", f'{mounts}; mount -t tmpfs none /run; mkdir -p /run/systemd/system; exec "$@"', "-"]
+    host.script(
+        "systemctl",
+        '[ "$1" = enable ] || exit 0',
+        "unit=/etc/systemd/system/$4",
+        'eval "setsid -f $(sed -n "s/^ExecStart=//p" "$unit")" >/dev/null 2>&1',
+    )
+    mounts = "; ".join(
+        f"mount --bind {root}/{folder} /{folder}" for folder in ("var/lib", "etc/systemd/system", "etc/profile.d")
+    )
+    host.prefix = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-ec",
+        f'{mounts}; mount -t tmpfs none /run; mkdir -p /run/systemd/system; exec "$@"',
+        "-",
+    ]
     del host.env["GANGWAY_DIR"], host.env["GANGWAY_SOCKET"]
     host.env["PATH"] = f"{host.work}:{host.env['PATH']}"
     host.dir = root / "var/lib/gangway"
