@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import pwd
+import random
 import re
 import shlex
 import shutil
@@ -383,6 +384,31 @@ def test_a_cut_that_heals_loses_no_output_exit_or_submission(network):
     assert step.communicate("", timeout=30) == ("", "")
     assert (head.finish(job), head.text_of("runs")) == ("FAILED", "run\nend")
     assert submit.communicate(timeout=60)[0].strip() == head.out("squeue", "-ht", "PD", "-o", "%i")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("GANGWAY_CRASH_SEEDS", "1"))))
+def test_kills_and_resets_at_random_moments_lose_no_job_and_run_no_task_twice(network, seed):
+    chance, jobs = random.Random(seed), 30
+    head = network.cluster(nodes=3, config="hooks: {prolog: /bin/true, epilog: /bin/true}\n").head
+    head.script("task", "echo $SLURM_JOB_ID.$SLURM_PROCID >>ran", "sleep 0.2")
+    loop = f"for _ in $(seq {jobs}); do sbatch --parsable -o /dev/null -N2 --wrap 'srun task'; sleep 0.2; done"
+    submitter = network.login.start("sh", "-c", loop, user=ALICE)
+    while submitter.poll() is None:
+        host = chance.choice(network.all)
+        if chance.random() < 0.6:
+            host.kill("controller" if host is head else f"agent-{host.name}")
+            mend = host.up
+        else:
+            mend = host.break_connections()
+        time.sleep(chance.random() / 2)
+        mend()
+        time.sleep(chance.random())
+
+    ids = submitter.communicate()[0].split()
+    eventually(lambda: not head.out("squeue", "-h"), "all have ended", seconds=90)
+    assert len(ids) == jobs
+    assert head.out("sacct", "-anPXD", "-o", "JobID,State").split() == [f"{job}|COMPLETED" for job in ids]
+    assert sorted(head.text_of("ran").split()) == sorted(f"{job}.{rank}" for job in ids for rank in (0, 1))
 
 
 def test_a_relayed_submission_whose_answer_is_lost_makes_one_job(network):
