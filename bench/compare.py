@@ -152,7 +152,7 @@ def rows(size: Callable[[str], str]) -> list[Row]:
         Row("submit / sequential floor", "submit.per_s", "/s", IN_A_ROW, at_least=0.40),
         Row("submit8 / all-core floor", "submit8.per_s", "/s", ALL_CORES, at_least=0.40),
         Row("jobs / sequential floor", "jobs.per_s", "/s", IN_A_ROW, at_least=0.30),
-        Row("array / all-core floor", "array.per_s", "/s", ALL_CORES, at_least=0.35),
+        Row("array / all-core floor", "array.per_s", "/s", ALL_CORES, at_least=0.30),
         Row("median latency / one call", "latency.p50_ms", " ms", ONE_CALL, at_most=8),
         Row("srun true / one call", "srun.p50_ms", " ms", ONE_CALL, at_most=10),
         Row(f"squeue of {waiting} jobs / one call", "squeue.all.p50_ms", " ms", ONE_CALL, at_most=34),

@@ -13,6 +13,8 @@
 namespace gangway::agent {
 namespace {
 
+constexpr std::size_t kTagDigits = 8;
+
 // A compute node, a relay for a host that has joined, or both.
 class Agent {
  public:
@@ -90,6 +92,7 @@ Result<> serve(Options options) {
     if (!loaded) return fail(loaded.error());
     const HostSettings& sizes = loaded->settings;
     options.name = loaded->identity.name;
+    options.cluster_tag = net::short_digest(loaded->credentials.authority).substr(0, kTagDigits);
     if (!options.cpus) options.cpus = sizes.cpus;
     if (!options.gpus) options.gpus = sizes.gpus;
     if (!options.memory && sizes.memory_mib) options.memory = Bytes::from_mib(*sizes.memory_mib);

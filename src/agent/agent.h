@@ -21,6 +21,8 @@ struct Options {
   bool shares_machine = false;
   // Otherwise systemd does.
   bool starts_keeper = true;
+  // As LaunchSite has it. The agent fills it in.
+  std::string cluster_tag;
 };
 
 // Serves one node until SIGTERM, which leaves its jobs running. Returns the exit status.

@@ -48,17 +48,20 @@ Threads threads_of(const Slot& slot, const NodeLayout& layout) {
   return threads;
 }
 
-std::string out_of_memory_notice(const Placement& place, std::string_view prefix, Bytes limit) {
+void plan_memory_notices(wire::KeeperLaunch& launch, const Placement& place, Bytes limit) {
   const StepKey& key = place.order.step.key;
-  const std::string step = place.is_batch() ? "batch" : std::to_string(number(key.step));
-  const std::string cause = limit.count == 0
-                                ? "the node ran out of memory"
-                                : fmt::format("the job ran out of memory, with a limit of {}M", limit.mib());
-  return fmt::format(
+  const std::string opening = fmt::format(
       "{0}Detected {1} oom-kill event(s) in StepId={2}.{3}. Some of your processes may have been killed by "
-      "the "
-      "cgroup out-of-memory handler.\n{0}On {4} {5} and a peak of {6}M; ask for more with --mem\n",
-      prefix, wire::kKillsBlank, number(key.job), step, place.site.node, cause, wire::kPeakBlank);
+      "the cgroup out-of-memory handler.\n{0}On {4}",
+      launch.error_prefix, wire::kKillsBlank, number(key.job),
+      place.is_batch() ? "batch" : std::to_string(number(key.step)), place.site.node);
+  launch.out_of_memory_notice = fmt::format(
+      "{} the job ran out of memory, with a limit of {}M and a peak of {}M; ask for more with --mem\n",
+      opening, limit.mib(), wire::kPeakBlank);
+  launch.full_node_notice = fmt::format(
+      "{} the node ran out of memory, while the job's peak was {}M; {}\n", opening, wire::kPeakBlank,
+      limit.count == 0 ? "reserve what it needs with --mem"
+                       : "that is within its limit, so tell an administrator");
 }
 
 // What follows the job's own directory in TMPDIR. Empty if the submitter has chosen another place.
@@ -81,6 +84,7 @@ void plan_enclosure(wire::KeeperLaunch& launch, const Placement& place) {
   if (const auto suffix = wanted.private_tmp ? private_tmp_suffix(launch.environment) : std::nullopt) {
     enclosure.tmp_place = wanted.tmp_dir;
     enclosure.tmp_suffix = *suffix;
+    enclosure.tmp_tag = place.site.cluster_tag;
   }
   if (!wanted.cpus && !wanted.memory && !wanted.devices) return;
   wire::JobBounds& bounds = enclosure.bounds.emplace();
@@ -89,7 +93,7 @@ void plan_enclosure(wire::KeeperLaunch& launch, const Placement& place) {
   if (wanted.memory && place.of_job.resources.memory.count != 0)
     bounds.memory = std::max(place.of_job.resources.memory, kLeastMemoryLimit);
   if (place.hides_devices()) bounds.hidden_devices = devices_to_hide(place.layout, place.of_job);
-  launch.out_of_memory_notice = out_of_memory_notice(place, launch.error_prefix, bounds.memory);
+  plan_memory_notices(launch, place, bounds.memory);
 }
 
 slurm::StepCpus step_cpus(const Placement& place, std::size_t tasks) {

@@ -81,6 +81,7 @@ std::string HealthMonitor::check_quickly() {
   const Execution& site = site_.rules.execution;
   std::string fault = check_disk(site.confinement.tmp_dir, site.health.least_free_disk);
   if (fault.empty()) fault = check_disk(site_.spool, kRoomForScripts);
+  if (fault.empty() && os::monotonic_now() < unkillable_until_) fault = unkillable_;
   if (fault.empty() && site.health.gpus) fault = machine_.check_gpus();
   fails_quickly_ = !fault.empty();
   if (fails_quickly_ && last_result_ == "") {
@@ -103,6 +104,13 @@ void HealthMonitor::check_for_job(Then then) {
   // The one under way has just looked at the disks, and its script may take long.
   if (!current_.empty() && is_full_) return then(check_quickly());
   check(false, std::move(then));
+}
+
+void HealthMonitor::note(const wire::Unkillable& stuck) {
+  unkillable_ = fmt::format("processes of job {} outlive SIGKILL, as on a hung file system: {}",
+                            number(stuck.job), stuck.pids.to_string());
+  unkillable_until_ = os::monotonic_now() + 3 * wire::Unkillable::kBetweenAlarms;
+  if (last_result_ == "") check(false);
 }
 
 void HealthMonitor::kill_script() const {

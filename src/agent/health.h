@@ -26,6 +26,8 @@ class HealthMonitor {
   void check(bool with_script, Then then = nullptr);
   // Whatever the site wants checked before a job.
   void check_for_job(Then then);
+  // A fault until the keeper stops saying so.
+  void note(const wire::Unkillable& stuck);
   // For when the agent ends: nothing would enforce the script's timeout.
   void kill_script() const;
   // Empty before the first.
@@ -46,6 +48,9 @@ class HealthMonitor {
   bool next_has_script_ = false;
   bool is_full_ = false;
   bool fails_quickly_ = false;
+  std::string unkillable_;
+  // On the monotonic clock.
+  Duration unkillable_until_{};
   // A thread that a hung file system holds gets no company.
   bool thread_is_busy_ = false;
   std::atomic<pid_t> script_ = 0;

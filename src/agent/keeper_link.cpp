@@ -103,6 +103,8 @@ void KeeperLink::receive(std::string_view message) {
     lose();
   } else if (auto* exit = std::get_if<StepExited>(&*decoded)) {
     handlers_.on_exit(std::move(*exit));
+  } else if (const auto* stuck = std::get_if<wire::Unkillable>(&*decoded)) {
+    handlers_.on_unkillable(*stuck);
   } else {
     child_has_answered_ = true;
     pause_ = {};

@@ -21,6 +21,7 @@ class KeeperLink {
     // First on each connection.
     std::function<void(wire::Inventory)> on_inventory;
     std::function<void(StepExited)> on_exit;
+    std::function<void(const wire::Unkillable&)> on_unkillable;
     // Orders that were sent since the inventory may or may not have arrived.
     std::function<void()> on_lost;
     // It is tried again.

@@ -19,6 +19,8 @@ struct LaunchSite {
   std::string command_socket;
   std::string command_directory;
   std::string spool;
+  // The same on all hosts of a cluster of several, and else empty.
+  std::string cluster_tag;
   NodeRules rules;
   const Machine* machine = nullptr;
 };

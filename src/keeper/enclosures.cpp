@@ -72,13 +72,14 @@ Enclosure* Enclosures::enter(wire::KeeperLaunch& launch) {
   enclosure.is_closing = enclosure.is_closing || order.ends_with_steps;
   ++enclosure.steps;
   if (launch.key.step != kBatchStep) ++enclosure.task_steps;
+  ++enclosure.steps_ever;
   return &enclosure;
 }
 
 void Enclosures::give_tmp_dir(Enclosure& enclosure, wire::KeeperLaunch& launch) {
   if (enclosure.tmp_dir.empty()) {
-    Result<std::string> made =
-        scratch_.make(launch.enclosure->tmp_place, tmp_dir_name(launch.key), launch.user);
+    Result<std::string> made = scratch_.make(launch.enclosure->tmp_place, launch.enclosure->tmp_tag,
+                                             tmp_dir_name(launch.key), launch.user);
     if (made) {
       enclosure.tmp_dir = std::move(*made);
     } else {

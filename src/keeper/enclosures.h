@@ -21,6 +21,7 @@ struct Enclosure {
   // Those that run, and those of them that are not the script.
   std::uint32_t steps = 0;
   std::uint32_t task_steps = 0;
+  std::uint64_t steps_ever = 0;
   // It goes with its last step.
   bool is_closing = false;
   // Kills for want of memory that a step has reported.

@@ -197,6 +197,9 @@ class Keeper {
       }
       kill_unclaimed();
     }
+    for (const wire::Unkillable& stuck : std::exchange(shop_.unkillable, {})) {
+      if (agent_) wire::append_frame(to_agent_, wire::FromKeeper{stuck});
+    }
     if (to_agent_.empty()) return;
     // A failure is tried again, and told of, at the next sync.
     static_cast<void>(log_.write());

@@ -27,6 +27,9 @@ constexpr Duration kMostBetweenLooks{250};
 constexpr Duration kTimeToPrepareForSuspension = std::chrono::seconds{2};
 // For the epilog of a task that was stopped, which may begin after the grace period.
 constexpr Duration kTimeForLateEpilog = std::chrono::seconds{10};
+constexpr Duration kLeastTimeToDie = std::chrono::seconds{5};
+constexpr Duration kMostTimeToDie = std::chrono::minutes{1};
+constexpr std::uint64_t kMostPidsNamed = 10;
 constexpr std::uint64_t kBlockBytes = 512;
 
 ExitStatus status_from(int status) {
@@ -77,7 +80,13 @@ RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, S
       kill_{shop.loop},
       kill_epilogs_{shop.loop},
       freeze_{shop.loop},
-      look_again_{shop.loop} {
+      look_again_{shop.loop},
+      unkillable_{shop.loop} {
+  if (cgroup() != nullptr) {
+    place_among_steps_ = enclosure_->steps_ever;
+    began_in_company_ = enclosure_->task_steps > 1;
+    if (place_among_steps_ > 1) kills_before_ = cgroup()->memory().kills;
+  }
   start_tasks();
   // It is for tasks, and all that starts later is an epilog.
   launch_.task_prologs.clear();
@@ -244,6 +253,7 @@ void RunningStep::terminate() {
 void RunningStep::kill() {
   grace_ends_ = Duration{};
   signal(SIGKILL, true);
+  expect_deaths();
   shop_.maybe_over.insert(launch_.key);
 }
 
@@ -321,24 +331,52 @@ bool RunningStep::is_over() {
   const bool any_left = signal_survivors(left, is_in_grace ? 0 : SIGKILL);
   if (!any_left && !notice_writer_ && !std::exchange(is_memory_settled_, true)) settle_memory();
   if (!any_left && !notice_writer_) return true;
+  if (!is_in_grace) expect_deaths();
   between_looks_ = std::clamp(between_looks_ * 2, kLeastBetweenLooks, kMostBetweenLooks);
   look_again_.after(between_looks_, [this] { shop_.maybe_over.insert(launch_.key); });
   return false;
+}
+
+void RunningStep::expect_deaths() {
+  const Duration grace = std::min(launch_.limits.kill_grace, kMostTimeToDie);
+  if (!unkillable_.is_set())
+    unkillable_.after(std::clamp(2 * grace, kLeastTimeToDie, kMostTimeToDie), [this] { raise_alarm(); });
+}
+
+void RunningStep::raise_alarm() {
+  std::vector<pid_t> left = shop_.processes.marked(mark_);
+  if (left.empty() && cgroup() != nullptr && enclosure_->steps == 1) left = cgroup()->processes();
+  wire::Unkillable stuck{.job = launch_.key.job};
+  for (const pid_t pid : left) stuck.pids.insert(static_cast<IndexSet::Index>(pid));
+  stuck.pids = stuck.pids.first(kMostPidsNamed);
+  if (!left.empty()) shop_.unkillable.push_back(std::move(stuck));
+  unkillable_.after(wire::Unkillable::kBetweenAlarms, [this] { raise_alarm(); });
+}
+
+// The kernel counts for the whole job. The script, or else the last step, answers for what no step has.
+std::uint64_t RunningStep::kills_to_answer_for(std::uint64_t kills) const {
+  const std::uint64_t unclaimed = kills - std::min(kills, enclosure_->kills_reported);
+  if (launch_.key.step == kBatchStep || enclosure_->steps == 1) return unclaimed;
+  const bool had_company = began_in_company_ || enclosure_->steps_ever != place_among_steps_;
+  return exit_.exit.ok() && had_company ? 0 : std::min(unclaimed, kills - std::min(kills, kills_before_));
 }
 
 void RunningStep::settle_memory() {
   if (cgroup() == nullptr) return;
   const MemoryUse use = cgroup()->memory();
   exit_.usage.peak_job_memory = use.peak;
-  // The kernel counts for the whole job. A step that went well leaves the blame to others that still run.
-  const bool is_innocent = launch_.key.step != kBatchStep && exit_.exit.ok() && enclosure_->task_steps > 1;
-  if (is_innocent || use.kills <= enclosure_->kills_reported) return;
-  const std::uint64_t kills = use.kills - std::exchange(enclosure_->kills_reported, use.kills);
+  const std::uint64_t kills = kills_to_answer_for(use.kills);
+  if (kills == 0) return;
+  enclosure_->kills_reported += kills;
   // Before Linux 5.19 a cgroup of version 2 has no peak.
   const Bytes peak = use.peak.count != 0 ? use.peak : enclosure_->memory_limit;
   exit_.out_of_memory = {.limit = enclosure_->memory_limit, .peak = peak};
-  tell_user(filled_in(filled_in(launch_.out_of_memory_notice, wire::kKillsBlank, kills), wire::kPeakBlank,
-                      peak.mib()));
+  const std::uint64_t limit = enclosure_->memory_limit.count;
+  const bool has_reached_limit = limit != 0 && peak.count >= limit - (limit / 10);
+  if (streams_ != nullptr) streams_->ran_out_of_memory();
+  tell_user(filled_in(filled_in(has_reached_limit ? launch_.out_of_memory_notice : launch_.full_node_notice,
+                                wire::kKillsBlank, kills),
+                      wire::kPeakBlank, peak.mib()));
   // Its writer is spared as a process in its grace period is.
   if (notice_writer_) grace_ends_ = os::monotonic_now() + kTimeForLastNotice;
   kill_.cancel();

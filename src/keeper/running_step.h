@@ -28,6 +28,8 @@ struct Workshop {
   std::unordered_map<pid_t, RunningStep*> children;
   // Steps to ask `is_over` at the end of this turn.
   std::set<StepKey> maybe_over;
+  // For the agent, at the end of this turn.
+  std::vector<wire::Unkillable> unkillable;
 };
 
 // A step's processes on this node, from the fork until the last is gone.
@@ -79,6 +81,9 @@ class RunningStep {
   }
   [[nodiscard]] std::vector<pid_t> strays() const;
   void settle_memory();
+  [[nodiscard]] std::uint64_t kills_to_answer_for(std::uint64_t kills) const;
+  void expect_deaths();
+  void raise_alarm();
   void terminate();
   void kill();
 
@@ -99,6 +104,10 @@ class RunningStep {
   bool is_suspended_ = false;
   bool was_terminated_ = false;
   bool is_memory_settled_ = false;
+  // Of its enclosure, as it began.
+  std::uint64_t kills_before_ = 0;
+  std::uint64_t place_among_steps_ = 0;
+  bool began_in_company_ = false;
   Duration between_looks_{};
   // Until this monotonic time a stopped step's processes may end by themselves.
   std::optional<Duration> grace_ends_;
@@ -108,6 +117,7 @@ class RunningStep {
   Alarm kill_epilogs_;
   Alarm freeze_;
   Alarm look_again_;
+  Alarm unkillable_;
 };
 
 }  // namespace gangway::keeper

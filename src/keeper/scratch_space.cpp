@@ -72,12 +72,15 @@ ScratchSpace::~ScratchSpace() {
   }
 }
 
-Result<ScratchSpace::Home*> ScratchSpace::home_in(const std::string& place) {
+Result<ScratchSpace::Home*> ScratchSpace::home_in(const std::string& place, const std::string& tag) {
   Home& home = homes_[place];
   struct stat status{};
   if (::fstat(home.directory.get(), &status) == 0 && status.st_nlink != 0) return &home;
-  std::string path = fmt::format("{}/{}XXXXXX", place, wire::kScratchPrefix);
-  if (::mkdtemp(path.data()) == nullptr) return os::system_failure("cannot make a directory in " + place);
+  std::string path = fmt::format("{}/{}{}", place, wire::kScratchPrefix, tag);
+  if (tag.empty() || ::mkdir(path.c_str(), S_IRWXU) != 0) {
+    path += "XXXXXX";
+    if (::mkdtemp(path.data()) == nullptr) return os::system_failure("cannot make a directory in " + place);
+  }
   on_made_(path);
   home = {path, os::Descriptor{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)}};
   if (::fchmod(home.directory.get(), 0755) != 0) return os::system_failure("cannot open " + path);
@@ -86,9 +89,9 @@ Result<ScratchSpace::Home*> ScratchSpace::home_in(const std::string& place) {
   return &home;
 }
 
-Result<std::string> ScratchSpace::make(const std::string& place, const std::string& name,
-                                       const wire::Credentials& user) {
-  const Result<Home*> home = home_in(place);
+Result<std::string> ScratchSpace::make(const std::string& place, const std::string& tag,
+                                       const std::string& name, const wire::Credentials& user) {
+  const Result<Home*> home = home_in(place, tag);
   if (!home) return fail(home.error());
   const int parent = (*home)->directory.get();
   std::string path = fmt::format("{}/{}", (*home)->path, name);
@@ -139,11 +142,17 @@ void ScratchSpace::remove_later(int parent, std::string name) {
 }
 
 void ScratchSpace::discard_left_over(const std::string& path) {
-  // After a reboot anyone may have taken the name.
+  // Anyone may have taken the name since, another keeper too, which would hold its lock.
+  const os::Descriptor directory{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
   struct stat status{};
-  if (::lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid()) return;
-  on_made_(path);
-  remove_later(AT_FDCWD, path);
+  if (::fstat(directory.get(), &status) != 0 || status.st_uid != ::geteuid() ||
+      ::flock(directory.get(), LOCK_EX | LOCK_NB) != 0)
+    return;
+  // Moved aside, so that the name is free at once.
+  std::string aside = path + ".XXXXXX";
+  if (::mkdtemp(aside.data()) == nullptr || std::rename(path.c_str(), aside.c_str()) != 0) aside = path;
+  on_made_(aside);
+  remove_later(AT_FDCWD, aside);
 }
 
 void ScratchSpace::child_ended(pid_t pid) {

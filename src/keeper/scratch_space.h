@@ -27,8 +27,9 @@ class ScratchSpace {
   ScratchSpace(const ScratchSpace&) = delete;
   ScratchSpace& operator=(const ScratchSpace&) = delete;
 
-  // Returns its path, which is somewhere under `place`.
-  Result<std::string> make(const std::string& place, const std::string& name, const wire::Credentials& user);
+  // Returns its path, which is somewhere under `place`. `tag` is EnclosureOrder::tmp_tag.
+  Result<std::string> make(const std::string& place, const std::string& tag, const std::string& name,
+                           const wire::Credentials& user);
   // The path is free at once.
   void discard(const std::string& path);
   // What an earlier keeper's `on_made` was told.
@@ -54,7 +55,7 @@ class ScratchSpace {
     std::string name;
   };
 
-  Result<Home*> home_in(const std::string& place);
+  Result<Home*> home_in(const std::string& place, const std::string& tag);
   bool reuse_spare(Home& home, const std::string& name, uid_t user);
   void remove_later(int parent, std::string name);
   void start_remover();

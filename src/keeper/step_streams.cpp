@@ -218,7 +218,7 @@ void StepStreams::step_ended() {
 
 void StepStreams::finish() {
   finish_.cancel();
-  add(stream::Finished{});
+  add(stream::Finished{ran_out_of_memory_});
   has_finished_ = true;
   flush();
 }

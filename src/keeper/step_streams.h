@@ -37,6 +37,7 @@ class StepStreams {
   void say(std::uint32_t rank, std::string text);
   void stopping(StopCause cause, Duration grace);
   void task_ended(std::uint32_t rank, ExitStatus exit);
+  void ran_out_of_memory() { ran_out_of_memory_ = true; }
   // Every process is gone. The client is told at `finish`, or a little later without it.
   void step_ended();
   void finish();
@@ -99,6 +100,7 @@ class StepStreams {
   Alarm finish_;
   bool has_ended_ = false;
   bool has_finished_ = false;
+  bool ran_out_of_memory_ = false;
   // No client will come, so output is thrown away.
   bool is_abandoned_ = false;
 

@@ -30,7 +30,10 @@ class Removal {
  private:
   bool remove(int parent, const char* name, int level) {
     bool is_gone = ::unlinkat(parent, name, 0) == 0;
-    if (!is_gone && errno == EISDIR) {
+    const bool is_directory = !is_gone && errno == EISDIR;
+    if (is_directory) is_gone = ::unlinkat(parent, name, AT_REMOVEDIR) == 0;
+    // A mount point is busy, also where it shows a part of the same file system.
+    if (is_directory && !is_gone && errno != EBUSY) {
       // Root needs no permission, and must not change a mode through a name that may have become a link.
       if (::geteuid() != 0) ::fchmodat(parent, name, S_IRWXU, 0);
       if (level == kMostLevels) {

@@ -29,8 +29,9 @@ struct Schema<DeviceNumber>
 template <>
 struct Schema<JobBounds> : Fields<&JobBounds::cpus, &JobBounds::memory, &JobBounds::hidden_devices> {};
 template <>
-struct Schema<EnclosureOrder> : Fields<&EnclosureOrder::bounds, &EnclosureOrder::tmp_place,
-                                       &EnclosureOrder::tmp_suffix, &EnclosureOrder::ends_with_steps> {};
+struct Schema<EnclosureOrder>
+    : Fields<&EnclosureOrder::bounds, &EnclosureOrder::tmp_place, &EnclosureOrder::tmp_suffix,
+             &EnclosureOrder::ends_with_steps, &EnclosureOrder::tmp_tag> {};
 template <>
 struct Schema<GpuSample> : Fields<&GpuSample::busy, &GpuSample::memory> {};
 template <>
@@ -47,7 +48,10 @@ struct Schema<KeeperLaunch>
              &KeeperLaunch::refusal, &KeeperLaunch::login, &KeeperLaunch::soft_limits,
              &KeeperLaunch::task_prologs, &KeeperLaunch::task_epilog, &KeeperLaunch::waits_for_client,
              &KeeperLaunch::ticket, &KeeperLaunch::relay_patience, &KeeperLaunch::pmi,
-             &KeeperLaunch::enclosure, &KeeperLaunch::out_of_memory_notice, &KeeperLaunch::gpus> {};
+             &KeeperLaunch::enclosure, &KeeperLaunch::out_of_memory_notice, &KeeperLaunch::full_node_notice,
+             &KeeperLaunch::gpus> {};
+template <>
+struct Schema<Unkillable> : Fields<&Unkillable::job, &Unkillable::pids> {};
 template <>
 struct Schema<KeptStep> : Fields<&KeptStep::key, &KeptStep::spooled_script, &KeptStep::has_gpus> {};
 template <>

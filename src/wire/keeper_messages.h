@@ -127,6 +127,8 @@ struct EnclosureOrder {
   std::string tmp_suffix;
   // It goes when no step runs in it. Otherwise it waits for a CloseJob too.
   bool ends_with_steps = false;
+  // Follows kScratchPrefix if that name is free, so that a job's TMPDIR has one path on all its hosts.
+  std::string tmp_tag;
 };
 
 struct KeeperLaunch {
@@ -167,8 +169,10 @@ struct KeeperLaunch {
   // What gangway-pmi needs to know of the step. Empty serves no PMI.
   std::string pmi;
   std::optional<EnclosureOrder> enclosure;
-  // For its standard error, with kKillsBlank and kPeakBlank filled in.
+  // For its standard error, with kKillsBlank and kPeakBlank filled in: if the job has reached its own limit,
+  // and if it has not.
   std::string out_of_memory_notice;
+  std::string full_node_notice;
   // Their use counts as the step's.
   IndexSet gpus;
 };
@@ -211,6 +215,15 @@ struct Inventory {
   std::optional<Unenforced> unenforced;
 };
 
-using FromKeeper = std::variant<Inventory, StepExited>;
+// Sent again each kBetweenAlarms for as long as it is so.
+struct Unkillable {
+  static constexpr Duration kBetweenAlarms = std::chrono::seconds{1};
+
+  JobId job{};
+  // The first few.
+  IndexSet pids;
+};
+
+using FromKeeper = std::variant<Inventory, StepExited, Unkillable>;
 
 }  // namespace gangway::wire

@@ -44,7 +44,7 @@ struct Schema<stream::TaskEnded> : Fields<&stream::TaskEnded::rank, &stream::Tas
 template <>
 struct Schema<stream::Stopping> : Fields<&stream::Stopping::cause, &stream::Stopping::grace> {};
 template <>
-struct Schema<stream::Finished> : Fields<> {};
+struct Schema<stream::Finished> : Fields<&stream::Finished::ran_out_of_memory> {};
 
 template <>
 struct Schema<stream::Left> : Fields<> {};

@@ -106,7 +106,9 @@ struct Stopping {
 };
 
 // Always the last.
-struct Finished {};
+struct Finished {
+  bool ran_out_of_memory = false;
+};
 
 // Outside the sequence. The connection closes after it.
 struct Measured {

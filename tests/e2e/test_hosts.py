@@ -276,6 +276,19 @@ def test_a_certificate_renews_itself_with_a_new_key(network):
     assert "expired" in str(findings(node))
 
 
+def test_tmpdir_has_one_path_on_hosts_with_disks_of_their_own(network):
+    (tmp := network.scratch / "tmp").mkdir()
+    head = network.cluster(nodes=0, config=f"isolation: {{tmp_dir: {tmp}}}\n").head
+    for name in ("n1", "n2"):
+        node = network.host(name)
+        node.prefix = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {tmp} && exec "$@"', "-"]
+        assert node.join(network.line).returncode == 0
+    head.script("input")
+    steps = "srun cp input $TMPDIR/ && srun ls $TMPDIR"
+    head.out("sbatch", "--wait", "-N2", "-o", "out", "--wrap", steps, env={"TMPDIR": "/tmp"})
+    assert head.text_of("out").split() == ["input", "input"]
+
+
 def test_a_uid_that_names_another_user_is_refused_and_diagnosed(network):
     head = network.cluster(nodes=0).head
     odd = network.host("odd")

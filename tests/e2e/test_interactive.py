@@ -117,7 +117,7 @@ def test_a_shell_joins_a_job_on_the_node_that_is_named(nodes):
     nodes.reach(job, "RUNNING")
     show = ("--", "sh", "-c", "echo $SLURMD_NODENAME $SLURM_ARRAY_TASK_ID $SLURM_GPUS_ON_NODE")
     assert nodes.out("gangway", "shell", f"{job}_3", *show) == "n1 3 1"
-    assert nodes.out("gangway", "shell", "-w", "n2", job, *show) == "n2 3 1"
+    assert nodes.out("gangway", "shell", "-w", "n2", "-Q", job, *show) == "n2 3 1"
     nodes.out("scancel", job)
     nodes.finish(job)
     assert nodes.run("gangway", "shell", job, *show).returncode == 1

@@ -5,6 +5,7 @@ import re
 import resource
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,27 @@ def test_a_kill_for_memory_on_another_node_counts(node):
     job = node.sbatch("-N2", "--mem=50M", "-o", "out", "--wrap", f"srun {task}; true")
     assert node.finish(job) == "OUT_OF_MEMORY"
     assert f"oom-kill event(s) in StepId={job}.0" in (node.work / "out").read_text()
+
+
+@needs_cgroups("memory")
+@pytest.mark.parametrize(
+    ("script", "states"),
+    [
+        (f"{HOG}; srun true", "OUT_OF_MEMORY COMPLETED"),
+        (f"srun sh -c '{HOG}' && touch went-on", "FAILED OUT_OF_MEMORY"),
+        (
+            f"srun --overlap sh -c 'touch up; {WAIT}' & until [ -e up ]; do sleep 0.02; done; "
+            f"srun --overlap sh -c '{HOG}'; touch go; wait",
+            "OUT_OF_MEMORY COMPLETED COMPLETED",
+        ),
+    ],
+    ids=["script", "step", "overlapping"],
+)
+def test_no_step_is_blamed_for_anothers_memory_and_one_that_is_fails(node, script, states):
+    job = node.sbatch("--mem=60M", "--wrap", script)
+    assert node.finish(job) == "OUT_OF_MEMORY"
+    assert node.out("sacct", "-nP", "-j", job, "-o", "State").split()[1:] == states.split()
+    assert not (node.work / "went-on").exists()
 
 
 @needs_cgroups("memory")
@@ -179,6 +201,42 @@ def test_a_job_submitted_from_a_job_has_a_tmpdir_of_its_own(node):
     inner = Path(node.text_of("inner"))
     assert inner.name == "part"
     assert inner.parent != Path(outer.splitlines()[0])
+
+
+def test_removing_tmpdir_leaves_what_is_mounted_in_it(node):
+    if os.geteuid() != 0 or subprocess.run(["unshare", "--mount", "true"], check=False).returncode != 0:
+        pytest.skip("only root can mount")
+    (node.work / "kept").mkdir()
+    (node.work / "kept/file").touch()
+    run_job(node, "--wrap", "mkdir $TMPDIR/d && touch $TMPDIR/other && mount --bind kept $TMPDIR/d")
+    mounts = Path("/proc/mounts").read_text().split()
+    [place] = [Path(word) for word in mounts if word.endswith("/d") and Path(word).samefile(node.work / "kept")]
+    try:
+        eventually(lambda: not (place.parent / "other").exists(), "the rest is removed")
+        assert (node.work / "kept/file").exists()
+    finally:
+        subprocess.run(["umount", "--no-canonicalize", "--lazy", place], check=True)
+        shutil.rmtree(place.parent)
+
+
+def test_a_process_that_cannot_be_killed_drains_its_node_until_it_goes(make_cluster):
+    freezer = Path(f"/sys/fs/cgroup/freezer/gangway-test-{os.getpid()}")
+    if not os.access(freezer.parent / "tasks", os.W_OK):
+        pytest.skip("it takes the freezer of cgroups version 1")
+    cluster = make_cluster("--nodes", 1, config="kill_grace: 1s")
+    freezer.mkdir()
+    try:
+        state = freezer / "freezer.state"
+        freeze = f"echo $! >{freezer}/tasks; echo FROZEN >{state}; until grep -qx FROZEN {state}; do :; done"
+        job = cluster.sbatch("--wrap", f"sleep 300 & {freeze}; echo $! >pid")
+        expected = f"job {job} outlive SIGKILL, as on a hung file system: {cluster.text_of('pid')}"
+        eventually(lambda: expected in cluster.out("gangway", "nodes"), "the node is drained")
+    finally:
+        (freezer / "freezer.state").write_text("THAWED")
+        eventually(lambda: not (freezer / "tasks").read_text(), "it is gone")
+        freezer.rmdir()
+    assert cluster.finish(job) == "COMPLETED"
+    eventually(lambda: cluster.out("sinfo", "-ho", "%T") == "idle", "the node is back")
 
 
 def test_removing_tmpdir_follows_no_link_and_takes_any_depth(node):

@@ -39,6 +39,10 @@ bool is_job(std::string_view word) {
 
 // "-N" and "--nodes" may have their value in the next word; "-N2" and "--nodes=2" do not.
 bool may_await_value(std::string_view word) {
+  constexpr std::string_view kFlags =
+      "-v --verbose -Q --quiet -H --hold -I --immediate -O --overcommit -s --oversubscribe -l --label -u "
+      "--unbuffered --exclusive --overlap --exact --whole --pty --spread-job --use-min-nodes --nice";
+  if (contains(split(kFlags, ' '), word)) return false;
   return word.starts_with("--") ? !contains(word, '=') : word.starts_with('-') && word.size() == 2;
 }
 

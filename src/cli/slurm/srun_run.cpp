@@ -238,6 +238,9 @@ class StepClient {
                    [&](const stream::Output& text) { output_.write(text.rank, text.is_error, text.bytes); },
                    [&](const stream::TaskEnded& task) { end_task(slot, task); },
                    [&](const stream::Stopping& stopping) { hear_of_stop(stopping); },
+                   [&](stream::Finished end) {
+                     if (end.ran_out_of_memory) complain(tasks_.ran_out_of_memory(slot));
+                   },
                    [&](const stream::ExchangeWanted&) { exchange_.start(); },
                    [](const auto&) {},
                },

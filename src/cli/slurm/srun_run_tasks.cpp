@@ -38,6 +38,11 @@ void TaskTally::node_lost(std::size_t slot) {
   if (worst_.ok()) worst_.code = 1;
 }
 
+std::string TaskTally::ran_out_of_memory(std::size_t slot) {
+  if (worst_.ok()) worst_.code = 1;
+  return fmt::format("{}: {}: Out Of Memory", step_.slots[slot].node, tasks_named(step_.ranks[slot]));
+}
+
 bool TaskTally::is_running() const { return !std::ranges::all_of(running_, &IndexSet::empty); }
 
 std::vector<std::string> TaskTally::take_failure_lines() {

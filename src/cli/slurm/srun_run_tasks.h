@@ -17,6 +17,8 @@ class TaskTally {
   void task_ended(std::size_t slot, std::uint32_t rank, ExitStatus exit);
   // Its tasks that were still running will never be heard of.
   void node_lost(std::size_t slot);
+  // The step then fails, whatever its exits. Returns the line that says so.
+  std::string ran_out_of_memory(std::size_t slot);
 
   [[nodiscard]] bool is_running_on(std::size_t slot) const { return !running_[slot].empty(); }
   [[nodiscard]] bool is_running() const;
