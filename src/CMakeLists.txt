@@ -7,7 +7,7 @@ set(layers
     "os wire dialect/slurm"
     "net store config client"
     "controller agent keeper pmi container sim"
-    "cli/common"
+    "kube cli/common"
     "cli/native cli/slurm cli/simulate"
     "cli/host"
     "apps")

@@ -180,6 +180,7 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
       return fmt::format("It starts as soon as the jobs that it displaces have stopped: {}.",
                          listed(std::move(names)));
     }
+    case WaitReason::Platform: return "It waits for something in Kubernetes.";
     case WaitReason::PreferredNodes:
       return fmt::format("It waits for the nodes that hold its data, for at most another {}.",
                          spoken(patient_until(state, job) - state.now));

@@ -13,7 +13,7 @@
 namespace gangway {
 
 // Only its owner may change it.
-enum class Owner : std::uint8_t { File, Command };
+enum class Owner : std::uint8_t { File, Command, Kubernetes };
 
 // The top of the tree. It exists whether or not anyone defines it, and jobs that need no account go there.
 inline constexpr std::string_view kRootAccount = "root";

@@ -29,7 +29,7 @@ struct Slot {
   Resources resources;
   IndexSet cpu_ids;
   std::vector<DeviceIds> device_ids;
-  // For a step: the node has reported its exit.
+  // For a step: the node has reported its exit. For pods: they have ended.
   bool released = false;
 };
 

@@ -61,6 +61,7 @@ std::string_view reason_code(WaitReason reason) {
     case WaitReason::Pool: return "pool";
     case WaitReason::Preempting: return "preempting";
     case WaitReason::PreferredNodes: return "preferred_nodes";
+    case WaitReason::Platform: return "kubernetes";
   }
   return "unknown";
 }

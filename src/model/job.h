@@ -27,6 +27,8 @@ enum class JobKind : std::uint8_t {
   SingleStep,
   // An allocation with no client: it ends only when cancelled or at its limit.
   DetachedAllocation,
+  // Kubernetes runs it, and its driver says what it holds and when it ends.
+  Pods,
 };
 
 enum class SignalTarget : std::uint8_t { Steps, Script, Everything };
@@ -59,8 +61,10 @@ struct Rules {
 struct Holds {
   bool by_user = false;
   bool by_operator = false;
+  // Only the platform's driver sets or lifts it.
+  bool by_platform = false;
 
-  [[nodiscard]] bool any() const { return by_user || by_operator; }
+  [[nodiscard]] bool any() const { return by_user || by_operator || by_platform; }
 };
 
 // The part of an array that one job record stands for: a single task, or a range that has not started.
@@ -171,8 +175,10 @@ enum class WaitReason : std::uint8_t {
   Preempting,
   // It could start on other nodes, and gives those that it prefers some more time.
   PreferredNodes,
+  // Something in Kubernetes is missing or closed: pods of its gang, its queue, a volume.
+  Platform,
 };
-inline constexpr WaitReason kLastWaitReason = WaitReason::PreferredNodes;
+inline constexpr WaitReason kLastWaitReason = WaitReason::Platform;
 
 // "priority", "held_by_user": the stable codes in Gangway's own tables and JSON.
 std::string_view reason_code(WaitReason reason);

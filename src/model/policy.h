@@ -59,6 +59,8 @@ struct Partition {
   // So many of its nodes take no other partition's jobs while it has jobs, and for a time after the last.
   std::uint32_t keep_free_nodes = 0;
   Duration keep_free_for = std::chrono::minutes{30};
+  // Such as "gpu@a100": its jobs' use of the resource also counts under this name, which accounts may limit.
+  std::vector<std::string> flavored_resources;
 };
 
 inline std::vector<Partition> default_partitions() { return {{.name = "batch", .is_default = true}}; }

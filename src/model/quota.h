@@ -15,6 +15,8 @@ namespace gangway {
 inline constexpr std::string_view kCpus = "cpus";
 inline constexpr std::string_view kMemory = "memory";
 inline constexpr std::string_view kNodes = "nodes";
+// Between a resource and a flavour of node; see Partition::flavored_resources.
+inline constexpr char kFlavorMark = '@';
 
 struct Amount {
   std::string resource;

@@ -15,12 +15,12 @@ Resources times(Resources resources, std::uint32_t factor) {
 }  // namespace
 
 bool names_memory(const Group& group) {
-  return group.all_memory || group.per_node.memory.count > 0 || group.per_task.memory.count > 0 ||
-         group.memory_per_cpu.count > 0 || group.memory_per_gpu.count > 0;
+  return !group.filter.empty() || group.all_memory || group.per_node.memory.count > 0 ||
+         group.per_task.memory.count > 0 || group.memory_per_cpu.count > 0 || group.memory_per_gpu.count > 0;
 }
 
 Quantity cpus_per_task(const Group& group) {
-  return group.per_task.cpus.thousandths > 0 ? group.per_task.cpus : Quantity::of(1);
+  return group.per_task.cpus.thousandths > 0 || !group.filter.empty() ? group.per_task.cpus : Quantity::of(1);
 }
 
 LeastSize least_size(const Group& group, Bytes default_memory_per_cpu) {

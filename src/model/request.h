@@ -56,6 +56,8 @@ struct Group {
   // Single names, not host lists.
   std::vector<std::string> required_nodes;
   std::vector<std::string> excluded_nodes;
+  // Set for pods: names the rules by which their platform allows a node. They may ask for no CPU at all.
+  std::string filter;
 
   auto operator<=>(const Group&) const = default;
 };

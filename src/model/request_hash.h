@@ -14,7 +14,7 @@ inline std::size_t hash_of(const std::vector<Group>& groups) {
       hash.add(resources->cpus.thousandths).add(resources->memory.mib());
       for (const DeviceCount& device : resources->devices) hash.add(device.count.thousandths);
     }
-    hash.add(group.constraint);
+    hash.add(group.constraint).add(group.filter);
     for (const std::string& name : group.required_nodes) hash.add(name);
   }
   return hash.value;

@@ -28,7 +28,8 @@ struct Schema<Group>
     : Fields<&Group::tasks, &Group::nodes, &Group::tasks_per_node, &Group::per_task, &Group::per_node,
              &Group::total, &Group::memory_per_cpu, &Group::memory_per_gpu, &Group::cpus_per_gpu,
              &Group::tasks_per_gpu, &Group::all_memory, &Group::overcommit, &Group::spread, &Group::sharing,
-             &Group::constraint, &Group::preference, &Group::required_nodes, &Group::excluded_nodes> {};
+             &Group::constraint, &Group::preference, &Group::required_nodes, &Group::excluded_nodes,
+             &Group::filter> {};
 template <>
 struct Schema<Request> : Fields<&Request::groups, &Request::partitions, &Request::account,
                                 &Request::priority_class, &Request::reservation, &Request::time_limit,
@@ -90,7 +91,7 @@ template <>
 struct Schema<Rules> : Fields<&Rules::may_requeue, &Rules::cancel_if_dependency_fails, &Rules::warning,
                               &Rules::deadline, &Rules::retries, &Rules::retry_delay> {};
 template <>
-struct Schema<Holds> : Fields<&Holds::by_user, &Holds::by_operator> {};
+struct Schema<Holds> : Fields<&Holds::by_user, &Holds::by_operator, &Holds::by_platform> {};
 template <>
 struct Schema<ArrayPart>
     : Fields<&ArrayPart::array, &ArrayPart::indices, &ArrayPart::is_task, &ArrayPart::throttle,

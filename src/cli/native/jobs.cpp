@@ -86,6 +86,7 @@ std::string wait_text(const JobView& view, Instant now) {
     case WaitReason::Pool: return "too little of a pool is free";
     case WaitReason::Preempting: return "jobs are being displaced for it";
     case WaitReason::PreferredNodes: return "it waits for the nodes that it prefers";
+    case WaitReason::Platform: return "it waits for something in Kubernetes";
   }
   return std::string{reason_code(view.reason)};
 }

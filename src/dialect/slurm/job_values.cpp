@@ -99,6 +99,7 @@ std::string_view wait_reason_text(WaitReason reason) {
     case WaitReason::Pool: return "Licenses";
     case WaitReason::Preempting:
     case WaitReason::PreferredNodes: return "Resources";
+    case WaitReason::Platform: return "Kubernetes";
   }
   return "None";
 }

@@ -1,0 +1,1 @@
+gangway_library(kube controller yaml-cpp ${BOOST_JSON_LIBRARY})

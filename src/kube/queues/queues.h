@@ -1,0 +1,125 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kube/api/client.h"
+#include "kube/objects/amounts.h"
+#include "kube/objects/selectors.h"
+#include "model/policy.h"
+
+// The queues of Kueue, Volcano and YuniKorn, as the core's accounts and partitions. It does no I/O.
+namespace gangway::kube {
+
+inline constexpr std::string_view kQueueLabel = "kueue.x-k8s.io/queue-name";
+
+// A pod, a gang or a suspended job that wants a queue.
+struct Applicant {
+  std::string name_space;
+  Labels namespace_labels;
+  // Of the suspended job, or else of the first pod.
+  Labels labels;
+  Labels annotations;
+  std::string scheduler;
+  // Set for a Volcano PodGroup: its queue.
+  std::optional<std::string> volcano_queue;
+  // Of all its pods together.
+  Needs needs;
+};
+
+// One of Kueue's. It holds for the pods that ask for any of `resources`.
+struct Flavor {
+  std::string name;
+  std::vector<std::string> resources;
+  Labels node_labels;
+  // Pods must tolerate these, with their own tolerations or the flavor's.
+  std::vector<Taint> node_taints;
+  Json tolerations;
+};
+
+// One flavor from each resource group that the applicant draws on.
+struct Choice {
+  std::string partition;
+  std::vector<Flavor> flavors;
+};
+
+struct Queueing {
+  // Empty leaves it to gangway.yaml.
+  std::string account;
+  // Empty where the queue's system names no user.
+  std::string user;
+  // In the order to try. With none it goes to the default partition.
+  std::vector<Choice> choices;
+  // From a WorkloadPriorityClass.
+  std::optional<std::int32_t> priority;
+  // Not empty if it may not start: a sentence that names the object at fault, and the fix.
+  std::string obstacle;
+  // It may not go on running either.
+  bool must_stop = false;
+  // Only the account's first waiting job may start.
+  bool is_strict = false;
+};
+
+// A job, as far as displacing goes.
+struct Party {
+  std::string_view account;
+  std::int32_t priority = 0;
+};
+
+// For what the queues let one job displace another.
+struct Displacing {
+  bool by_priority = false;
+  bool by_guarantee = false;
+};
+
+// One unfinished job, for the queues' status.
+struct QueuedJob {
+  std::string account;
+  std::string name_space;
+  // Its kQueueLabel.
+  std::string local_queue;
+  // Empty while it waits.
+  std::string partition;
+  // What it holds.
+  Needs needs;
+};
+
+struct WatchedKind {
+  const Kind* kind = nullptr;
+  WatchScope scope;
+};
+
+class Queues {
+ public:
+  static std::span<const WatchedKind> kinds();
+
+  Queues();
+  ~Queues();
+
+  // A malformed one keeps its last good meaning. The notices name that field, and those without effect.
+  std::vector<Notice> set(const Kind& kind, JsonView object);
+  void remove(const ObjectRef& object);
+  // Rises when `place` or `extend` may answer differently, and so not for a change of status.
+  [[nodiscard]] std::uint64_t revision() const;
+
+  // It may make a queue, as YuniKorn's rules do, and raise the revision.
+  Queueing place(const Applicant& applicant);
+  // Adds the accounts and partitions that `place` names.
+  void extend(Policy& policy) const;
+  // An account that is not one of these goes by priority, and reclaims from no higher priority.
+  [[nodiscard]] Displacing displacing(Party by, Party victim) const;
+  // Why a Volcano PodGroup that needs this much must stay Pending; empty if it may be Inqueue.
+  [[nodiscard]] std::string why_not_inqueue(const std::string& queue, const Needs& needs) const;
+
+  // The patches for each queue whose status is not as these jobs make it.
+  std::vector<Call> status_changes(const std::vector<QueuedJob>& jobs, Instant now);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace gangway::kube
