@@ -1,0 +1,1 @@
+gangway_test(kube_test kube)
