@@ -72,6 +72,8 @@ void Loop::on_signals(const std::vector<int>& signals, const std::function<void(
   await_signal(set, handler);
 }
 
+asio::io_context& Loop::context() { return inner_->context; }
+
 struct Timer::Inner {
   Alarm alarm;
   // A wait that has already fired cannot be cancelled, so each checks that it is still the latest.

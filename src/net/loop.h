@@ -12,6 +12,10 @@
 #include "base/time.h"
 #include "os/descriptor.h"
 
+namespace boost::asio {
+class io_context;
+}
+
 namespace gangway::net {
 
 class TlsSession;
@@ -28,6 +32,8 @@ class Loop {
   // From any thread.
   void post(std::function<void()> work);
   void on_signals(const std::vector<int>& signals, const std::function<void(int)>& handler);
+  // For a file that uses Asio itself.
+  boost::asio::io_context& context();
 
  private:
   friend class Timer;
