@@ -15,6 +15,8 @@ namespace gangway::kube {
 // On an admitted workload's pods: its uid, and their PodSet::name.
 inline constexpr std::string_view kWorkloadAnnotation = "gangway/workload";
 inline constexpr std::string_view kPodSetAnnotation = "gangway/pod-set";
+// On an admitted workload: its partition, and what has been added to its templates.
+inline constexpr std::string_view kAdmissionAnnotation = "gangway/admission";
 // Keeps another scheduler off a pod until its node has been chosen.
 inline constexpr std::string_view kPlacementGate = "gangway/placement";
 
@@ -33,7 +35,8 @@ struct Workload {
   std::vector<PodSet> sets;
   bool is_suspended = false;
   End end = End::NotYet;
-  // Set from the call that admits it until the one that restores it: the partition that it was given.
+  // Set from the call that admits it until the one that restores it: the partition that it was given. It is
+  // "" for a suspended Job that once ran without being admitted, since that must be restored too.
   std::optional<std::string> admitted_to;
   // Its controller still counts pods, which must go before it can be restored or admitted again.
   bool is_active = false;
@@ -53,6 +56,8 @@ struct Steering {
 using TemplateFinder = std::function<JsonView(const Kind& kind, const std::string& key)>;
 
 std::span<const Kind* const> workload_kinds();
+// Null if there is none.
+const Kind* find_workload_kind(std::string_view group, std::string_view name);
 // Those from which workloads take their pods, such as TrainingRuntime.
 std::span<const Kind* const> template_kinds();
 // It has a queue's label, and is neither another workload's child nor managed from another cluster.
