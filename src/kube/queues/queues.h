@@ -16,6 +16,16 @@ namespace gangway::kube {
 
 inline constexpr std::string_view kQueueLabel = "kueue.x-k8s.io/queue-name";
 
+inline constexpr std::string_view kKueueGroup = "kueue.x-k8s.io";
+inline constexpr std::array<std::string_view, 2> kKueueVersions{"v1beta2", "v1beta1"};
+inline constexpr Kind kResourceFlavor{kKueueGroup, kKueueVersions, "ResourceFlavor", "resourceflavors"};
+inline constexpr Kind kClusterQueue{kKueueGroup, kKueueVersions, "ClusterQueue", "clusterqueues"};
+inline constexpr Kind kCohort{kKueueGroup, kKueueVersions, "Cohort", "cohorts"};
+inline constexpr Kind kLocalQueue{kKueueGroup, kKueueVersions, "LocalQueue", "localqueues"};
+inline constexpr Kind kWorkloadPriorityClass{kKueueGroup, kKueueVersions, "WorkloadPriorityClass",
+                                             "workloadpriorityclasses"};
+inline constexpr Kind kVolcanoQueue{"scheduling.volcano.sh", {"v1beta1"}, "Queue", "queues"};
+
 // A pod, a gang or a suspended job that wants a queue.
 struct Applicant {
   std::string name_space;
@@ -73,6 +83,8 @@ struct Party {
 struct Displacing {
   bool by_priority = false;
   bool by_guarantee = false;
+  // `by_priority` holds only while the victim's account has more than its guarantee.
+  bool only_if_borrowed = false;
 };
 
 // One unfinished job, for the queues' status.
@@ -85,6 +97,8 @@ struct QueuedJob {
   std::string partition;
   // What it holds.
   Needs needs;
+  // Its Volcano PodGroup is not yet Inqueue.
+  bool is_pending = false;
 };
 
 struct WatchedKind {

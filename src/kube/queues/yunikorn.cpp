@@ -1,0 +1,288 @@
+#include "kube/queues/yunikorn.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace gangway::kube {
+namespace {
+
+using yunikorn::Caller;
+using yunikorn::kEveryone;
+using yunikorn::Limit;
+using yunikorn::Queue;
+using yunikorn::Step;
+using Preemption = yunikorn::Settings::Preemption;
+
+constexpr std::string_view kQueueKey = "yunikorn.apache.org/queue";
+constexpr std::string_view kUserKey = "yunikorn.apache.org/user.info";
+constexpr std::string_view kDefaultQueue = "root.default";
+// Between a queue and a group that has a limit in it. No queue's name has one.
+constexpr char kGroupMark = '+';
+
+std::string_view parent_of(std::string_view path) {
+  const std::size_t dot = path.rfind('.');
+  return path.substr(0, dot == std::string_view::npos ? 0 : dot);
+}
+
+std::string account_of(std::string_view path) { return fmt::format("{}{}", YuniKorn::kPrefix, path); }
+
+// Empty for an account of another system.
+std::string_view path_of(std::string_view account) {
+  if (!account.starts_with(YuniKorn::kPrefix)) return {};
+  return account.substr(0, account.find(kGroupMark)).substr(YuniKorn::kPrefix.size());
+}
+
+std::string_view first_of(Words candidates) {
+  const auto* found = std::ranges::find_if(candidates, [](std::string_view one) { return !one.empty(); });
+  return found == candidates.end() ? std::string_view{} : *found;
+}
+
+std::optional<Caller> caller_of(const Applicant& applicant) {
+  const std::string_view text = label(applicant.annotations, kUserKey);
+  if (text.empty())
+    return Caller{
+        .user = std::string{first_of({label(applicant.labels, "yunikorn.apache.org/username"), "nobody"})}};
+  const auto info = Json::parse(text);
+  if (!info || !info->view().is_object()) return std::nullopt;
+  return Caller{std::string{first_of({(*info)["user"].text(), "nobody"})}, (*info)["groups"].strings()};
+}
+
+bool admits(const yunikorn::People& people, const Caller& caller) {
+  return contains(people.users, kEveryone) || contains(people.groups, kEveryone) ||
+         contains(people.users, caller.user) ||
+         std::ranges::any_of(caller.groups,
+                             [&](const std::string& group) { return contains(people.groups, group); });
+}
+
+std::string without_dots(std::string_view name) {
+  const std::vector<std::string_view> parts = split(name, '.');
+  return join({parts.begin(), parts.end()}, "_dot_");
+}
+
+// The group whose limit holds for the caller: none for a user who has a limit by name.
+std::string_view limited_group(const std::vector<const Limit*>& limits, const Caller& caller) {
+  if (std::ranges::any_of(limits,
+                          [&](const Limit* limit) { return contains(limit->people.users, caller.user); }))
+    return {};
+  std::string_view otherwise;
+  for (const Limit* limit : limits) {
+    for (const std::string& group : limit->people.groups) {
+      if (contains(caller.groups, group)) return group;
+      if (group == kEveryone && !caller.groups.empty()) otherwise = kEveryone;
+    }
+  }
+  return otherwise;
+}
+
+// All the limits on each name, as one.
+std::map<std::string, Limits> by_name(const std::vector<const Limit*>& limits,
+                                      std::vector<std::string> yunikorn::People::* names) {
+  std::map<std::string, Limits> all;
+  for (const Limit* limit : limits) {
+    for (const std::string& name : limit->people.*names)
+      std::ranges::move(to_amounts(limit->most), std::back_inserter(all[name].at_once));
+  }
+  return all;
+}
+
+}  // namespace
+
+YuniKorn::YuniKorn(std::uint64_t& revision) : revision_{&revision}, config_{yunikorn::default_config()} {}
+
+std::vector<Notice> YuniKorn::set(JsonView object) {
+  const ObjectRef ref = ObjectRef::of(kConfigMap, object);
+  if (ref.name_space != kNamespaceName || ref.name != kConfigName) return {};
+  Json latest = Json::list({object["data"], object["binaryData"]});
+  if (latest.view() == latest_.view()) return {};
+  latest_ = std::move(latest);
+  Findings findings;
+  const Field top{object, {}, findings};
+  if (const Field packed = top["binaryData"]["queues.yaml.gz"])
+    packed.refuse("Gangway does not unpack it", "put the text in data, as queues.yaml");
+  yunikorn::Config config = yunikorn::read_config(top["data"]);
+  const std::string_view text = object["data"]["queues.yaml"].text();
+  if (!top.has_failed() && (text != good_text_ || !fault_.empty())) {
+    good_text_ = text;
+    adopt(std::move(config));
+  } else if (top.has_failed() && (!is_in_force_ || !fault_.empty())) {
+    fault_ = findings.fault;
+    ++*revision_;
+  }
+  is_in_force_ = true;
+  return findings.notices(ref);
+}
+
+void YuniKorn::remove(const ObjectRef& object) {
+  if (object.name_space != kNamespaceName || object.name != kConfigName) return;
+  latest_ = {};
+  good_text_.clear();
+  adopt(yunikorn::default_config());
+}
+
+void YuniKorn::adopt(yunikorn::Config config) {
+  config_ = std::move(config);
+  fault_.clear();
+  ++*revision_;
+  // Jobs may be running in them.
+  for (const std::string& path : std::exchange(made_, {})) {
+    if (find(path) == nullptr && find(nearest(path))->is_parent) make(path);
+  }
+}
+
+const Queue* YuniKorn::find(std::string_view path) const {
+  const auto found = config_.queues.find(path);
+  return found == config_.queues.end() ? nullptr : &found->second;
+}
+
+std::string_view YuniKorn::nearest(std::string_view path) const {
+  while (!path.empty() && find(path) == nullptr) path = parent_of(path);
+  return path;
+}
+
+void YuniKorn::make(const std::string& path) {
+  const std::string_view above = nearest(path);
+  const yunikorn::Settings& settings = find(above)->child_template;
+  for (std::string_view between = parent_of(path); between != above; between = parent_of(between))
+    config_.queues[std::string{between}] = {.is_parent = true, .child_template = settings};
+  config_.queues[path] = {.settings = settings};
+  made_.push_back(path);
+  ++*revision_;
+}
+
+YuniKorn::Proposal YuniKorn::propose(std::span<const Step> rule, const Applicant& applicant,
+                                     const Caller& caller) const {
+  if (rule.empty()) return {.path = std::string{yunikorn::kRoot}};
+  const Step& step = rule.front();
+  if (step.filter && !step.filter(caller)) return {};
+  std::string name;
+  switch (step.source) {
+    case Step::Source::Provided:
+      name = lower_case(first_of({label(applicant.labels, kQueueKey), label(applicant.annotations, kQueueKey),
+                                  label(applicant.labels, "queue")}));
+      if (!yunikorn::is_full_name(name)) name = without_dots(name);
+      break;
+    case Step::Source::User: name = without_dots(lower_case(caller.user)); break;
+    case Step::Source::Fixed: name = step.value; break;
+    case Step::Source::Tag: name = step.value == "namespace" ? applicant.name_space : ""; break;
+  }
+  if (name.empty()) return {};
+  // A user or a namespace may well be called root.
+  const bool may_be_full = step.source == Step::Source::Provided || step.source == Step::Source::Fixed;
+  if (!may_be_full || !yunikorn::is_full_name(name)) {
+    Proposal parent = propose(rule.subspan(1), applicant, caller);
+    if (parent.path.empty()) return parent;
+    name = parent.path + '.' + name;
+  }
+  const std::vector<std::string_view> parts = split(name, '.');
+  if (parts.size() > kMaxNesting || !std::ranges::all_of(parts, yunikorn::is_queue_name))
+    return {.refusal = fmt::format("'{:.100}' is not a queue's name", name)};
+  if (!step.creates && find(name) == nullptr)
+    return {.refusal = fmt::format("the queue {} does not exist", name)};
+  return {.path = std::move(name)};
+}
+
+std::string YuniKorn::refusal(const std::string& path, const Caller& caller) const {
+  const std::string_view known = nearest(path);
+  if (known == path && find(known)->is_parent)
+    return fmt::format("the queue {} is a parent, and only leaves run pods", path);
+  if (known != path && !find(known)->is_parent)
+    return fmt::format("the queue {} cannot be made below the leaf {}", path, known);
+  for (std::string_view above = known; !above.empty(); above = parent_of(above)) {
+    if (admits(find(above)->submitters, caller)) return {};
+  }
+  return fmt::format("no ACL of the queue {} or above admits the user {:.80}{}{:.200}", path, caller.user,
+                     caller.groups.empty() ? "" : " or the groups ", join(caller.groups, ","));
+}
+
+Queueing YuniKorn::place(const Applicant& applicant) {
+  if (!fault_.empty())
+    return {.obstacle = fmt::format("ConfigMap {}/{} is malformed: {}", kNamespaceName, kConfigName, fault_)};
+  const std::optional<Caller> caller = caller_of(applicant);
+  if (!caller) {
+    return {
+        .obstacle = fmt::format(
+            R"(the annotation {} is malformed; write JSON such as {{"user": "ada", "groups": ["physics"]}})",
+            kUserKey)};
+  }
+  std::string first_refusal;
+  const auto takes = [&](Proposal& proposal) {
+    if (!proposal.path.empty()) proposal.refusal = refusal(proposal.path, *caller);
+    if (first_refusal.empty()) first_refusal = proposal.refusal;
+    return !proposal.path.empty() && proposal.refusal.empty();
+  };
+  Proposal proposal;
+  if (std::ranges::none_of(config_.rules, [&](const yunikorn::Rule& rule) {
+        return takes(proposal = propose(rule, applicant, *caller));
+      })) {
+    proposal = {.path = std::string{kDefaultQueue}};
+    if (find(kDefaultQueue) == nullptr || !takes(proposal)) {
+      return {.user = caller->user,
+              .obstacle = fmt::format("YuniKorn's rules give it no queue: {}; name another with the label "
+                                      "{}, or change ConfigMap {}/{}",
+                                      first_of({first_refusal, "none matches, and there is no root.default"}),
+                                      kQueueKey, kNamespaceName, kConfigName)};
+    }
+  }
+  if (find(proposal.path) == nullptr) make(proposal.path);
+  Queueing queueing{.account = account_of(proposal.path), .user = caller->user};
+  if (const std::string_view group = limited_group(limits_over(proposal.path), *caller); !group.empty())
+    (queueing.account += kGroupMark) += group;
+  return queueing;
+}
+
+std::vector<const Limit*> YuniKorn::limits_over(std::string_view path) const {
+  std::vector<const Limit*> limits;
+  for (; !path.empty(); path = parent_of(path)) {
+    for (const Limit& limit : find(path)->limits) limits.push_back(&limit);
+  }
+  return limits;
+}
+
+void YuniKorn::extend(Policy& policy) const {
+  if (config_.queues.size() == 1) return;
+  for (const auto& [path, queue] : config_.queues) {
+    Account account{.name = account_of(path),
+                    .parent = path == yunikorn::kRoot ? std::string{} : account_of(parent_of(path)),
+                    .guarantee = to_amounts(queue.settings.guaranteed),
+                    .limits = {.at_once = to_amounts(queue.settings.most)},
+                    .owner = Owner::Kubernetes};
+    const std::vector<const Limit*> limits =
+        queue.is_parent ? std::vector<const Limit*>{} : limits_over(path);
+    for (auto& [user, own] : by_name(limits, &yunikorn::People::users))
+      account.members.push_back({.user = user, .limits = std::move(own)});
+    policy.accounts.push_back(account);
+    // A group's limit is on all its users together, as an account's is.
+    for (auto& [group, own] : by_name(limits, &yunikorn::People::groups)) {
+      policy.accounts.push_back({.name = account.name + kGroupMark + group,
+                                 .parent = account.name,
+                                 .members = account.members,
+                                 .limits = std::move(own),
+                                 .owner = Owner::Kubernetes});
+    }
+  }
+}
+
+std::string_view YuniKorn::nearest_with(std::string_view path, Preemption policy) const {
+  path = nearest(path);
+  while (!path.empty() && find(path)->settings.preemption != policy) path = parent_of(path);
+  return path;
+}
+
+Displacing YuniKorn::displacing(Party by, Party victim) const {
+  const std::string_view own = path_of(by.account);
+  const std::string_view other = path_of(victim.account);
+  if (!config_.preempts || !nearest_with(other, Preemption::Disabled).empty()) return {};
+  if (const std::string_view fence = nearest_with(own, Preemption::Fence); !fence.empty()) {
+    std::string_view above = other;
+    while (above.size() > fence.size()) above = parent_of(above);
+    if (above != fence) return {};
+  }
+  return {.by_priority = own == other || own.empty() || other.empty() || !config_.is_written,
+          .by_guarantee = !other.empty() && victim.priority <= by.priority};
+}
+
+}  // namespace gangway::kube
