@@ -21,12 +21,27 @@ tl::unexpected<Error> refusal(const SSL* ssl) {
               fmt::format("its certificate is refused: {}", X509_verify_cert_error_string(verdict)));
 }
 
+// The first is tried first, and the accepting host's OpenSSL configuration says which will do. Some list
+// P-384 first, which makes a handshake four times as dear, though the certificates' keys are P-256.
+// From 3.5 the library leads with a post-quantum exchange, which must not be lost.
+void offer_quick_key_exchange_first(SSL* ssl) {
+  if (OpenSSL_version_num() < 0x30500000) SSL_set1_groups_list(ssl, "X25519:P-256:P-384:P-521:X448");
+}
+
+// Reading a certificate is a third of a handshake's work. A host that has joined names its authority, and is
+// not sent that certificate.
+int leave_out_known_authority(SSL* ssl, void* /*unused*/) {
+  if (sk_X509_NAME_num(SSL_get0_peer_CA_list(ssl)) > 0) SSL_clear_chain_certs(ssl);
+  return 1;
+}
+
 }  // namespace
 
 TlsSession::TlsSession(SSL_CTX* context, std::optional<Expected> expected)
     : ssl_{SSL_new(context), SSL_free}, expected_{std::move(expected)} {
   SSL_set_bio(ssl_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   if (expected_) {
+    offer_quick_key_exchange_first(ssl_.get());
     SSL_set_connect_state(ssl_.get());
     SSL_do_handshake(ssl_.get());
   } else {
@@ -122,12 +137,14 @@ Result<TlsContext> TlsContext::with(const Credentials& credentials) {
   SSL_CTX* context = made.context_.get();
   if (!key || !own || !authority || SSL_CTX_use_certificate(context, own.get()) != 1 ||
       SSL_CTX_use_PrivateKey(context, key.get()) != 1 ||
-      X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get()) != 1) {
+      X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get()) != 1 ||
+      SSL_CTX_add1_to_CA_list(context, authority.get()) != 1) {
     return openssl::failure("this host's key and certificates cannot be used");
   }
-  // Only a host that is joining needs to be sent the authority's.
-  if (const auto identity = openssl::identity_of(own.get()); identity && identity->role == Role::Controller)
+  if (const auto identity = openssl::identity_of(own.get()); identity && identity->role == Role::Controller) {
     SSL_CTX_add1_chain_cert(context, authority.get());
+    SSL_CTX_set_cert_cb(context, leave_out_known_authority, nullptr);
+  }
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   return made;
 }

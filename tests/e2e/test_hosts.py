@@ -9,7 +9,9 @@ import re
 import shlex
 import shutil
 import signal
+import socket
 import sqlite3
+import ssl
 import subprocess
 import time
 from contextlib import closing
@@ -17,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import eventually, is_alive
+from conftest import BIN, eventually, is_alive
 from network import ALICE, BOB, new_network
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
@@ -225,6 +227,47 @@ def test_a_host_that_has_not_joined_is_refused(network):
             "openssl", "s_client", "-quiet", "-connect", target, input=b"\2\0\0\0\x0a\0", text=False
         ).stdout
         assert b"has not joined" in answer or b"not part of the cluster" in answer
+
+
+def allowing_key_exchanges(folder, groups):
+    config = folder / "openssl.cnf"
+    config.write_text(f"openssl_conf=a\n[a]\nssl_conf=b\n[b]\nsystem_default=c\n[c]\nGroups={groups}\n")
+    return {"OPENSSL_CONF": str(config)}
+
+
+def handshake(host, controller, *options):
+    return host.run("openssl", "s_client", "-connect", f"{controller.address}:7420", *options, input="").stdout
+
+
+@pytest.mark.skipif(ssl.OPENSSL_VERSION_INFO >= (3, 5), reason="this OpenSSL's own order is kept")
+def test_the_quick_key_exchange_is_tried_first(site, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        address, token = f"127.0.0.1:{server.getsockname()[1]}", shlex.split(site.line)[3]
+        variables = os.environ | allowing_key_exchanges(tmp_path, "P-384:X25519")
+        with (
+            subprocess.Popen([BIN / "gangway", "join", address, token, site.scratch / "joiner"], env=variables),
+            server.accept()[0] as connection,
+            connection.makefile("rb") as stream,
+        ):
+            hello = stream.read(int.from_bytes(stream.read(5)[3:], "big"))
+    key_share_of_x25519 = bytes.fromhex("0033 0026 0024 001d 0020")
+    assert key_share_of_x25519 in hello
+
+
+def test_a_host_accepts_only_the_key_exchanges_that_its_openssl_allows(network):
+    head, node = network.host("head"), network.host("n1")
+    head.env |= allowing_key_exchanges(network.scratch, "P-384")
+    assert node.join(head.out("gangway", "init", "--login", "--name", "head")).returncode == 0
+    assert head.out("srun", "printenv", "SLURMD_NODENAME") == "n1"
+    assert "secp384r1" in handshake(node, head, "-groups", "X25519:P-384")
+    assert "Cipher is (NONE)" in handshake(node, head, "-groups", "X25519")
+
+
+def test_the_authoritys_certificate_is_sent_only_to_a_host_that_lacks_it(site):
+    named = ["-requestCAfile", site.head.dir / "state/authority.pem"]
+    for options, count in (([], 2), (named, 1), ([], 2)):
+        assert handshake(site.login, site.head, "-showcerts", *options).count("BEGIN CERTIFICATE") == count
 
 
 def test_a_revoked_host_is_refused_for_good_and_its_jobs_move(network):
