@@ -405,6 +405,9 @@ TEST_F(KueueTest, StatusIsWrittenOnceAndRaisesNoRevision) {
   EXPECT_EQ(condition["status"].text(), "False");
   EXPECT_EQ(condition["reason"].text(), "FlavorNotFound");
   EXPECT_EQ(condition["lastTransitionTime"].text(), "1970-01-01T02:00:00Z");
+  EXPECT_NE(find_named(policy().partitions, "flavor.x"), nullptr);
+  write_status({});
+  EXPECT_EQ(find_named(policy().partitions, "flavor.x"), nullptr);
 }
 
 TEST_F(VolcanoQueueTest, DefaultExistsWithoutAnObjectAndNoOtherDoes) {
@@ -551,6 +554,39 @@ TEST_F(YuniKornTest, UsersHaveLimitsEachAndAGroupTogether) {
   EXPECT_EQ(staff.parent, "yunikorn.root.a");
   EXPECT_THAT(staff.limits.at_once, ElementsAre(Amount{"cpus", 4000}));
   EXPECT_THAT(member_named(staff, "bob")->limits.at_once, ElementsAre(Amount{"cpus", 1000}));
+}
+
+TEST_F(YuniKornTest, ApplicationsAreCountedAndNotTheirPods) {
+  yunikorn(
+      "submitacl: '*', maxapplications: 2, limits: [{users: ['*'], maxapplications: 1}], queues: [{name: a}, "
+      "{name: b}]");
+  const Queueing driver = submit("a", "ada", {}, "one");
+  EXPECT_EQ(driver.obstacle, "");
+  EXPECT_EQ(submit("a", "ada", {}, "one").obstacle, "");
+  EXPECT_THAT(submit("b", "ada", {}, "two").obstacle,
+              HasSubstr("the user ada in the queue root may run 1 application"));
+  const Queueing other = submit("b", "bob", {}, "three");
+  EXPECT_EQ(other.obstacle, "");
+  EXPECT_THAT(submit("b", "eve", {}, "four").obstacle,
+              testing::StartsWith("the queue root may run 2 applications"));
+
+  const std::uint64_t revision = queues.revision();
+  write_status({{.application = driver.application}, {.application = other.application}});
+  EXPECT_EQ(queues.revision(), revision);
+  write_status({{.application = other.application}});
+  EXPECT_GT(queues.revision(), revision);
+  EXPECT_EQ(submit("b", "ada", {}, "two").obstacle, "");
+  EXPECT_NE(submit("b", "eve", {}, "four").obstacle, "");
+  EXPECT_EQ(queues.place({.labels = {{"queue", "a"}}, .scheduler = "yunikorn", .is_running = true}).obstacle,
+            "");
+}
+
+TEST_F(YuniKornTest, QueuesThatPodsMadeDoNotPileUp) {
+  yunikorn("submitacl: '*'", "placementrules: [{name: provided, create: true}]");
+  for (int number = 0; number < 1100; ++number) submit(std::to_string(number));
+  write_status({{.account = "yunikorn.root.7"}});
+  EXPECT_EQ(policy().accounts.size(), 2);
+  EXPECT_EQ(account("yunikorn.root.7").parent, "yunikorn.root");
 }
 
 TEST_F(YuniKornTest, DisplacingMindsFencesAndQueuesThatAreSpared) {

@@ -269,6 +269,14 @@ std::string Kueue::partition_for(const std::vector<Flavor>& flavors) {
   return name;
 }
 
+void Kueue::keep_only(const std::vector<QueuedJob>& jobs) {
+  std::erase_if(partitions_, [&](const auto& partition) {
+    const auto is_gone = [&](const auto& charge) { return flavors_.find(charge.second) == nullptr; };
+    return std::ranges::any_of(partition.second, is_gone) &&
+           std::ranges::count(jobs, partition.first, &QueuedJob::partition) == 0;
+  });
+}
+
 std::string_view Kueue::parent_of(std::string_view cohort) const {
   const kueue::Cohort* found = cohorts_.find(cohort);
   return found == nullptr ? std::string_view{} : found->parent;

@@ -20,6 +20,8 @@ class Kueue {
   std::vector<Notice> set(const Kind& kind, JsonView object);
   void remove(const ObjectRef& object);
   Queueing place(const Applicant& applicant);
+  // Forgets the partitions of flavors that are gone, once no job is in them.
+  void keep_only(const std::vector<QueuedJob>& jobs);
   void extend(Policy& policy) const;
   // Both are in ClusterQueues.
   [[nodiscard]] Displacing displacing(Party by, Party victim) const;

@@ -88,6 +88,8 @@ std::string Queues::why_not_inqueue(const std::string& queue, const Needs& needs
 
 std::vector<Call> Queues::status_changes(const std::vector<QueuedJob>& jobs, Instant now) {
   parts_->yunikorn.note_in_force();
+  parts_->kueue.keep_only(jobs);
+  parts_->yunikorn.keep_only(jobs);
   std::vector<Call> calls;
   parts_->kueue.add_status_changes(jobs, now, calls);
   parts_->volcano.add_status_changes(jobs, calls);

@@ -38,6 +38,8 @@ struct Applicant {
   std::optional<std::string> volcano_queue;
   // Of all its pods together.
   Needs needs;
+  // It has nodes already, so no limit on applications holds it back.
+  bool is_running = false;
 };
 
 // One of Kueue's. It holds for the pods that ask for any of `resources`.
@@ -71,6 +73,8 @@ struct Queueing {
   bool must_stop = false;
   // Only the account's first waiting job may start.
   bool is_strict = false;
+  // What YuniKorn's limits on applications count it as; to be handed back in QueuedJob.
+  std::string application;
 };
 
 // A job, as far as displacing goes.
@@ -99,6 +103,8 @@ struct QueuedJob {
   Needs needs;
   // Its Volcano PodGroup is not yet Inqueue.
   bool is_pending = false;
+  // Queueing::application.
+  std::string application;
 };
 
 struct WatchedKind {
@@ -128,7 +134,9 @@ class Queues {
   // Why a Volcano PodGroup that needs this much must stay Pending; empty if it may be Inqueue.
   [[nodiscard]] std::string why_not_inqueue(const std::string& queue, const Needs& needs) const;
 
-  // The patches for each queue whose status is not as these jobs make it.
+  // The patches for each queue whose status is not as these jobs make it. They must be all the jobs that
+  // were placed and have not ended: an application that is not among them gives up its place, which may
+  // raise the revision.
   std::vector<Call> status_changes(const std::vector<QueuedJob>& jobs, Instant now);
 
  private:

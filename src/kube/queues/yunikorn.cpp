@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -22,6 +23,7 @@ constexpr std::string_view kUserKey = "yunikorn.apache.org/user.info";
 constexpr std::string_view kDefaultQueue = "root.default";
 // Between a queue and a group that has a limit in it. No queue's name has one.
 constexpr char kGroupMark = '+';
+constexpr std::size_t kMostIdleQueues = 1000;
 
 std::string_view parent_of(std::string_view path) {
   const std::size_t dot = path.rfind('.');
@@ -49,6 +51,14 @@ std::optional<Caller> caller_of(const Applicant& applicant) {
   const auto info = Json::parse(text);
   if (!info || !info->view().is_object()) return std::nullopt;
   return Caller{std::string{first_of({(*info)["user"].text(), "nobody"})}, (*info)["groups"].strings()};
+}
+
+std::string application_of(const Applicant& applicant) {
+  constexpr std::string_view kKey = "yunikorn.apache.org/app-id";
+  const std::string_view id =
+      first_of({label(applicant.labels, kKey), label(applicant.annotations, kKey),
+                label(applicant.labels, "applicationId"), label(applicant.labels, "spark-app-selector")});
+  return id.empty() ? fmt::format("yunikorn-{}-autogen", applicant.name_space) : std::string{id};
 }
 
 bool admits(const yunikorn::People& people, const Caller& caller) {
@@ -229,9 +239,44 @@ Queueing YuniKorn::place(const Applicant& applicant) {
   }
   if (find(proposal.path) == nullptr) make(proposal.path);
   Queueing queueing{.account = account_of(proposal.path), .user = caller->user};
-  if (const std::string_view group = limited_group(limits_over(proposal.path), *caller); !group.empty())
-    (queueing.account += kGroupMark) += group;
+  const std::string_view group = limited_group(limits_over(proposal.path), *caller);
+  if (!group.empty()) (queueing.account += kGroupMark) += group;
+  queueing.application = fmt::format("{} {}", proposal.path, application_of(applicant));
+  queueing.obstacle = applications_.let_in(
+      queueing.application, caps_over(proposal.path, caller->user, group), applicant.is_running);
   return queueing;
+}
+
+std::vector<Applications::Cap> YuniKorn::caps_over(std::string_view path, const std::string& user,
+                                                   std::string_view group) const {
+  std::vector<Applications::Cap> caps;
+  for (; !path.empty(); path = parent_of(path)) {
+    const Queue& queue = *find(path);
+    const auto add = [&](std::uint32_t most, std::string_view kind = {}, std::string_view name = {}) {
+      if (most == 0) return;
+      const std::string whose = kind.empty() ? "" : fmt::format("the {} {:.80} in ", kind, name);
+      caps.push_back({fmt::format("{}the queue {}", whose, path), most});
+    };
+    add(queue.settings.applications);
+    const bool is_named = std::ranges::any_of(
+        queue.limits, [&](const Limit& limit) { return contains(limit.people.users, user); });
+    for (const Limit& limit : queue.limits) {
+      if (contains(limit.people.users, is_named ? user : kEveryone)) add(limit.applications, "user", user);
+      if (contains(limit.people.groups, group)) add(limit.applications, "group", group);
+    }
+  }
+  return caps;
+}
+
+void YuniKorn::keep_only(const std::vector<QueuedJob>& jobs) {
+  if (applications_.keep_only(jobs)) ++*revision_;
+  if (made_.size() <= kMostIdleQueues) return;
+  std::set<std::string_view> in_use;
+  for (const QueuedJob& job : jobs) in_use.insert(path_of(job.account));
+  // The core may keep their accounts until something else changes.
+  std::erase_if(made_, [&](const std::string& path) {
+    return !in_use.contains(path) && config_.queues.erase(path) > 0;
+  });
 }
 
 std::vector<const Limit*> YuniKorn::limits_over(std::string_view path) const {

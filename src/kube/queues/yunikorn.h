@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "kube/queues/applications.h"
 #include "kube/queues/queues.h"
-#include "kube/queues/shelf.h"
 #include "kube/queues/yunikorn_config.h"
 
 namespace gangway::kube {
@@ -24,6 +24,8 @@ class YuniKorn {
   // Until this is called, a malformed configuration has no good one before it, and so holds every pod.
   void note_in_force() { is_in_force_ = true; }
   Queueing place(const Applicant& applicant);
+  // Forgets the applications that have ended, and the made queues that are idle once there are many.
+  void keep_only(const std::vector<QueuedJob>& jobs);
   void extend(Policy& policy) const;
   // One of the two, at least, is in a queue of these.
   [[nodiscard]] Displacing displacing(Party by, Party victim) const;
@@ -43,6 +45,8 @@ class YuniKorn {
                                  const yunikorn::Caller& caller) const;
   [[nodiscard]] std::string refusal(const std::string& path, const yunikorn::Caller& caller) const;
   void make(const std::string& path);
+  [[nodiscard]] std::vector<Applications::Cap> caps_over(std::string_view path, const std::string& user,
+                                                         std::string_view group) const;
   // Of the queue and those above it, nearest first.
   [[nodiscard]] std::vector<const yunikorn::Limit*> limits_over(std::string_view path) const;
   // The nearest queue, from this one up, that has the policy; empty if none has.
@@ -58,6 +62,7 @@ class YuniKorn {
   // With the queues that rules have made.
   yunikorn::Config config_;
   std::vector<std::string> made_;
+  Applications applications_;
 };
 
 }  // namespace gangway::kube
