@@ -1,0 +1,41 @@
+# Build it from ../Containerfile, and push it to a registry that your nodes can reach.
+image: gangway:0.1.0
+imagePullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Gangway binds the pods that name one of these. The webhook routes pods to the first.
+schedulerNames: [gangway, volcano, yunikorn, scheduler-plugins-scheduler]
+# It serves the namespaces that have all of these labels.
+namespaces: {}
+# Node labels, such as a rack's and a zone's. A gang goes into the smallest domain that holds it.
+topology: [topology.kubernetes.io/zone]
+# The content of gangway.yaml.
+config: {}
+
+# The volume with the jobs' history and the accounts' usage. It outlives the release.
+store:
+  size: 10Gi
+  # Empty is the cluster's default. Use a block device, not NFS.
+  storageClassName: ""
+  # A claim of your own to use instead.
+  existingClaim: ""
+  # The group that the volume is handed to. It is left out on OpenShift, which picks one.
+  fsGroup: 65532
+
+rbac:
+  # Volcano Jobs and sbatch need the right to create pods, and what those mount, in every namespace.
+  createPods: true
+
+webhook:
+  enabled: false
+  # Who makes its certificate: helm, cert-manager or openshift.
+  certificates: helm
+  # While Gangway is down, Fail refuses new queued work in the namespaces that opted in. Ignore lets it pass the queue.
+  failurePolicy: Fail
+  port: 8443
+
+resources:
+  requests: {cpu: 500m, memory: 256Mi}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
