@@ -34,6 +34,7 @@ KUBE_UP = Path(__file__).with_name("kube-up")
 STEERING_VARIABLE = re.compile(r"(GANGWAY|SLURMD?|SBATCH|SRUN|SALLOC|SQUEUE|SINFO|SACCT|SCANCEL|SCONTROL)_")
 PATIENCE = 60
 DEFINITIONS = cases.collection("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+cases.CLUSTER_KINDS |= {"ClusterRole", "ClusterRoleBinding", "PersistentVolume", "StorageClass"}
 
 
 def pytest_configure(config):

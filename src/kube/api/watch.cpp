@@ -132,7 +132,7 @@ void Watch::on_refused(const Reply& reply) {
     server_.warn_once(
         name + " 403",
         fmt::format("may not read {}; give Gangway's account the RBAC rule {{apiGroups: [\"{}\"], "
-                    "resources: [{}], verbs: [get, list, watch]}}",
+                    "resources: [{}], verbs: [list, watch]}}",
                     name, kind_.group, kind_.plural));
   } else {
     server_.warn_once(fmt::format("{} {}", name, reply.status),
