@@ -75,10 +75,16 @@ rules:
   # Running Volcano Jobs.
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
   - {apiGroups: [batch.volcano.sh], resources: [jobs/status], verbs: [patch]}
+  - {apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list, watch]}
+  - {apiGroups: [bus.volcano.sh], resources: [commands], verbs: [delete]}
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [delete]}
   - {apiGroups: [batch.volcano.sh], resources: [jobs/finalizers], verbs: [update]}
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [create, patch, delete]}
-  - {apiGroups: [""], resources: [pods, services, configmaps, secrets, persistentvolumeclaims], verbs: [create]}
+  - {apiGroups: [""], resources: [pods], verbs: [create]}
+  - {apiGroups: [""], resources: [services, secrets], verbs: [get, create, delete]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, create, patch, delete]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create, delete]}
 ---
 # Whoever may edit a namespace may use the kinds that Gangway's CRDs add to it. Queues are for administrators.
 apiVersion: rbac.authorization.k8s.io/v1

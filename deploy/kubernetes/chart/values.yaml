@@ -23,8 +23,8 @@ store:
   fsGroup: 65532
 
 rbac:
-  # Volcano Jobs and sbatch need the right to create pods, and what those mount, in every namespace.
-  createPods: true
+  # To run Volcano's Job it must create pods, and create and read Secrets, in every namespace.
+  volcanoJobs: true
 
 webhook:
   enabled: false
