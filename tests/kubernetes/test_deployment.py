@@ -13,7 +13,7 @@ import pytest
 
 import cases
 from cases import GPU, KUEUE_QUEUE
-from conftest import BIN, ROOT, eventually, new_control_plane, run
+from conftest import BIN, DEFINITIONS, ROOT, eventually, new_control_plane, run
 
 DEPLOY = ROOT / "deploy/kubernetes"
 GATE = {"name": "gangway/placement"}
@@ -50,7 +50,8 @@ def test_the_pod_passes_the_restricted_profile(installed):
 
 def test_the_cases_pass_with_the_service_accounts_rights(installed, tmp_path):
     config = json.loads(installed.kubeconfig.read_text())
-    config["users"][0]["user"]["token"] = installed.kubectl("create", "token", "gangway", "-n", "gangway").stdout.strip()
+    token = installed.kubectl("create", "token", "gangway", "-n", "gangway").stdout.strip()
+    config["users"][0]["user"]["token"] = token
     (tmp_path / "kubeconfig").write_text(json.dumps(config))
     # The cases show what COMMAND prints only if one fails.
     command = ["sh", "-c", 'KUBECONFIG=$1/kubeconfig GANGWAY_DIR=$2 exec "$0" kube >>"$1/log" 2>&1',
@@ -65,13 +66,14 @@ def test_the_cases_pass_with_the_service_accounts_rights(installed, tmp_path):
 @pytest.mark.parametrize("what", ["list secrets", "list configmaps", "patch nodes", "create clusterrolebindings",
                                   "create pods --subresource=exec", "patch clusterqueues"])
 def test_the_service_account_may_not(installed, what):
-    asked = installed.kubectl("auth", "can-i", "-A", *what.split(), "--as=system:serviceaccount:gangway:gangway", ok=False)
-    assert asked.stdout == "no\n"
+    account = "system:serviceaccount:gangway:gangway"
+    assert installed.kubectl("auth", "can-i", "-A", *what.split(), "--as", account, ok=False).stdout == "no\n"
 
 
+# The last to use `installed`, since it uninstalls.
 def test_crds_are_added_where_missing_and_never_changed_or_removed(installed):
     def definitions():
-        return {each["metadata"]["name"]: each for each in json.loads(installed.kubectl("get", "crds", "-ojson").stdout)["items"]}
+        return {each["metadata"]["name"]: each for each in installed.api.call("GET", DEFINITIONS)["items"]}
 
     def certificate():
         return installed.api.call("GET", "/api/v1/namespaces/gangway/secrets/gangway-webhook")["data"]
@@ -103,8 +105,8 @@ class Webhook:
         self.certificate = (self.folder / "tls.crt").read_text()
 
     def register(self, case):
-        text = run(["helm", "template", "gangway", DEPLOY / "chart", "--namespace=gangway", "--set=webhook.enabled=true",
-                    "--show-only=templates/webhook.yaml"], True).stdout
+        text = run(["helm", "template", "gangway", DEPLOY / "chart", "--namespace=gangway",
+                    "--set=webhook.enabled=true", "--show-only=templates/webhook.yaml"], True).stdout
         (document,) = [each for each in text.split("---\n") if "kind: MutatingWebhookConfiguration" in each]
         body = case.api.call("POST", CONFIGURATIONS + "?dryRun=All", document, media="application/yaml")
         for hook in body["webhooks"]:
@@ -159,7 +161,8 @@ def test_webhook_holds_jobs_and_a_deployments_pods_to_their_quota(case, webhook)
         return sorted(GATE in pod.body["spec"].get("schedulingGates", []) for pod in case.pods("web"))
 
     case.until("two of the three pods are let through", lambda: gated() == [False, False, True])
-    job = case.create("batch/v1", "Job", "late", labels={KUEUE_QUEUE: "team"}, spec={"template": case.template({GPU: 4})})
+    job = case.create("batch/v1", "Job", "late", labels={KUEUE_QUEUE: "team"},
+                      spec={"template": case.template({GPU: 4})})
     case.settle()
     assert case.get(job)["spec"]["suspend"]
     assert gated() == [False, False, True]
