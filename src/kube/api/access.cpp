@@ -188,7 +188,7 @@ Result<Access> read_service_account(const std::string& host) {
 
 Result<std::string> read_token(const std::string& path) {
   const Result<std::string> content = os::read_file(path, kLargestFile);
-  if (!content) return content;
+  if (!content) return fail(content.error());
   const std::string_view token = trim(*content);
   if (!token.empty() && fits_a_header(token)) return std::string{token};
   return fail(Error{.place = path, .problem = "this is not a token", .fix = "put one token on one line"});

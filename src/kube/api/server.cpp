@@ -96,7 +96,7 @@ void Server::read_token_again() {
 
 bool Server::is_away(const Result<Answer>& answer) {
   if (answer && answer->status != 401 && answer->status != 502 && answer->status != 503) {
-    note_answer();
+    if (std::exchange(is_in_trouble_, false)) controller::log_info("the API server answers again");
     return false;
   }
   std::string why = answer ? failure_message(answer->status, answer->body) : answer.error().problem;
@@ -110,10 +110,6 @@ bool Server::is_away(const Result<Answer>& answer) {
         fmt::format("cannot use the API server at {}: {}; trying again", access_.server, why));
   }
   return true;
-}
-
-void Server::note_answer() {
-  if (std::exchange(is_in_trouble_, false)) controller::log_info("the API server answers again");
 }
 
 void Server::warn_once(const std::string& topic, std::string_view line) {

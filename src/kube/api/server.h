@@ -45,7 +45,6 @@ class Server {
   // Whether the outcome says nothing of the request itself: no connection, an expired token, or a server that
   // is starting.
   bool is_away(const Result<Answer>& answer);
-  void note_answer();
   void warn_once(const std::string& topic, std::string_view line);
 
  private:

@@ -56,6 +56,10 @@ void Watch::definition_changed() {
   if (waits_to_list_) list_later(kLongestDelay);
 }
 
+bool Watch::is_told_of_definitions() const {
+  return definitions_ != nullptr && !definitions_->served_version().empty();
+}
+
 Request Watch::request(std::string_view version, const std::string& query) const {
   Request made{.target = collection_path(kind_, version, scope_.name_space) + '?' + query};
   if (!scope_.field_selector.empty()) made.target += "&fieldSelector=" + escaped(scope_.field_selector);
@@ -118,8 +122,7 @@ void Watch::on_absent() {
   served_version_ = {};
   ++listing_;
   end_listing();
-  const bool would_be_told = definitions_ != nullptr && !definitions_->served_version().empty();
-  const Duration polling = would_be_told ? kSlowPolling : kQuickPolling;
+  const Duration polling = is_told_of_definitions() ? kSlowPolling : kQuickPolling;
   // A new CRD is served a moment after it is told of.
   if (expects_definition_) return list_later(polling);
   waits_to_list_ = true;
@@ -139,7 +142,8 @@ void Watch::on_refused(const Reply& reply) {
                       fmt::format("cannot list {}: {}; trying again", name, reply.message()));
   }
   // One kind that is forbidden, or whose conversion webhook is gone, must not hold up all the others.
-  if (is_optional(kind_) && (reply.status == 403 || backoff_.tries() >= 5)) tell_listed();
+  const int patience = is_told_of_definitions() ? 5 : 12;
+  if (is_optional(kind_) && (reply.status == 403 || backoff_.tries() >= patience)) tell_listed();
   list_later(kLongestDelayWhenRefused);
 }
 
@@ -181,7 +185,6 @@ void Watch::take_event(std::string_view line) {
     if (os::monotonic_now() - followed_since_ > kSoundWatch) backoff_.reset();
     return list_later(kLongestDelayWhenRefused);
   }
-  server_.note_answer();
   const JsonView object = (*event)["object"];
   resource_version_ = object["metadata"]["resourceVersion"].text(resource_version_);
   if (type == "DELETED") {

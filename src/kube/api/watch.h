@@ -34,6 +34,7 @@ class Watch {
     std::uint32_t listing = 0;
   };
 
+  [[nodiscard]] bool is_told_of_definitions() const;
   [[nodiscard]] Request request(std::string_view version, const std::string& query) const;
   void list();
   void list_later(Duration longest);
