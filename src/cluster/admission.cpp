@@ -40,13 +40,15 @@ Result<> check_bounds(const Resources& resources) {
   return {};
 }
 
-Result<> check_request(const Request& request) {
+Result<> check_request(const Request& request, JobKind kind) {
   if (request.groups.empty() || request.groups.size() > kMostGroups) {
     return fail(Fault::Invalid, fmt::format("it has {} groups of tasks", request.groups.size()),
                 fmt::format("give it from 1 to {}", kMostGroups));
   }
   for (const Group& group : request.groups) {
     if (auto sane = cluster::check_bounds(group); !sane) return sane;
+    if (group.filter.empty() == (kind == JobKind::Pods))
+      return fail(Fault::Invalid, "only the pods of Kubernetes have filters");
   }
   if (auto sane = check_length(request.time_limit.value_or(kUnlimited), "time limit"); !sane) return sane;
   if (auto sane = check_length(request.min_time.value_or(kUnlimited), "least time"); !sane) return sane;
@@ -164,7 +166,7 @@ Result<> check_bounds(const Group& group) {
 }
 
 Result<> admit(ClusterState& state, const Caller& caller, Job& job) {
-  if (auto sane = check_request(*job.request); !sane) return sane;
+  if (auto sane = check_request(*job.request, job.kind); !sane) return sane;
   state.jobs.intern(job);
   const Job* before = job.terms.is_set() ? &state.jobs.find(job.id)->job : nullptr;
   if (auto entered = set_terms(state, caller, job); !entered) return entered;

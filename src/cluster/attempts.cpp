@@ -10,6 +10,7 @@
 #include "cluster/steps.h"
 #include "cluster/terms.h"
 #include "cluster/waiting.h"
+#include "sched/platform.h"
 
 namespace gangway::cluster {
 namespace {
@@ -85,7 +86,7 @@ void blame_memory(const Job& job, Outcome& outcome) {
 void finish(ClusterState& state, Record& record) {
   const Job& job = record.job;
   state.scheduler.finish(job);
-  judge_node_by(state, job);
+  if (job.kind != JobKind::Pods) judge_node_by(state, job);
   if (!state.rolling.empty()) state.next_roll_turn = {};
   if (job.next_step > 0) {
     for (std::string& node : node_names(job.run->slots))
@@ -160,6 +161,11 @@ void mark_stopping(ClusterState& state, Record& record, Outcome outcome) {
 void start_job(ClusterState& state, sched::Start decision) {
   Record* record = state.jobs.find(decision.job);
   if (record->job.array.is_set()) record = &split_off(state, *record, {record->job.array->indices.front()});
+  // Kubernetes picks the CPUs and devices.
+  if (record->job.kind == JobKind::Pods) {
+    for (Slot& slot : decision.slots)
+      slot = {std::move(slot.node), slot.group, slot.tasks, std::move(slot.resources)};
+  }
   for (const sched::Victim& victim : decision.to_suspend) displace(state, record->job, victim);
   change_job(state, *record, [&](Job& job) {
     advance(job, event::Started{});
@@ -177,7 +183,9 @@ void start_job(ClusterState& state, sched::Start decision) {
     job.terms.edit([&](Terms& terms) { terms.time_limit = decision.time_limit; });
   });
   occupy(state, *record);
-  if (record->job.run->is_preparing) {
+  if (record->job.kind == JobKind::Pods) {
+    state.platform->started(record->job);
+  } else if (record->job.run->is_preparing) {
     launch_prolog(state, record->job);
   } else if (record->job.kind == JobKind::Batch) {
     launch_script(state, record->job);
@@ -216,6 +224,9 @@ void stop_job(ClusterState& state, Record& record, Outcome outcome) {
 void wind_down(ClusterState& state, Record& record) {
   const Job& job = record.job;
   if (job.state != State::Completing) return;
+  if (job.kind == JobKind::Pods)
+    return std::ranges::all_of(job.run->slots, &Slot::released) ? finish(state, record)
+                                                                : state.scheduler.retime(job);
   if (live_steps(state, job).empty() && !(awaits_epilog(state, job) && launch_epilog(state, record))) {
     finish(state, record);
     return;

@@ -13,6 +13,7 @@
 #include "cluster/job_control.h"
 #include "cluster/node_health.h"
 #include "cluster/nodes.h"
+#include "cluster/pods.h"
 #include "cluster/policy_edit.h"
 #include "cluster/queries.h"
 #include "cluster/rolling.h"
@@ -206,6 +207,50 @@ void Cluster::node_rolled(const std::string& node, const Rolled& news, Instant n
     cluster::node_rolled(*state_, found->second, news);
 }
 
+void Cluster::set_platform(sched::Platform& platform) {
+  state_->platform = &platform;
+  state_->hosts_changed = true;
+  cluster::sync_hosts(*state_);
+}
+
+void Cluster::set_pod_node(Node node, bool is_ready) {
+  cluster::set_pod_node(*state_, std::move(node), is_ready);
+}
+
+void Cluster::remove_pod_node(const std::string& name) { cluster::remove_pod_node(*state_, name); }
+
+void Cluster::set_load(const std::string& node, Resources load) {
+  cluster::set_load(*state_, node, std::move(load));
+}
+
+void Cluster::look_again() { state_->scheduler.look_again(); }
+
+JobId Cluster::add_pods(const User& user, const JobSpec& spec, Instant now) {
+  advance_to(now);
+  return cluster::add_pods(*state_, user, spec);
+}
+
+Result<> Cluster::revise_pods(JobId job, const Request& request, bool is_held, Instant now) {
+  advance_to(now);
+  return cluster::revise_pods(*state_, *state_->jobs.find(job), request, is_held);
+}
+
+void Cluster::seat_pods(JobId job, std::vector<Slot> slots, const std::string& partition, Instant now) {
+  advance_to(now);
+  cluster::seat_pods(*state_, *state_->jobs.find(job), std::move(slots), partition);
+}
+
+void Cluster::stop_pods(JobId job, Outcome outcome, Instant now) {
+  advance_to(now);
+  cluster::stop_job(*state_, *state_->jobs.find(job), std::move(outcome));
+}
+
+std::optional<std::string> Cluster::node_for_pod(JobId job, const Group& pod,
+                                                 const std::vector<Slot>& spare) {
+  cluster::sync_hosts(*state_);
+  return state_->scheduler.node_for(*find(job), pod, spare);
+}
+
 void Cluster::tick(Instant now) {
   ClusterState& state = *state_;
   advance_to(now);
@@ -285,6 +330,10 @@ std::optional<JobView> Cluster::view(JobId id, ViewDetail detail) const {
 }
 
 Result<Explanation> Cluster::explain(const JobRef& ref) const { return cluster::explain(*state_, ref); }
+
+Explanation Cluster::explain_briefly(JobId id) const {
+  return cluster::explain_briefly(*state_, *state_->jobs.find(id));
+}
 
 std::vector<Share> Cluster::shares() const { return sched::list_shares(state_->scheduler.state()); }
 

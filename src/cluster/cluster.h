@@ -14,6 +14,9 @@
 namespace gangway {
 
 struct ClusterState;
+namespace sched {
+class Platform;
+}
 
 // The state machine. It does no I/O and reads no clock: the same calls at the same times give the same
 // result. After any call that is not const, the driver calls `tick` while `next_tick` has come, then
@@ -50,6 +53,26 @@ class Cluster {
   void health_checked(const std::string& node, const NodeHealth& health, Instant now);
   void node_rolled(const std::string& node, const Rolled& news, Instant now);
 
+  // For Kubernetes. The platform must outlive all later calls.
+  void set_platform(sched::Platform& platform);
+  // Also after a change in anything that filters read.
+  void set_pod_node(Node node, bool is_ready);
+  void remove_pod_node(const std::string& name);
+  // What pods of no job take of it.
+  void set_load(const std::string& node, Resources load);
+  // The platform may answer differently about neighbours or victims.
+  void look_again();
+  // It is held until it has been revised.
+  JobId add_pods(const User& user, const JobSpec& spec, Instant now);
+  // Of a waiting job. If the site's rules refuse the request, it is held.
+  Result<> revise_pods(JobId job, const Request& request, bool is_held, Instant now);
+  // What it holds from now on, whether or not that fits. A waiting job starts, in `partition`; one that was
+  // stopped ends when every slot is released.
+  void seat_pods(JobId job, std::vector<Slot> slots, const std::string& partition, Instant now);
+  void stop_pods(JobId job, Outcome outcome, Instant now);
+  // A node for one more pod of a running job, which may use the `spare` part of its slots.
+  std::optional<std::string> node_for_pod(JobId job, const Group& pod, const std::vector<Slot>& spare);
+
   // Fires due timers, wakes dependents and runs a scheduling pass, within a budget of work.
   void tick(Instant now);
   // Instant{} if there is work now; kNever if only a command or a report can bring any.
@@ -73,6 +96,8 @@ class Cluster {
   [[nodiscard]] std::optional<JobView> view(JobId id, ViewDetail detail = {}) const;
   // Of the first waiting task, for an array that has one. Fault::JobEnded once the job has been forgotten.
   [[nodiscard]] Result<Explanation> explain(const JobRef& ref) const;
+  // The same without the estimate and the advice, which cost far more.
+  [[nodiscard]] Explanation explain_briefly(JobId id) const;
   // Depth first: an account, its users, then the accounts in it, each by name.
   [[nodiscard]] std::vector<Share> shares() const;
   // Those that have not ended.

@@ -21,6 +21,8 @@ void displace(ClusterState& state, const Job& by, const sched::Victim& victim) {
     });
   });
   if (suspends && record.job.state == State::Running) return suspend(state, record);
+  // Pods have grace periods of their own.
+  if (record.job.kind == JobKind::Pods) return stop_job(state, record, displaced_outcome(record.job));
   retime(state, record);
   const Warning warning =
       record.job.rules->warning.value_or(Warning{.signal = rules.signal, .target = SignalTarget::Everything});

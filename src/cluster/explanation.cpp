@@ -11,6 +11,7 @@
 #include "cluster/queries.h"
 #include "cluster/waiting.h"
 #include "sched/diagnosis.h"
+#include "sched/platform.h"
 
 namespace gangway::cluster {
 namespace {
@@ -98,17 +99,34 @@ std::string about_reservation(const sched::Findings& findings, Instant now, bool
                            until);
 }
 
-std::string about_resources(const Explanation& explanation, const sched::Findings& findings) {
+std::string about_misfit_of_pods(const ClusterState& state, const Job& job, const sched::Findings& findings) {
+  std::string message =
+      fmt::format("It does not fit the nodes that there are, even when idle: {}.", findings.why_not.problem);
+  for (const Group& group : job.request->groups) {
+    const std::string others =
+        state.platform == nullptr ? "" : state.platform->ruled_out(group.filter, findings.partition);
+    if (!others.empty()) return fmt::format("{} {}.", message, others);
+  }
+  return message;
+}
+
+// A sentence with a space before it, or nothing.
+std::string what_is_lacking(const sched::Findings& findings) {
   std::string lack;
   for (const NodeVerdict& verdict : findings.nodes) {
-    const bool is_about_room =
-        contains(std::array{"cpus", "memory", "devices", "not_alone", "kept_for_job", "kept_for_partition"},
-                 verdict.code);
+    const bool is_about_room = contains(std::array{"cpus", "memory", "devices", "not_alone", "neighbours",
+                                                   "kept_for_job", "kept_for_partition"},
+                                        verdict.code);
     if (lack.empty() && is_about_room)
       lack = fmt::format(" On {}: {}.",
                          verdict.count > kMostNamed ? counted(verdict.count, "node") : verdict.nodes,
                          verdict.text);
   }
+  return lack;
+}
+
+std::string about_resources(const Explanation& explanation, const sched::Findings& findings) {
+  const std::string lack = what_is_lacking(findings);
   if (explanation.view.reason == WaitReason::Priority) {
     const std::uint64_t ahead = findings.ahead_count;
     if (ahead == 0) return "It waits for room." + lack;
@@ -159,11 +177,14 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
     case WaitReason::ArrayThrottle:
       return fmt::format("Its array may run only {} at once.", counted(job.array->throttle, "task"));
     case WaitReason::NodesUnavailable:
+      if (job.kind == JobKind::Pods)
+        return "Other schedulers' pods have the room that it needs." + what_is_lacking(findings);
       return fmt::format("It needs nodes that are down, drained or not connected: {}.",
                          view.nodes_in_question);
     case WaitReason::PartitionDown:
       return fmt::format("Partition {} starts no jobs at present.", findings.partition);
     case WaitReason::Unsatisfiable:
+      if (job.kind == JobKind::Pods) return about_misfit_of_pods(state, job, findings);
       return fmt::format("The cluster no longer has what it asks for: {}.", findings.why_not.text());
     case WaitReason::Limit: return fmt::format("A limit holds it: {}.", to_string(*view.limit));
     case WaitReason::Reservation: return about_reservation(findings, state.now, true);
@@ -180,7 +201,9 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
       return fmt::format("It starts as soon as the jobs that it displaces have stopped: {}.",
                          listed(std::move(names)));
     }
-    case WaitReason::Platform: return "It waits for something in Kubernetes.";
+    case WaitReason::Platform:
+      return state.platform == nullptr ? "It belongs to Kubernetes, which only `gangway kube` serves."
+                                       : state.platform->why_held(job.id);
     case WaitReason::PreferredNodes:
       return fmt::format("It waits for the nodes that hold its data, for at most another {}.",
                          spoken(patient_until(state, job) - state.now));
@@ -190,14 +213,7 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
 
 }  // namespace
 
-Result<Explanation> explain(ClusterState& state, const JobRef& ref) {
-  const std::vector<const Record*> records = records_named(state, ref);
-  if (records.empty()) return fail(why_unknown(state, ref));
-  const Record& record = **std::ranges::min_element(records, {}, [](const Record* one) {
-    const Job& job = one->job;
-    return std::tuple{job.state != State::Pending, has_ended(job.state),
-                      job.array.is_set() ? job.array->indices.front() : 0};
-  });
+Explanation explain_briefly(ClusterState& state, const Record& record) {
   Explanation explanation{.now = state.now, .view = view(state, record, {.priority_parts = true})};
   if (record.job.state != State::Pending) {
     explanation.message = about_started(record.job, state.now);
@@ -208,13 +224,28 @@ Result<Explanation> explain(ClusterState& state, const JobRef& ref) {
     if (explanation.view.reason != WaitReason::Reservation)
       explanation.promised_start = explanation.view.expected_start;
     findings = sched::investigate(state.scheduler.state(), record.ticket);
-    explanation.view = view(state, record, {.estimates = true, .priority_parts = true});
   }
   explanation.message = about_waiting(state, explanation, findings);
   explanation.nodes = std::move(findings.nodes);
   explanation.ahead_count = findings.ahead_count;
   explanation.ahead = std::move(findings.ahead);
-  explanation.advice = advice_for(state, record.job, explanation.view.reason);
+  return explanation;
+}
+
+Result<Explanation> explain(ClusterState& state, const JobRef& ref) {
+  const std::vector<const Record*> records = records_named(state, ref);
+  if (records.empty()) return fail(why_unknown(state, ref));
+  const Record& record = **std::ranges::min_element(records, {}, [](const Record* one) {
+    const Job& job = one->job;
+    return std::tuple{job.state != State::Pending, has_ended(job.state),
+                      job.array.is_set() ? job.array->indices.front() : 0};
+  });
+  Explanation explanation = explain_briefly(state, record);
+  if (record.job.state != State::Pending) return explanation;
+  explanation.view = view(state, record, {.estimates = true, .priority_parts = true});
+  // Its changes are ones that only a command could make.
+  if (record.job.kind != JobKind::Pods)
+    explanation.advice = advice_for(state, record.job, explanation.view.reason);
   return explanation;
 }
 

@@ -7,5 +7,6 @@
 namespace gangway::cluster {
 
 Result<Explanation> explain(ClusterState& state, const JobRef& ref);
+Explanation explain_briefly(ClusterState& state, const Record& record);
 
 }  // namespace gangway::cluster

@@ -34,7 +34,8 @@ bool needs_preparing(const ClusterState& state, const Job& job) {
   const Execution& site = state.policy.execution;
   const bool takes_time = !site.hooks.prolog.empty() || !site.health.disks.empty() ||
                           (!site.health.script.empty() && site.health.script_before_jobs);
-  return (takes_time || job.kind != JobKind::Batch || job.run->slots.size() > 1) &&
+  return job.kind != JobKind::Pods &&
+         (takes_time || job.kind != JobKind::Batch || job.run->slots.size() > 1) &&
          has_real_agent(state, job);
 }
 

@@ -73,7 +73,8 @@ class Act {
       if (auto allowed = require_operator(state_, caller_, "lift an operator's hold"); !allowed)
         return allowed;
     }
-    if (job().holds.any()) change_job(state_, named_part(), [](Job& job) { job.holds = {}; });
+    if (job().holds.any())
+      change_job(state_, named_part(), [](Job& job) { job.holds = {.by_platform = job.holds.by_platform}; });
     return {};
   }
 
@@ -198,6 +199,12 @@ class Act {
 Result<> act(ClusterState& state, const Caller& caller, Record& record, const JobRef& ref,
              const JobAction& action) {
   if (auto allowed = authorise_control(state, caller, record.job); !allowed) return allowed;
+  const bool suits_pods = std::holds_alternative<action::Cancel>(action) ||
+                          std::holds_alternative<action::Hold>(action) ||
+                          std::holds_alternative<action::Release>(action);
+  if (record.job.kind == JobKind::Pods && !suits_pods)
+    return fail(Fault::Denied, "it belongs to Kubernetes, and can only be held, released or cancelled here",
+                "change its object with kubectl");
   return std::visit(Act{state, caller, record, ref}, action);
 }
 
@@ -254,8 +261,8 @@ Result<Done> release_allocation(ClusterState& state, const Caller& caller, const
   if (record == nullptr) return fail(why_unknown(state, {.id = command.job}));
   const Job& job = record->job;
   if (auto allowed = authorise(state, caller, *job.user); !allowed) return fail(allowed.error());
-  if (job.kind == JobKind::Batch)
-    return fail(Fault::Invalid, "a batch job ends with its script", "cancel it instead");
+  if (job.kind == JobKind::Batch || job.kind == JobKind::Pods)
+    return fail(Fault::Invalid, "a batch job ends with its script or its pods", "cancel it instead");
   if (job.state == State::Pending) {
     stop_job(state, *record, {.state = State::Cancelled, .cancelled_by_uid = caller.user.uid});
   } else {

@@ -163,6 +163,8 @@ void remove_node(ClusterState& state, const std::string& name) {
 }  // namespace
 
 bool is_usable(const NodeRecord& record) {
+  // Whether a pod may go to a cordoned or failing node is a matter of its tolerations.
+  if (record.takes_pods) return true;
   return record.connected && !record.node.drained && !record.node.down && !record.node.lost &&
          record.strays.empty();
 }
@@ -191,9 +193,10 @@ void sync_hosts(ClusterState& state) {
   std::vector<sched::Host> hosts;
   hosts.reserve(state.nodes.size());
   for (const auto& [name, record] : state.nodes) {
-    hosts.push_back({name, record.node.spec.capacity, is_usable(record), record.node.spec.threads_per_core});
+    hosts.push_back({name, record.node.spec.capacity, is_usable(record), record.node.spec.threads_per_core,
+                     record.takes_pods, record.load});
   }
-  state.scheduler.configure(state.policy, std::move(hosts), state.now);
+  state.scheduler.configure(state.policy, std::move(hosts), state.now, state.platform);
 }
 
 void restore_node(ClusterState& state, Node node) {
@@ -213,6 +216,9 @@ Result<> node_reported(ClusterState& state, const NodeReport& report) {
   if (auto sane = check_spec(report.spec); !sane) return sane;
   const auto [entry, is_new] = state.nodes.try_emplace(report.spec.name);
   NodeRecord& record = entry->second;
+  if (record.takes_pods)
+    return fail(Fault::Invalid, fmt::format("{} is a node of Kubernetes", report.spec.name),
+                "give this one another name");
   Node& node = record.node;
   if (is_new || node.spec.capacity != report.spec.capacity ||
       node.spec.threads_per_core != report.spec.threads_per_core)
@@ -262,6 +268,9 @@ Result<Done> control_nodes(ClusterState& state, const Caller& caller, const Cont
       return fail(Fault::UnknownNode, fmt::format("there is no node '{:.200}'", name),
                   "`gangway nodes` lists them");
     }
+    if (found->second.takes_pods)
+      return fail(Fault::Denied, fmt::format("node {} belongs to Kubernetes", name),
+                  "use kubectl cordon or drain");
     if (command.action != NodeAction::Remove) continue;
     if (auto removable = check_removable(state, found->second); !removable) return fail(removable.error());
   }

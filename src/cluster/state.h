@@ -34,6 +34,9 @@ struct NodeRecord {
   bool has_failures = false;
   // When it must be back from its roll.
   Instant roll_due = kNever;
+  // It is Kubernetes', and is not stored; and what pods of no job take of it.
+  bool takes_pods = false;
+  Resources load;
 };
 
 // A waiting job's interest in another job: in one index of an array, or in one of the two below.
@@ -63,6 +66,8 @@ struct ClusterState {
   std::map<StepKey, Step> steps;
   std::unordered_map<std::string, cluster::NodeRecord> nodes;
   sched::Scheduler scheduler;
+  // Null without Kubernetes.
+  sched::Platform* platform = nullptr;
   // The scheduler has yet to hear of a change in the nodes' sizes or labels.
   bool hosts_changed = true;
   std::uint64_t node_edits = 0;

@@ -75,6 +75,9 @@ Result<> check_can_have_steps(const ClusterState& state, const Caller& caller, c
   }
   const Job& job = record->job;
   if (auto allowed = authorise(state, caller, *job.user); !allowed) return allowed;
+  if (job.kind == JobKind::Pods)
+    return fail(Fault::Invalid, fmt::format("job {} is Kubernetes' and has no steps", number(id)),
+                "use kubectl exec");
   if (job.state == State::Pending)
     return fail(Fault::JobPending, fmt::format("job {} has not started", number(id)));
   if (job.state == State::Suspended) return fail(Fault::Busy, fmt::format("job {} is suspended", number(id)));

@@ -53,6 +53,8 @@ class Admission {
     }
     const bool is_root = named == nullptr || named->name == kRootAccount;
     account_ = is_root ? "" : named->name;
+    // Its driver has checked the access rules of Kubernetes' own queues.
+    if (named != nullptr && named->owner == Owner::Kubernetes && job_.kind == JobKind::Pods) return {};
     if (is_operator_ || (named != nullptr && membership(*named, caller_) != nullptr)) return {};
     // The root takes those who have no account of their own, so that nobody can leave their limits behind.
     if (is_root && !policy_.require_account && default_account() == nullptr) return {};
@@ -67,7 +69,7 @@ class Admission {
     const Account* best = nullptr;
     int best_merit = 0;
     for (const Account* account : state_.accounts.open_to(caller_.user.name)) {
-      const Member* member = membership(*account, caller_);
+      const Member* member = account->owner == Owner::Kubernetes ? nullptr : membership(*account, caller_);
       const int merit = member == nullptr
                             ? 0
                             : 1 + (member->is_default ? 2 : 0) + (member->user == caller_.user.name ? 1 : 0);
@@ -95,12 +97,14 @@ class Admission {
                   "`sacctmgr show qos` lists them");
     }
     if (is_overruled() ||
+        (defined != nullptr && defined->owner == Owner::Kubernetes && job_.kind == JobKind::Pods) ||
         (earlier_.is_set() && class_ == earlier_->priority_class && account_ == earlier_->account))
       return {};
-    if (allowed != nullptr && !contains(*allowed, class_)) {
+    if ((allowed != nullptr && !contains(*allowed, class_)) ||
+        (defined != nullptr && defined->owner == Owner::Kubernetes && !is_operator_)) {
       return fail(Fault::UnknownPriorityClass,
                   fmt::format("account {} may not use priority class {}", account_name(), class_),
-                  "choose from " + join(*allowed, ", "));
+                  allowed == nullptr ? "it is for pods" : "choose from " + join(*allowed, ", "));
     }
     if (defined == nullptr || defined->users.empty() || admits(defined->users, caller_)) return {};
     return fail(Fault::UnknownPriorityClass,
@@ -254,6 +258,8 @@ class Admission {
     if (!terms) return fail(terms.error());
     state_.jobs.set_terms(job_, *terms);
 
+    // Nodes come and go there, often because pods wait.
+    if (job_.kind == JobKind::Pods) return {};
     std::vector<std::string> refusing;
     for (const std::string& name : job_.terms->partitions) {
       auto fits = state_.scheduler.check(job_, name);

@@ -155,6 +155,7 @@ WaitReason reason_outside_line(const Record& record, Instant now) {
   const Job& job = record.job;
   if (job.holds.by_operator) return WaitReason::HeldByOperator;
   if (job.holds.by_user) return WaitReason::HeldByUser;
+  if (job.holds.by_platform) return WaitReason::Platform;
   const DependencyStatus dependencies = job.dependencies->status();
   if (dependencies == DependencyStatus::Failed) return WaitReason::DependencyNeverSatisfied;
   if (dependencies == DependencyStatus::Unfulfilled) return WaitReason::Dependency;

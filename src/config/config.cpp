@@ -74,8 +74,8 @@ int line_of(const PolicyFault& fault, const Value& document) {
   return line;
 }
 
-Result<Policy> read_policy(const std::shared_ptr<const Value>& document) {
-  Policy policy{.zone = local_zone()};
+Result<Policy> read_policy(const std::shared_ptr<const Value>& document, Policy policy) {
+  policy.zone = local_zone();
   Reading reading{.zone = policy.zone, .hosts_left = kMaxHostListNames};
   if (auto read = read_keys<Policy>(*document, kPolicyKeys, policy, reading); !read)
     return fail(read.error());
@@ -86,23 +86,24 @@ Result<Policy> read_policy(const std::shared_ptr<const Value>& document) {
 
 }  // namespace
 
-Result<Policy> parse_policy(std::string_view text, std::string_view name) {
-  Result<Policy> policy = parse_document(text).and_then(read_policy);
+Result<Policy> parse_policy(std::string_view text, std::string_view name, const Policy& defaults) {
+  Result<Policy> policy =
+      parse_document(text).and_then([&](const auto& document) { return read_policy(document, defaults); });
   if (!policy) policy.error().place = fmt::format("{}:{}", name, policy.error().place);
   return policy;
 }
 
-Result<Policy> read_policy_file(const std::string& path) {
+Result<Policy> read_policy_file(const std::string& path, const Policy& defaults) {
   const Result<std::string> text = os::read_file(path, kMaxFileBytes);
   if (!text) return fail(text.error());
-  return parse_policy(*text, path);
+  return parse_policy(*text, path, defaults);
 }
 
-Result<Policy> load_policy(const std::string& path) {
+Result<Policy> load_policy(const std::string& path, const Policy& defaults) {
   struct stat status{};
-  if (::lstat(path.c_str(), &status) != 0 && errno == ENOENT) return Policy{};
+  if (::lstat(path.c_str(), &status) != 0 && errno == ENOENT) return defaults;
   // Messages should name the file that people edit, and a link whose file is gone must not mean the defaults.
-  return read_policy_file(os::link_target(path).value_or(path));
+  return read_policy_file(os::link_target(path).value_or(path), defaults);
 }
 
 std::vector<std::string> key_paths() {

@@ -10,11 +10,11 @@
 namespace gangway::config {
 
 // A missing file gives the defaults. An error's place is "path:line".
-Result<Policy> load_policy(const std::string& path);
+Result<Policy> load_policy(const std::string& path, const Policy& defaults = {});
 // The same for a file that must exist.
-Result<Policy> read_policy_file(const std::string& path);
+Result<Policy> read_policy_file(const std::string& path, const Policy& defaults = {});
 // `name` is for messages.
-Result<Policy> parse_policy(std::string_view text, std::string_view name);
+Result<Policy> parse_policy(std::string_view text, std::string_view name, const Policy& defaults = {});
 
 // Every key that the file may have, such as "partitions[].max_time".
 std::vector<std::string> key_paths();

@@ -27,14 +27,15 @@ std::size_t descriptors_for_connections() {
   return limit.rlim_cur - std::min(kOwnDescriptors, limit.rlim_cur / 2);
 }
 
-Result<> serve(const os::ClusterDirectory& directory) {
+Result<> serve(const os::ClusterDirectory& directory, Variant variant) {
   // Each should fail the one write, not end the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
   const Result<os::Descriptor> lock = os::claim_pid_file(directory.pid_file("controller"));
   if (!lock) return fail(lock.error());
-  Result<Policy> policy = config::load_policy(directory.config());
+  if (variant.config_path.empty()) variant.config_path = directory.config();
+  Result<Policy> policy = config::load_policy(variant.config_path, variant.defaults);
   if (!policy) return fail(policy.error());
   const auto store = store::sqlite::open_store(directory.store());
   if (!store) return fail(store.error());
@@ -44,7 +45,7 @@ Result<> serve(const os::ClusterDirectory& directory) {
   loop.on_signals({SIGHUP, SIGINT, SIGTERM},
                   [&](int signal) { signal == SIGHUP ? (*server)->reload() : (*server)->stop(); });
   server = Server::start(loop, directory, **store, std::move(*policy),
-                         {.descriptors = descriptors_for_connections()});
+                         {.descriptors = descriptors_for_connections()}, variant);
   if (!server) return fail(server.error());
   loop.run();
   log_info("stopped");
@@ -53,8 +54,8 @@ Result<> serve(const os::ClusterDirectory& directory) {
 
 }  // namespace
 
-int run(const os::ClusterDirectory& directory) {
-  const Result<> served = serve(directory);
+int run(const os::ClusterDirectory& directory, const Variant& variant) {
+  const Result<> served = serve(directory, variant);
   // Bare, since `gangway up` shows the log's last line as the cause.
   if (!served) os::write_all(STDERR_FILENO, served.error().text() + "\n");
   return served ? 0 : 1;

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "controller/edge.h"
 #include "os/cluster_directory.h"
 
 namespace gangway::controller {
 
 // Serves in the foreground until SIGTERM, and returns the exit status. It leaves its command socket behind,
 // so that commands wait for its successor.
-int run(const os::ClusterDirectory& directory);
+int run(const os::ClusterDirectory& directory, const Variant& variant = {});
 
 }  // namespace gangway::controller

@@ -60,7 +60,9 @@ void DurableCluster::set_policy(Policy policy) {
 }
 
 void DurableCluster::apply_policy() {
-  edit().set_policy(disk_is_full_ ? with_no_starts(policy_) : policy_, os::now());
+  Policy policy = policy_;
+  if (edge_ != nullptr) edge_->extend(policy);
+  edit().set_policy(disk_is_full_ ? with_no_starts(std::move(policy)) : std::move(policy), os::now());
 }
 
 const Cluster& DurableCluster::as_of_now() {
@@ -100,6 +102,7 @@ void DurableCluster::collect() {
     Outbox outbox = cluster_.take_outbox();
     if (!outbox.effects.empty()) observers_.on_effects(std::move(outbox.effects));
     observers_.on_changes(outbox.changes);
+    if (edge_ != nullptr) edge_->on_changes(outbox.changes);
     gate_.add(std::move(outbox.changes));
   }
 }

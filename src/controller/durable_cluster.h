@@ -6,6 +6,7 @@
 
 #include "cluster/cluster.h"
 #include "controller/commit_gate.h"
+#include "controller/edge.h"
 #include "controller/worker.h"
 
 namespace gangway::controller {
@@ -45,9 +46,11 @@ class DurableCluster {
   Result<> check_room();
   [[nodiscard]] bool disk_is_full() const { return disk_is_full_; }
   void set_policy(Policy policy);
+  void attach(Edge& edge) { edge_ = &edge; }
+  // Also for the edge to call when it would extend the policy differently.
+  void apply_policy();
 
  private:
-  void apply_policy();
   void settle_soon();
   void settle();
   void schedule_tick();
@@ -60,6 +63,7 @@ class DurableCluster {
   Policy policy_;
   Cluster cluster_;
   Observers observers_;
+  Edge* edge_ = nullptr;
   CommitGate gate_;
   bool has_edits_ = true;
   bool settle_is_posted_ = false;

@@ -32,6 +32,7 @@ struct Supplies {
   os::Descriptor command_socket;
   std::optional<Network> network;
   std::vector<Enrolment> enrolments;
+  Policy defaults;
 };
 
 class RunningServer final : public Server {
@@ -39,6 +40,7 @@ class RunningServer final : public Server {
   RunningServer(net::Loop& loop, std::string config_path, store::Store& store, Supplies supplies,
                 ServerLimits limits)
       : config_path_{std::move(config_path)},
+        defaults_{std::move(supplies.defaults)},
         shares_{limits.descriptors},
         system_{loop, "system"},
         lookups_{loop, "lookups", std::move(supplies.lookups)},
@@ -64,6 +66,14 @@ class RunningServer final : public Server {
                             [this](os::Descriptor socket) { agents_.accept(std::move(socket)); });
     command_listener_.emplace(loop, std::move(supplies.command_socket),
                               [this](os::Descriptor socket) { callers_.accept(std::move(socket)); });
+  }
+
+  Result<> attach(const Variant& variant) {
+    if (!variant.make_edge) return {};
+    return variant.make_edge(context_.loop, cluster_).map([&](std::unique_ptr<Edge> edge) {
+      edge_ = std::move(edge);
+      cluster_.attach(*edge_);
+    });
   }
 
   void reload() override { reload_for(names_.self(), nullptr); }
@@ -159,10 +169,11 @@ class RunningServer final : public Server {
       log_info("reloaded " + config_path_);
       if (peer) cluster_.hold(Hold::Read, [peer] { peer->finish(answer_frame(Done{})); });
     };
-    system_.run(0, [path = config_path_] { return config::load_policy(path); }, adopt);
+    system_.run(0, [this] { return config::load_policy(config_path_, defaults_); }, adopt);
   }
 
   std::string config_path_;
+  Policy defaults_;
   Instant started_ = os::now();
   std::string host_ = host_name();
   std::size_t nodes_shown_ = 0;
@@ -181,6 +192,7 @@ class RunningServer final : public Server {
   Queries queries_;
   Callers callers_;
   RemoteHosts remote_;
+  std::unique_ptr<Edge> edge_;
   std::optional<net::Listener> agent_listener_;
   std::optional<net::Listener> command_listener_;
 };
@@ -188,7 +200,8 @@ class RunningServer final : public Server {
 }  // namespace
 
 Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::ClusterDirectory& directory,
-                                              store::Store& store, Policy policy, ServerLimits limits) {
+                                              store::Store& store, Policy policy, ServerLimits limits,
+                                              const Variant& variant) {
   auto snapshot = store.load(os::now() - policy.keep_ended);
   if (!snapshot) return fail(snapshot.error());
   auto lookups = store.open_reader();
@@ -206,12 +219,14 @@ Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::Cluster
 
   log_info(fmt::format("Gangway {} serves {}, with {} jobs and {} nodes from its store", version(),
                        directory.root, snapshot->jobs.size(), snapshot->nodes.size()));
-  return std::make_unique<RunningServer>(
-      loop, directory.config(), store,
+  auto server = std::make_unique<RunningServer>(
+      loop, variant.config_path.empty() ? directory.config() : variant.config_path, store,
       Supplies{std::move(policy), std::move(*snapshot), std::move(*lookups), std::move(*history),
                std::move(*agent_socket), std::move(*command_socket), std::move(*network),
-               std::move(enrolments)},
+               std::move(enrolments), variant.defaults},
       limits);
+  if (auto attached = server->attach(variant); !attached) return fail(attached.error());
+  return server;
 }
 
 }  // namespace gangway::controller

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "controller/edge.h"
 #include "model/policy.h"
 #include "net/loop.h"
 #include "os/cluster_directory.h"
@@ -21,7 +22,8 @@ struct ServerLimits {
 class Server {
  public:
   static Result<std::unique_ptr<Server>> start(net::Loop& loop, const os::ClusterDirectory& directory,
-                                               store::Store& store, Policy policy, ServerLimits limits);
+                                               store::Store& store, Policy policy, ServerLimits limits,
+                                               const Variant& variant = {});
   virtual ~Server() = default;
 
   // Reads the configuration again. A bad file is logged, and leaves the old policy.

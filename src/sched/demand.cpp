@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "sched/constraint.h"
+#include "sched/platform.h"
 
 namespace gangway::sched {
 namespace {
@@ -78,7 +79,14 @@ Result<std::vector<Filter>> filters_of(const Group& group, const NodeTable& node
   return filters;
 }
 
-Result<GroupDemand> unfiltered(const Group& group, const Setting& setting, const NodeTable& nodes) {
+Result<GroupDemand> unfiltered(const Group& group, const Setting& setting, const NodeTable& nodes,
+                               const std::string& partition) {
+  if (!group.filter.empty()) {
+    if (nodes.platform() == nullptr) return fail(Fault::Unsatisfiable, "only Kubernetes can run its pods");
+    GroupDemand demand{Ask{group, {}, setting.tenant}, {}, setting.max_nodes};
+    demand.allowed_nodes = nodes.platform()->allowed(group.filter, partition, nodes.hosts());
+    return demand;
+  }
   if (auto known = check_device_kinds(group, nodes); !known) return fail(known.error());
   auto required = find_nodes(group.required_nodes, nodes);
   if (!required) return fail(required.error());
@@ -101,7 +109,10 @@ GroupDemand filtered(GroupDemand demand, const Filter& filter, const Setting& se
   Portion best{0, 0};
   for (std::uint32_t place = 0; place < nodes.kinds().size(); ++place) {
     const NodeKind& kind = nodes.kinds()[place];
+    const auto passes_filter = [&](NodeId node) -> bool { return demand.allowed_nodes[number(node)]; };
     const bool is_allowed =
+        (demand.ask.group->filter.empty() ? !kind.takes_pods
+                                          : std::ranges::any_of(kind.nodes, passes_filter)) &&
         contains(kind.partitions, setting.partition) &&
         (setting.reservation == kNone || contains(kind.reservations, setting.reservation)) &&
         filter.constraint.allows(kind.traits.labels) && filter.preference.allows(kind.traits.labels);
@@ -124,14 +135,15 @@ GroupDemand filtered(GroupDemand demand, const Filter& filter, const Setting& se
 
 bool GroupDemand::allows(NodeId node, std::uint32_t kind) const {
   return kind != kNone && allowed_kinds[kind] != 0 &&
+         (allowed_nodes.empty() || allowed_nodes[number(node)]) &&
          (excluded.empty() || !std::ranges::binary_search(excluded, node));
 }
 
 Result<std::vector<Way>> ways_of(const std::vector<Group>& groups, const Setting& setting,
-                                 const NodeTable& nodes) {
+                                 const NodeTable& nodes, const std::string& partition) {
   std::vector<Way> ways{Way{.meets_preference = true}};
   for (const Group& group : groups) {
-    const auto demand = unfiltered(group, setting, nodes);
+    const auto demand = unfiltered(group, setting, nodes, partition);
     if (!demand) return fail(demand.error());
     const auto filters = filters_of(group, nodes);
     if (!filters) return fail(filters.error());
@@ -148,6 +160,8 @@ Result<std::vector<Way>> ways_of(const std::vector<Group>& groups, const Setting
         next.groups.push_back(filtered(*demand, filter, setting, nodes));
         next.meets_preference = next.meets_preference && filter.meets_preference;
         next.least_cpus += cpus;
+        next.minds_neighbours = next.minds_neighbours ||
+                                (!group.filter.empty() && nodes.platform()->minds_neighbours(group.filter));
       }
     }
     ways = std::move(longer);

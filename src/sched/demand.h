@@ -24,6 +24,8 @@ struct GroupDemand : GroupAsk {
   std::vector<std::uint32_t> kinds;
   // Sorted.
   std::vector<NodeId> excluded;
+  // For pods: by node, whether their filter allows it.
+  std::vector<bool> allowed_nodes;
   // If its nodes were all of the roomiest kind.
   std::uint32_t fewest_nodes = 1;
 };
@@ -43,6 +45,8 @@ struct Shortlist {
 struct Way {
   std::vector<GroupDemand> groups;
   bool meets_preference = false;
+  // Then the shortlists stay unused.
+  bool minds_neighbours = false;
   std::int64_t least_cpus = 0;
   // By what is free now, and by what is free beside the plans.
   Shortlist physical;
@@ -61,6 +65,6 @@ struct Setting {
 
 // The most wanted first. They point into `groups`, and have yet to be tried on any nodes.
 Result<std::vector<Way>> ways_of(const std::vector<Group>& groups, const Setting& setting,
-                                 const NodeTable& nodes);
+                                 const NodeTable& nodes, const std::string& partition);
 
 }  // namespace gangway::sched

@@ -9,6 +9,7 @@
 #include "base/spoken.h"
 #include "base/text.h"
 #include "sched/planner.h"
+#include "sched/platform.h"
 #include "sched/seating.h"
 
 namespace gangway::sched {
@@ -112,6 +113,7 @@ class Verdicts {
         outlook_{present_outlook(state, *candidate.shape)} {
     outlook_.own = candidate.plan;
     set_run(outlook_, state, candidate, state.now, least_limit(*candidate.job));
+    if (candidate.job->kind == JobKind::Pods) trial_ = state.nodes.platform()->trial();
   }
 
   std::vector<NodeVerdict> run() {
@@ -167,6 +169,9 @@ class Verdicts {
     const Policy& policy = *state_.policy;
     if (contains(group_.excluded, node)) {
       add(node, "excluded", "the job excludes them");
+    } else if (!group_.allows(node, entry.kind) && (trial_ || entry.takes_pods)) {
+      add(node, "constraint",
+          trial_ ? "its selector, affinity, tolerations or volumes rule them out" : "they run only pods");
     } else if (!group_.allows(node, entry.kind)) {
       const Group& asked = *group_.ask.group;
       add(node, "constraint",
@@ -184,6 +189,9 @@ class Verdicts {
                       spoken(state_.calendar.window(place).start - state_.now)));
     } else if (const auto fits = fit(group_.ask, entry.free, group_.extent.least); !fits) {
       judge_room(node, fits.error());
+    } else if (const char* objection =
+                   trial_ ? trial_->objection(group_.ask.group->filter, state_.nodes.name(node)) : nullptr) {
+      add(node, "neighbours", objection);
     } else if (entry.kept_for != kNone && entry.kept_for != outlook_.partition && !outlook_.may_use_kept) {
       add(node, "kept_for_partition",
           fmt::format("kept free for partition {}", policy.partitions[entry.kept_for].name));
@@ -226,6 +234,8 @@ class Verdicts {
   const Candidate& candidate_;
   const GroupDemand& group_;
   Outlook outlook_;
+  // Set for pods.
+  std::unique_ptr<Trial> trial_;
   std::map<std::pair<std::string, std::string>, Sort> sorts_;
 };
 
@@ -381,9 +391,9 @@ std::vector<PoolCount> pools_in_use(const Situation& state) {
 }
 
 Resources allocated_on(const Situation& state, const std::string& name) {
-  Resources total;
   const auto node = state.nodes.find(name);
-  if (!node) return total;
+  if (!node) return {};
+  Resources total = state.nodes.hosts()[number(*node)].load;
   for (const Timeline::Occupant& occupant : state.timeline.occupants(*node)) {
     const Job& job = *occupant.holding->job;
     Resources held = job.run->slots[occupant.holding->parts[occupant.part].slot].resources;

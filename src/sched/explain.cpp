@@ -26,8 +26,9 @@ Error too_large_for_any_node(const Refusal& refusal, const std::string& where) {
     return fmt::format("{} MiB", Bytes{static_cast<std::uint64_t>(bytes)}.mib());
   };
   if (refusal.kind == Kind::Cpus) {
-    return error(Fault::TooManyCpusPerNode, counted(Quantity{refusal.wanted}.whole(), "CPU"),
-                 std::to_string(Quantity{refusal.free}.whole()));
+    const bool is_one = refusal.wanted == Quantity::of(1).thousandths;
+    return error(Fault::TooManyCpusPerNode, spoken_thousandths(refusal.wanted) + (is_one ? " CPU" : " CPUs"),
+                 spoken_thousandths(refusal.free));
   }
   if (refusal.kind == Kind::Memory) {
     return error(Fault::TooMuchMemoryPerNode, mib(refusal.wanted) + " of memory", mib(refusal.free));

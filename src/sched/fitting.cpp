@@ -173,7 +173,8 @@ Charge charge_of(const Situation& state, const Candidate& candidate, const std::
     total += placed[index].grant.resources(*state.nodes[placed[index].node].free.hardware);
     nodes += index == 0 || placed[index - 1].node != placed[index].node ? 1 : 0;
   }
-  return state.meter.of(total, nodes, candidate.job->request->pools);
+  return state.meter.in(candidate.payer->partition,
+                        state.meter.of(total, nodes, candidate.job->request->pools));
 }
 
 Bid bid_of(const Situation& state, const Candidate& candidate, const Charge& charge, Duration limit) {

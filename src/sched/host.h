@@ -14,6 +14,9 @@ struct Host {
   bool usable = false;
   // So many CPUs with neighbouring numbers are the threads of one core.
   std::uint32_t cpus_per_core = 1;
+  // A node of Kubernetes, which runs pods and nothing else; and what other schedulers' pods take of it.
+  bool takes_pods = false;
+  Resources load;
 };
 
 }  // namespace gangway::sched

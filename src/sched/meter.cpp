@@ -34,6 +34,21 @@ Meter::Meter(const Policy& policy)
     note(account.borrow);
     note(account.lend);
   }
+  for (const Partition& partition : policy.partitions) {
+    auto& own = flavors_.emplace_back();
+    for (const std::string& flavored : partition.flavored_resources) {
+      if (!contains(names_, flavored)) continue;
+      const std::string plain = flavored.substr(0, flavored.rfind(kFlavorMark));
+      if (!contains(names_, plain)) names_.push_back(plain);
+      own.emplace_back(place_of(flavored), place_of(plain));
+    }
+  }
+}
+
+Charge Meter::in(std::uint32_t partition, Charge charge) const {
+  if (partition >= flavors_.size()) return charge;
+  for (const auto& [flavored, plain] : flavors_[partition]) charge[flavored] = charge[plain];
+  return charge;
 }
 
 std::uint32_t Meter::place_of(const std::string& name) const {
@@ -67,6 +82,7 @@ Charge Meter::of(const std::vector<Slot>& slots, const std::vector<PoolCount>& p
   Charge charge = of({}, 0, pools);
   const std::string* previous = nullptr;
   for (const Slot& slot : slots) {
+    if (slot.released) continue;
     add(slot.resources, charge);
     if (previous == nullptr || *previous != slot.node) charge[kNodePlace] += Quantity::of(1).thousandths;
     previous = &slot.node;

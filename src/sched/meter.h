@@ -29,6 +29,8 @@ class Meter {
                           const std::vector<PoolCount>& pools) const;
   [[nodiscard]] Charge of(const std::vector<Slot>& slots, const std::vector<PoolCount>& pools) const;
   void add(const Resources& resources, Charge& charge) const;
+  // Counts it also under the partition's flavours. `partition` may be kNone.
+  [[nodiscard]] Charge in(std::uint32_t partition, Charge charge) const;
   // Thousandths of a billed hour for each hour.
   [[nodiscard]] std::int64_t billing(const Charge& charge, const std::vector<Rate>& rates,
                                      std::uint32_t factor) const;
@@ -37,6 +39,8 @@ class Meter {
   void add(std::string_view name, std::int64_t count, Charge& charge) const;
 
   std::vector<std::string> names_;
+  // By partition: the places of a flavoured resource and of its plain one.
+  std::vector<std::vector<std::pair<std::uint32_t, std::uint32_t>>> flavors_;
 };
 
 }  // namespace gangway::sched

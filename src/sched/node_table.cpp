@@ -27,22 +27,28 @@ std::vector<std::vector<std::uint32_t>> holders(const std::vector<Named>& all, c
   return places;
 }
 
+// A node with no CPU left stays open to pods that ask for none.
 std::int64_t open_cpus(const NodeTable::Entry& entry) {
-  return entry.usable ? std::max<std::int64_t>(entry.free.cpus, 0) : 0;
+  return entry.usable ? std::max<std::int64_t>(entry.free.cpus, entry.takes_pods ? 1 : 0) : 0;
 }
 
 }  // namespace
 
-NodeTable::NodeTable(const Policy& policy, std::vector<Host> hosts)
-    : hosts_{std::move(hosts)}, entries_(hosts_.size()) {
+NodeTable::NodeTable(const Policy& policy, std::vector<Host> hosts, const Platform* platform)
+    : hosts_{std::move(hosts)}, platform_{platform}, entries_(hosts_.size()) {
   std::ranges::sort(hosts_, host_name_less, &Host::name);
   ids_.reserve(hosts_.size());
   for (std::uint32_t index = 0; index < hosts_.size(); ++index)
     ids_.emplace(hosts_[index].name, NodeId{index});
   sort_into_kinds(policy);
   make_cells(policy);
-  for (std::uint32_t index = 0; index < hosts_.size(); ++index)
-    change(NodeId{index}, [&](Entry& entry) { entry.usable = hosts_[index].usable; });
+  for (std::uint32_t index = 0; index < hosts_.size(); ++index) {
+    change(NodeId{index}, [&](Entry& entry) {
+      entry.usable = hosts_[index].usable;
+      entry.takes_pods = hosts_[index].takes_pods;
+      if (entry.takes_pods) entry.free.take(load_of(NodeId{index}));
+    });
+  }
   for (const PoolCount& pool : policy.pools) {
     const Hardware& units = pools_.emplace_back(Resources{.cpus = {static_cast<std::int64_t>(pool.count)}});
     entries_.push_back({.free = Room::of(units, 0), .usable = true});
@@ -54,18 +60,19 @@ void NodeTable::sort_into_kinds(const Policy& policy) {
   auto partitions = holders(policy.partitions, *this);
   auto reservations = holders(policy.reservations, *this);
   using Places = std::vector<std::uint32_t>;
-  std::map<std::tuple<Resources, NodeTraits, Places, Places>, std::uint32_t> known;
+  std::map<std::tuple<Resources, NodeTraits, Places, Places, bool>, std::uint32_t> known;
   for (std::uint32_t index = 0; index < hosts_.size(); ++index) {
     const Host& host = hosts_[index];
     const auto own = traits.find(host.name);
     const auto [found, is_new] =
         known.try_emplace({Resources{.cpus = host.capacity.cpus, .devices = host.capacity.devices},
                            own == traits.end() ? NodeTraits{} : std::move(own->second),
-                           std::move(partitions[index]), std::move(reservations[index])},
+                           std::move(partitions[index]), std::move(reservations[index]), host.takes_pods},
                           static_cast<std::uint32_t>(kinds_.size()));
-    const auto& [size, shared_traits, in_partitions, in_reservations] = found->first;
+    const auto& [size, shared_traits, in_partitions, in_reservations, takes_pods] = found->first;
     if (is_new) kinds_.push_back({Hardware{size}, shared_traits, in_partitions, in_reservations});
     NodeKind& kind = kinds_[found->second];
+    kind.takes_pods = takes_pods;
     kind.nodes.push_back(NodeId{index});
     entries_[index].kind = found->second;
     entries_[index].free = Room::of(kind.hardware, static_cast<std::int64_t>(host.capacity.memory.count));
@@ -104,6 +111,16 @@ Room NodeTable::empty_room(NodeId node) const {
   return Room::of(*free.hardware, free.all_memory);
 }
 
+Grant NodeTable::load_of(NodeId node) const {
+  return Grant::of({.resources = hosts_[number(node)].load}, *(*this)[node].free.hardware, {});
+}
+
+Room NodeTable::idle_room(NodeId node) const {
+  Room room = empty_room(node);
+  if ((*this)[node].takes_pods) room.take(load_of(node));
+  return room;
+}
+
 template <class Change>
 void NodeTable::change(NodeId node, const Change& edit) {
   Entry& entry = entries_[number(node)];
@@ -131,6 +148,16 @@ void NodeTable::set_usable(NodeId node, bool usable) {
   change(node, [&](Entry& entry) { entry.usable = usable; });
   ++availability_;
   if (usable) note_freed(node);
+}
+
+void NodeTable::set_load(NodeId node, Resources load) {
+  change(node, [&](Entry& entry) {
+    entry.free.give_back(load_of(node));
+    hosts_[number(node)].load = std::move(load);
+    entry.free.take(load_of(node));
+  });
+  ++availability_;
+  note_freed(node);
 }
 
 void NodeTable::keep_for(NodeId node, std::uint32_t partition) {

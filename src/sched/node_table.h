@@ -17,6 +17,8 @@
 
 namespace gangway::sched {
 
+class Platform;
+
 // For a place in one of the policy's lists.
 inline constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
 
@@ -40,6 +42,7 @@ struct NodeKind {
   // Those with the most memory first.
   std::vector<NodeId> nodes;
   std::int64_t least_memory = 0;
+  bool takes_pods = false;
   // The usable ones with some CPU free.
   std::set<Opening> open;
 
@@ -75,10 +78,11 @@ class NodeTable {
     std::uint32_t cell = kNone;
     bool usable = false;
     bool is_open = false;
+    bool takes_pods = false;
     std::set<Opening>::iterator opening;
   };
 
-  NodeTable(const Policy& policy, std::vector<Host> hosts);
+  NodeTable(const Policy& policy, std::vector<Host> hosts, const Platform* platform = nullptr);
   NodeTable(const NodeTable&) = delete;
   NodeTable& operator=(const NodeTable&) = delete;
 
@@ -91,6 +95,10 @@ class NodeTable {
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   const Entry& operator[](NodeId node) const { return entries_[number(node)]; }
   [[nodiscard]] Room empty_room(NodeId node) const;
+  // With no job there, but with its load.
+  [[nodiscard]] Room idle_room(NodeId node) const;
+  // Null without Kubernetes.
+  [[nodiscard]] const Platform* platform() const { return platform_; }
   [[nodiscard]] const std::deque<NodeKind>& kinds() const { return kinds_; }
   // The smallest first.
   [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
@@ -100,6 +108,7 @@ class NodeTable {
   [[nodiscard]] std::uint64_t availability() const { return availability_; }
 
   void set_usable(NodeId node, bool usable);
+  void set_load(NodeId node, Resources load);
   void keep_for(NodeId node, std::uint32_t partition);
   void take(NodeId node, const Grant& grant);
   void give_back(NodeId node, const Grant& grant);
@@ -115,10 +124,12 @@ class NodeTable {
  private:
   void sort_into_kinds(const Policy& policy);
   void make_cells(const Policy& policy);
+  [[nodiscard]] Grant load_of(NodeId node) const;
   template <class Change>
   void change(NodeId node, const Change& edit);
 
   std::vector<Host> hosts_;
+  const Platform* platform_;
   std::unordered_map<std::string_view, NodeId> ids_;
   std::vector<Entry> entries_;
   std::deque<NodeKind> kinds_;

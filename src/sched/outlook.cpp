@@ -27,7 +27,7 @@ const Room& Outlook::room(NodeId node, Room& scratch) const {
     scratch.cpus = 0;
     return scratch;
   }
-  if (is_idle) return scratch = nodes->empty_room(node);
+  if (is_idle) return scratch = counts_unusable ? nodes->empty_room(node) : nodes->idle_room(node);
   const Room* result = &unplanned(node);
   if (plans_before == 0) return *result;
 

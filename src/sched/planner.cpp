@@ -154,7 +154,7 @@ class Walk {
       if (before != kNever && moment_ >= before) return false;
       if (is_vacancy) {
         Overlay::Patch& patch = state_.overlay.edit(std::get<NodeId>(vacancies.top()));
-        patch.room = state_.nodes.empty_room(patch.node);
+        patch.room = state_.nodes.idle_room(patch.node);
         touch(patch);
         vacancies.pop();
       }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "sched/platform.h"
 
 namespace gangway::sched {
 namespace {
@@ -55,10 +56,14 @@ std::optional<Rival> as_rival(Situation& state, const Candidate& candidate, cons
     return Rival{&holding, Cause::Leaving};
 
   Rival rival{&holding, Cause::Level, holding.payer->when_preempted};
-  if (holding.payer->level > candidate.payer->level || rival.action == WhenPreempted::Never)
-    return std::nullopt;
-  if (holding.payer->level == candidate.payer->level) {
-    if (reclaiming_account(candidate, holding) == nullptr) return std::nullopt;
+  if (rival.action == WhenPreempted::Never) return std::nullopt;
+  const bool are_pods = job.kind == JobKind::Pods && candidate.job->kind == JobKind::Pods;
+  const Grounds grounds = are_pods ? state.nodes.platform()->grounds(*candidate.job, job)
+                                   : Grounds{true, holding.payer->level <= candidate.payer->level};
+  const bool is_spared =
+      grounds.only_if_borrowed && holding.payer->ledgers.account->is_within_guarantee(nullptr);
+  if (!grounds.by_level || is_spared || holding.payer->level >= candidate.payer->level) {
+    if (!grounds.by_guarantee || reclaiming_account(candidate, holding) == nullptr) return std::nullopt;
     rival.cause = Cause::Guarantee;
   }
   if (earlier) return Rival{&holding, rival.cause, WhenPreempted::Suspend};
@@ -70,7 +75,8 @@ std::optional<Rival> as_rival(Situation& state, const Candidate& candidate, cons
     return std::nullopt;
   }
   // A suspended job still counts against its account, so suspending it gives no guarantee back.
-  if (rival.action == WhenPreempted::Suspend && rival.cause == Cause::Guarantee)
+  if (rival.action == WhenPreempted::Suspend &&
+      (rival.cause == Cause::Guarantee || job.kind == JobKind::Pods))
     rival.action = WhenPreempted::Requeue;
   if (rival.action == WhenPreempted::Requeue && !job.rules->may_requeue.value_or(false))
     rival.action = WhenPreempted::Cancel;
@@ -82,18 +88,19 @@ std::optional<Rival> as_rival(Situation& state, const Candidate& candidate, cons
   return rival;
 }
 
-std::string why(const Situation& state, const Candidate& candidate, const Holding& holding) {
+std::string why(const Situation& state, const Candidate& candidate, const Holding& holding,
+                Cause cause = Cause::Level) {
   const Payer& winner = *candidate.payer;
   const Payer& loser = *holding.payer;
   const std::uint32_t in_tier = state.payers.levels_in_tier();
-  if (winner.level / in_tier > loser.level / in_tier) {
+  if (cause == Cause::Level && winner.level / in_tier > loser.level / in_tier) {
     return fmt::format("partition {} has a higher tier than {}",
                        state.policy->partitions[winner.partition].name, holding.job->run->partition);
   }
   const auto class_of = [](const Payer& payer) {
     return payer.priority_class == nullptr ? kNormalClass : std::string_view{payer.priority_class->name};
   };
-  if (winner.level > loser.level)
+  if (cause == Cause::Level && winner.level > loser.level)
     return fmt::format("priority class {} comes before {}", class_of(winner), class_of(loser));
   return fmt::format("account {} is within its guarantee, and {} had borrowed", winner.ledgers.account->name,
                      loser.ledgers.account->name);
@@ -159,7 +166,7 @@ class VictimSearch {
     for (auto end = ends.rbegin(); end != ends.rend() && rivals_.size() < most; ++end) {
       state_.search.add_effort(1);
       const Holding& holding = *end->holding;
-      if (holding.payer->level > candidate_.payer->level) continue;
+      if (holding.payer->level > candidate_.payer->level && candidate_.job->kind != JobKind::Pods) continue;
       bool matters = needs_more_than_nodes_;
       holding.for_each_part(
           [&](const Holding::Part& part) { matters = matters || is_of_use(state_, way_, part.node); });
@@ -252,7 +259,8 @@ class VictimSearch {
       const JobId job = rival->holding->job->id;
       (rival->action == WhenPreempted::Suspend ? result.to_suspend : result.leaving).push_back(job);
       if (rival->cause != Cause::Leaving && rival->action != WhenPreempted::Suspend)
-        result.to_warn.push_back({job, rival->action, why(state_, candidate_, *rival->holding)});
+        result.to_warn.push_back(
+            {job, rival->action, why(state_, candidate_, *rival->holding, rival->cause)});
     }
     return result;
   }

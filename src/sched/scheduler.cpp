@@ -35,19 +35,19 @@ std::int64_t set_aside_for(const Job& job, const Payer& payer) {
   return cost == kUnlimited.count() ? 0 : cost;
 }
 
-Holding& hold(Situation& state, const Job& job) {
-  Payer& payer = state.payers.of(job, job.run->partition);
+Holding& take_slots(Situation& state, const Job& job, Payer& payer) {
   const std::vector<Slot>& slots = job.run->slots;
   Holding holding{.job = &job,
                   .end = expected_end(state, job),
                   .payer = &payer,
-                  .charge = state.meter.of(slots, job.request->pools),
+                  .charge = state.meter.in(payer.partition, state.meter.of(slots, job.request->pools)),
                   .set_aside = set_aside_for(job, payer)};
   const Tenant tenant{payer.person->number,
                       std::ranges::count(job.request->groups, Sharing::SameUser, &Group::sharing) > 0};
   payer.person->keeps_others_out = payer.person->keeps_others_out || tenant.keeps_others_out;
   holding.parts.reserve(slots.size());
   for (std::uint32_t index = 0; index < slots.size(); ++index) {
+    if (slots[index].released) continue;
     const NodeId likely = index < state.last_nodes.size() ? state.last_nodes[index] : NodeId{kNone};
     const bool is_right = !state.nodes.is_pool(likely) && state.nodes.name(likely) == slots[index].node;
     if (const auto node = is_right ? likely : state.nodes.find(slots[index].node))
@@ -62,13 +62,18 @@ Holding& hold(Situation& state, const Job& job) {
     }
   }
   state.quotas.count(payer.ledgers, holding.charge, holding.set_aside, 1);
+  return state.timeline.add(std::move(holding));
+}
+
+Holding& hold(Situation& state, const Job& job) {
+  Payer& payer = state.payers.of(job, job.run->partition);
   state.shares.count_job(*payer.share, 1);
   state.shares.start(*payer.share, job.run->billing, job.run->start);
   payer.credit_version = 0;
   ++state.running_at_level[payer.level];
   count_demand(state, payer.partition, 1);
   note_suspension(state, job);
-  return state.timeline.add(std::move(holding));
+  return take_slots(state, job, payer);
 }
 
 void bill(Situation& state, const Job& job, Payer& payer) {
@@ -113,9 +118,10 @@ Scheduler::~Scheduler() = default;
 Scheduler::Scheduler(Scheduler&& other) noexcept = default;
 Scheduler& Scheduler::operator=(Scheduler&& other) noexcept = default;
 
-void Scheduler::configure(Shared<Policy> policy, std::vector<Host> hosts, Instant now) {
-  const std::unique_ptr<Situation> old =
-      std::exchange(state_, std::make_unique<Situation>(std::move(policy), std::move(hosts), *book_, now));
+void Scheduler::configure(Shared<Policy> policy, std::vector<Host> hosts, Instant now,
+                          const Platform* platform) {
+  const std::unique_ptr<Situation> old = std::exchange(
+      state_, std::make_unique<Situation>(std::move(policy), std::move(hosts), platform, *book_, now));
   pass_ = std::make_unique<Pass>(*state_);
   state_->is_pass_wanted = true;
   if (!old) return;
@@ -143,7 +149,7 @@ void Scheduler::configure(Shared<Policy> policy, std::vector<Host> hosts, Instan
 Scheduler Scheduler::empty_copy() const {
   Scheduler copy{{}, {}};
   *copy.book_ = book_->copy();
-  copy.configure(state_->policy, state_->nodes.hosts(), state_->now);
+  copy.configure(state_->policy, state_->nodes.hosts(), state_->now, state_->nodes.platform());
   copy.state_->packing = state_->packing;
   for (std::size_t place = 0; place < state_->keepers.size(); ++place) {
     const Keeper& keeper = state_->keepers[place];
@@ -178,6 +184,18 @@ void Scheduler::set_usable(const std::string& name, bool usable) {
   if (!node || state_->nodes[*node].usable == usable) return;
   state_->nodes.set_usable(*node, usable);
   state_->timeline.unmark_all_on(*node);
+  look_again();
+}
+
+void Scheduler::set_load(const std::string& name, const Resources& load) {
+  const auto node = state_->nodes.find(name);
+  if (!node) return;
+  state_->nodes.set_load(*node, load);
+  state_->timeline.unmark_all_on(*node);
+  look_again();
+}
+
+void Scheduler::look_again() {
   for (Plan& plan : state_->plans) plan.could_improve = true;
   state_->is_pass_wanted = true;
 }
@@ -284,6 +302,60 @@ void Scheduler::retime(const Job& job) {
     if (more < 0) unpark(state, *ledger);
   }
   state.is_pass_wanted = true;
+}
+
+void Scheduler::lift(const Job& job) {
+  Situation& state = *state_;
+  Holding& holding = *state.timeline.find(job.id);
+  holding.for_each_part([&](const Holding::Part& part) { state.timeline.unmark_all_on(part.node); });
+  state.quotas.count(holding.payer->ledgers, holding.charge, holding.set_aside, -1);
+  state.timeline.remove(holding, state.now);
+}
+
+void Scheduler::put_back(const Job& job) {
+  Situation& state = *state_;
+  Payer& payer = state.payers.of(job, job.run->partition);
+  take_slots(state, job, payer).for_each_part([&](const Holding::Part& part) {
+    state.timeline.unmark_all_on(part.node);
+  });
+  if (payer.ledgers.has_limits) {
+    for (Ledger* ledger : payer.ledgers.all) unpark(state, *ledger);
+  }
+  state.is_pass_wanted = true;
+}
+
+std::int64_t Scheduler::billing_of(const Job& job, const std::string& partition,
+                                   const std::vector<Slot>& slots) {
+  const Payer& payer = state_->payers.of(job, partition);
+  return state_->meter.billing(state_->meter.of(slots, {}), *payer.rates, payer.billing_factor);
+}
+
+std::optional<std::string> Scheduler::node_for(const Job& job, const Group& pod,
+                                               const std::vector<Slot>& spare) {
+  Situation& state = *state_;
+  Job one = job;
+  one.request = Request{.groups = {pod}};
+  Shape& shape = shape_of(state, one, state.payers.of(job, job.run->partition), false);
+  if (shape.ways.empty()) return std::nullopt;
+  state.overlay.clear();
+  std::vector<NodeId> nodes;
+  for (const Slot& slot : spare) {
+    const auto node = state.nodes.find(slot.node);
+    if (!node) continue;
+    state.overlay.edit(*node).room.give_back(Grant::of(slot, *state.nodes[*node].free.hardware, {}));
+    nodes.push_back(*node);
+  }
+  // Its room was granted before any plan that stands now was made.
+  Outlook outlook = present_outlook(state, shape);
+  outlook.plans_before = 0;
+  outlook.overlay = &state.overlay;
+  std::vector<Placed> placed;
+  if (!state.search.among(shape.ways.front(), nodes, outlook, placed)) {
+    const std::span<const NodeId> others = state.search.fitting_now(shape.ways.front(), outlook);
+    nodes.assign(others.begin(), others.end());
+    if (!state.search.among(shape.ways.front(), nodes, outlook, placed)) return std::nullopt;
+  }
+  return state.nodes.name(placed.front().node);
 }
 
 void Scheduler::release(JobId job, const std::string& name) {

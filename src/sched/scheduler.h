@@ -15,6 +15,7 @@
 namespace gangway::sched {
 
 struct Situation;
+class Platform;
 class Pass;
 class UsageBook;
 
@@ -29,11 +30,15 @@ class Scheduler {
 
   // Before any other call, and after a change in the policy or in which nodes there are. It takes time in
   // proportion to the nodes, the running jobs and the classes of waiting ones.
-  void configure(Shared<Policy> policy, std::vector<Host> hosts, Instant now);
+  void configure(Shared<Policy> policy, std::vector<Host> hosts, Instant now,
+                 const Platform* platform = nullptr);
   // With the same policy, nodes and usage, and no jobs.
   [[nodiscard]] Scheduler empty_copy() const;
   void set_time(Instant now);
   void set_usable(const std::string& node, bool usable);
+  void set_load(const std::string& node, const Resources& load);
+  // The platform may answer differently about neighbours or victims.
+  void look_again();
 
   // Whether the partition could run the job if all its nodes were up and idle; if not, why.
   [[nodiscard]] Result<> check(const Job& job, const std::string& partition);
@@ -47,6 +52,14 @@ class Scheduler {
   void occupy(const Job& job);
   // After a change in a started job's limit, state or displacement.
   void retime(const Job& job);
+  // Around a change in the slots of a started job.
+  void lift(const Job& job);
+  void put_back(const Job& job);
+  [[nodiscard]] std::int64_t billing_of(const Job& job, const std::string& partition,
+                                        const std::vector<Slot>& slots);
+  // A node for one more pod of a started job, which may use the `spare` part of its slots and prefers that.
+  [[nodiscard]] std::optional<std::string> node_for(const Job& job, const Group& pod,
+                                                    const std::vector<Slot>& spare);
   void release(JobId job, const std::string& node);
   // Those that still hold slots there, by rising id.
   [[nodiscard]] std::vector<JobId> jobs_on(const std::string& node) const;

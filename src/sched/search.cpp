@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "sched/neighbours.h"
+
 namespace gangway::sched {
 namespace {
 
@@ -68,6 +70,10 @@ Outlook running_past(Outlook outlook, Instant moment) {
 bool Search::among(const Way& way, std::span<const NodeId> nodes, const Outlook& outlook,
                    std::vector<Placed>& placed) {
   placed.clear();
+  if (way.minds_neighbours && !outlook.is_idle) {
+    effort_ += static_cast<std::int64_t>(nodes.size());
+    return place_among_neighbours(way, nodes, outlook, placed);
+  }
   for (std::uint32_t index = 0; index < way.groups.size(); ++index) {
     const GroupDemand& group = way.groups[index];
     effort_ += static_cast<std::int64_t>(nodes.size());
@@ -228,12 +234,13 @@ bool Search::gather_tightest(const GroupDemand& group, std::span<const std::uint
   const std::uint32_t wanted = group.fewest_nodes;
   const Portion share = group.extent.share_of(wanted);
   gathered_ = group.required;
+  const bool wants_gpus = group.ask.has_devices && floor_of(group.ask, share, 0).gpus > 0;
   std::size_t found = 0;
   std::size_t found_without_gpus = 0;
   for (const std::uint32_t place : kinds) {
     const NodeKind& kind = nodes_->kinds()[place];
     // Nodes with GPUs come last, and a job that needs none leaves them alone if it can.
-    if (kind.hardware.has_gpus && !group.ask.has_devices && found_without_gpus >= wanted) continue;
+    if (kind.hardware.has_gpus && !wants_gpus && found_without_gpus >= wanted) continue;
     if (kind.open.empty() || !outlook.may_use(kind)) continue;
     Floor floor = floor_of(group.ask, share, kind.least_memory);
     if (group.ask.group->sharing == Sharing::Exclusive) floor.cpus = std::max(floor.cpus, kind.hardware.cpus);
@@ -287,6 +294,10 @@ bool Search::gather_roomiest(const Way& way, std::int32_t least_priority, const 
 
 bool Search::from_index(Way& way, const Outlook& outlook, bool is_backfill, std::vector<Placed>& placed) {
   constexpr std::int32_t kAnyPriority = std::numeric_limits<std::int32_t>::min();
+  if (way.minds_neighbours) {
+    gather_roomiest(way, kAnyPriority, outlook, true);
+    return among(way, gathered_, outlook, placed);
+  }
   const GroupDemand& first = way.groups.front();
   const auto priority_of = [&](std::size_t index) {
     return nodes_->kinds()[first.kinds[index]].traits.priority;

@@ -60,7 +60,8 @@ Result<> check_names(const Situation& state, const Shape& shape) {
 
 void resolve(Situation& state, Shape& shape) {
   auto ways = check_names(state, shape).and_then([&] {
-    return ways_of(shape.request->groups, shape.setting, state.nodes);
+    return ways_of(shape.request->groups, shape.setting, state.nodes,
+                   state.policy->partitions[shape.setting.partition].name);
   });
   if (!ways) {
     shape.why_not = std::move(ways.error());

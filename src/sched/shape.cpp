@@ -33,6 +33,8 @@ Shapes::Shapes(const Policy& policy, const NodeTable& nodes, const Meter& meter)
     add_to(whole_cluster_);
     for (const std::uint32_t partition : kind.partitions) add_to(whole_partitions_[partition]);
   }
+  for (std::uint32_t partition = 0; partition < policy.partitions.size(); ++partition)
+    whole_cluster_ = meter.in(partition, std::move(whole_cluster_));
 }
 
 Shape& Shapes::of(const Job& job, const Payer& payer, std::uint32_t level, bool is_patient, bool& is_new) {
@@ -72,7 +74,8 @@ Shape& Shapes::of(const Job& job, const Payer& payer, std::uint32_t level, bool 
 
 void Shapes::measure(Shape& shape, const Job& job) const {
   const LeastSize size = least_size(*job.request, *job.terms);
-  shape.charge = meter_->of(size.resources, size.nodes, job.request->pools);
+  shape.charge =
+      meter_->in(shape.setting.partition, meter_->of(size.resources, size.nodes, job.request->pools));
   for (const PoolCount& pool : job.request->pools) {
     if (const PoolCount* known = find_named(policy_->pools, pool.name)) {
       shape.pools.push_back({nodes_->pool(static_cast<std::size_t>(known - policy_->pools.data())),

@@ -2,11 +2,12 @@
 
 namespace gangway::sched {
 
-Situation::Situation(Shared<Policy> site, std::vector<Host> hosts, UsageBook& usage, Instant moment)
+Situation::Situation(Shared<Policy> site, std::vector<Host> hosts, const Platform* platform, UsageBook& usage,
+                     Instant moment)
     : policy{std::move(site)},
       book{&usage},
       now{moment},
-      nodes{*policy, std::move(hosts)},
+      nodes{*policy, std::move(hosts), platform},
       timeline{nodes, now},
       overlay{nodes},
       calendar{*policy, now},

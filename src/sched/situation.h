@@ -22,7 +22,8 @@ struct Keeper {
 
 // All that follows from the policy and the nodes' sizes. A change in either builds it anew.
 struct Situation {
-  Situation(Shared<Policy> site, std::vector<Host> hosts, UsageBook& usage, Instant moment);
+  Situation(Shared<Policy> site, std::vector<Host> hosts, const Platform* platform, UsageBook& usage,
+            Instant moment);
   Situation(const Situation&) = delete;
   Situation& operator=(const Situation&) = delete;
 

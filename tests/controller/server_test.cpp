@@ -257,8 +257,10 @@ TEST_F(ServerTest, ASilentNodeIsLostAndItsOldAttemptIsStoppedWhenItReturns) {
 
   join({.spool_id = "spool", .running = {first}});
   EXPECT_EQ(agent->expect_order<StopStep>().key, first);
-  const StepKey second = agent->expect_order<LaunchStep>().step.key;
+  EXPECT_EQ(agent->expect_order<SignalStep>().signal, SIGKILL);
   agent->say(StepExited{.key = first, .exit = {.code = 1}});
+  EXPECT_EQ(agent->expect_order<ForgetStep>().key, first);
+  const StepKey second = agent->expect_order<LaunchStep>().step.key;
   agent->say(StepExited{.key = second});
   EXPECT_EQ(ending_of(id), State::Completed);
 }

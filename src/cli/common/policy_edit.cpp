@@ -15,6 +15,9 @@ template <class Named>
 Result<> compare(std::string_view kind, const std::string& file, const std::vector<Named>& before,
                  std::vector<Named>& after, std::vector<Named>& changed, std::vector<std::string>& removed) {
   const auto refuse = [&](const Named& one) {
+    if (one.owner == Owner::Kubernetes)
+      return fail(Fault::Invalid, fmt::format("{} '{}' belongs to Kubernetes", kind, one.name),
+                  "change its object with kubectl");
     return fail(Fault::Invalid, fmt::format("{} '{}' belongs to {}", kind, one.name, file),
                 "edit that file and run 'scontrol reconfigure'");
   };
@@ -23,13 +26,13 @@ Result<> compare(std::string_view kind, const std::string& file, const std::vect
   for (Named& one : after) {
     if (const auto old = left.extract(one.name)) {
       if (*old.mapped() == one) continue;
-      if (old.mapped()->owner == Owner::File) return refuse(one);
+      if (old.mapped()->owner != Owner::Command) return refuse(*old.mapped());
     }
     one.owner = Owner::Command;
     changed.push_back(std::move(one));
   }
   for (const auto& [name, one] : left) {
-    if (one->owner == Owner::File) return refuse(*one);
+    if (one->owner != Owner::Command) return refuse(*one);
     removed.emplace_back(name);
   }
   return {};

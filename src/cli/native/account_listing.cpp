@@ -73,7 +73,10 @@ Json account_json(const AccountRow& row) {
   return Json::object({
       {"name", account.name},
       {"parent", text_or_null(parent_name(account))},
-      {"owner", row.share.is_removed ? Json{} : Json{account.owner == Owner::File ? "file" : "command"}},
+      {"owner", row.share.is_removed ? Json{}
+                                     : Json{account.owner == Owner::File      ? "file"
+                                            : account.owner == Owner::Command ? "command"
+                                                                              : "kubernetes"}},
       {"removed", row.share.is_removed},
       {"description", text_or_null(account.description)},
       {"organization", text_or_null(account.organization)},
@@ -140,7 +143,10 @@ std::string members_text(const std::vector<AccountRow>& rows, bool with_headings
 std::string settings_text(const AccountRow& row, const std::string& file) {
   Table table{{{}, {}}};
   table.add_row({"name", row.account.name});
-  table.add_row({"owner", row.share.is_removed ? "-" : row.account.owner == Owner::File ? file : "commands"});
+  table.add_row({"owner", row.share.is_removed                  ? "-"
+                          : row.account.owner == Owner::File    ? file
+                          : row.account.owner == Owner::Command ? "commands"
+                                                                : "Kubernetes"});
   for (const auto& [key, value] : settings_of(row.account)) table.add_row({key, value});
   std::vector<std::string> members;
   members.reserve(row.account.members.size());

@@ -230,7 +230,7 @@ Report remove_classes(Policy& policy, const std::vector<Subject>& subjects) {
   if (contains(names, kNormalClass)) return refuse(" You are not allowed to remove the normal QOS.");
   std::erase_if(policy.priority_classes, [&](const PriorityClass& one) { return contains(names, one.name); });
   for (Account& account : policy.accounts) {
-    if (account.owner == Owner::File) continue;
+    if (account.owner != Owner::Command) continue;
     const auto erased = std::erase_if(account.priority_classes,
                                       [&](const std::string& name) { return contains(names, name); });
     // An empty list would open the parent's classes to it.

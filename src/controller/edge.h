@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "model/outbox.h"
+#include "model/policy.h"
+#include "net/loop.h"
+
+namespace gangway::controller {
+
+class DurableCluster;
+
+// One more source of nodes and jobs, which lives as long as the controller does.
+class Edge {
+ public:
+  virtual ~Edge() = default;
+  // Before they are stored. It must not edit the cluster from here.
+  virtual void on_changes(const Changes& changes) = 0;
+  // Adds what it owns to the file's.
+  virtual void extend(Policy& policy) const = 0;
+};
+
+// How a controller differs from the plain one.
+struct Variant {
+  // Empty is the directory's.
+  std::string config_path;
+  Policy defaults;
+  std::function<Result<std::unique_ptr<Edge>>(net::Loop&, DurableCluster&)> make_edge;
+};
+
+}  // namespace gangway::controller
