@@ -21,13 +21,6 @@ tl::unexpected<Error> refusal(const SSL* ssl) {
               fmt::format("its certificate is refused: {}", X509_verify_cert_error_string(verdict)));
 }
 
-// The first is tried first, and the accepting host's OpenSSL configuration says which will do. Some list
-// P-384 first, which makes a handshake four times as dear, though the certificates' keys are P-256.
-// From 3.5 the library leads with a post-quantum exchange, which must not be lost.
-void offer_quick_key_exchange_first(SSL* ssl) {
-  if (OpenSSL_version_num() < 0x30500000) SSL_set1_groups_list(ssl, "X25519:P-256:P-384:P-521:X448");
-}
-
 // Reading a certificate is a third of a handshake's work. A host that has joined names its authority, and is
 // not sent that certificate.
 int leave_out_known_authority(SSL* ssl, void* /*unused*/) {
@@ -41,7 +34,6 @@ TlsSession::TlsSession(SSL_CTX* context, std::optional<Expected> expected)
     : ssl_{SSL_new(context), SSL_free}, expected_{std::move(expected)} {
   SSL_set_bio(ssl_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   if (expected_) {
-    offer_quick_key_exchange_first(ssl_.get());
     SSL_set_connect_state(ssl_.get());
     SSL_do_handshake(ssl_.get());
   } else {

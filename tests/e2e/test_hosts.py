@@ -9,9 +9,7 @@ import re
 import shlex
 import shutil
 import signal
-import socket
 import sqlite3
-import ssl
 import subprocess
 import time
 from contextlib import closing
@@ -19,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import BIN, eventually, is_alive
+from conftest import eventually, is_alive
 from network import ALICE, BOB, new_network
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
@@ -237,22 +235,6 @@ def allowing_key_exchanges(folder, groups):
 
 def handshake(host, controller, *options):
     return host.run("openssl", "s_client", "-connect", f"{controller.address}:7420", *options, input="").stdout
-
-
-@pytest.mark.skipif(ssl.OPENSSL_VERSION_INFO >= (3, 5), reason="this OpenSSL's own order is kept")
-def test_the_quick_key_exchange_is_tried_first(site, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        server.settimeout(60)
-        address, token = f"127.0.0.1:{server.getsockname()[1]}", shlex.split(site.line)[3]
-        variables = os.environ | allowing_key_exchanges(tmp_path, "P-384:X25519")
-        with (
-            subprocess.Popen([BIN / "gangway", "join", address, token, site.scratch / "joiner"], env=variables),
-            server.accept()[0] as connection,
-            connection.makefile("rb") as stream,
-        ):
-            hello = stream.read(int.from_bytes(stream.read(5)[3:], "big"))
-    key_share_of_x25519 = bytes.fromhex("0033 0026 0024 001d 0020")
-    assert key_share_of_x25519 in hello
 
 
 def test_a_host_accepts_only_the_key_exchanges_that_its_openssl_allows(network):
