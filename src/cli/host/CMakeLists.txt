@@ -1,1 +1,1 @@
-gangway_library(cli_host cli_native agent)
+gangway_library(cli_host cli_native agent kube)

@@ -12,6 +12,7 @@ std::span<const Command> host_commands();
 int init_main(int argc, char** argv);
 int join_main(int argc, char** argv);
 int doctor_main(int argc, char** argv);
+int kube_main(int argc, char** argv);
 // What `gangway up` does on a host that has joined.
 int start_host_main(int argc, char** argv);
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "kube/scheduling/world.h"
+
+// What the driver does to pods and workloads. Each leaves once the state that decided it has been stored.
+namespace gangway::kube {
+
+// Binds or steers the unit's pods that have been given a node: all of them, or none while a volume is
+// missing.
+void send_bindings(World& world, Unit& unit, const std::string& partition);
+// Through the eviction API, which respects disruption budgets.
+void evict(World& world, Pod& pod, const std::string& why);
+void delete_pod(World& world, Pod& pod, const std::string& why);
+
+// None of these leaves while another is under way for the same version of the object.
+void admit_workload(World& world, Unit& unit, const std::string& partition);
+void suspend_workload(World& world, Unit& unit);
+void restore_workload(World& world, Unit& unit);
+void mark_stopped(World& world, Unit& unit, const std::string& why);
+
+}  // namespace gangway::kube

@@ -1,0 +1,225 @@
+#include "kube/scheduling/intake.h"
+
+#include <fmt/core.h>
+
+#include "kube/scheduling/room.h"
+
+namespace gangway::kube {
+namespace {
+
+using Form = Unit::Form;
+
+std::string_view first_of(std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    if (!name.empty()) return name;
+  }
+  return {};
+}
+
+// The key of the gang that it names; empty if none.
+std::string gang_named_by(const PodSpec& pod) {
+  const auto named = [&](Form form, std::string_view name) {
+    return unit_key(form, fmt::format("{}/{}", pod.name_space, name));
+  };
+  const Labels& labels = pod.labels;
+  const Labels& annotations = pod.annotations;
+  if (const auto uid = label(annotations, kWorkloadAnnotation); !uid.empty())
+    return named(Form::Workload, uid);
+  if (const auto name = label(labels, "kueue.x-k8s.io/pod-group-name"); !name.empty())
+    return named(Form::KueueGroup, name);
+  if (const auto name = first_of({label(annotations, "scheduling.k8s.io/group-name"),
+                                  label(annotations, "scheduling.volcano.sh/group-name")});
+      !name.empty())
+    return named(Form::VolcanoGroup, name);
+  if (const auto name = label(labels, "scheduling.x-k8s.io/pod-group"); !name.empty())
+    return named(Form::PluginsGroup, name);
+  if (!annotations.contains("yunikorn.apache.org/task-group-name") &&
+      !annotations.contains("yunikorn.apache.org/task-groups"))
+    return {};
+  return named(
+      Form::TaskGroups,
+      first_of({label(labels, "yunikorn.apache.org/app-id"), label(annotations, "yunikorn.apache.org/app-id"),
+                label(labels, "applicationId"), label(labels, "spark-app-selector"), "autogen"}));
+}
+
+Form form_of_group(const Kind* kind) {
+  return kind == &kVolcanoPodGroup ? Form::VolcanoGroup : Form::PluginsGroup;
+}
+
+// A pod can name a workload only in its own namespace.
+std::string id_of_workload(const ObjectRef& object) { return object.name_space + '/' + object.uid; }
+
+void read_queued(World& world, QueuedObject& queued, const Kind& kind) {
+  queued.workload = read_workload(kind, queued.object.view(), template_finder(world));
+  queued.templates.clear();
+  if (!queued.workload) return;
+  for (const PodSet& set : queued.workload->sets)
+    queued.templates.push_back(PodSpec::parse(set.pod.view(), queued.workload->object.name_space));
+}
+
+void note_success(World& world, const ObjectRef& object) {
+  if (world.successes.insert(object.key()).second) world.touch_onlookers();
+}
+
+}  // namespace
+
+TemplateFinder template_finder(const World& world) {
+  return [&world](const Kind& kind, const std::string& key) {
+    const auto found = world.templates.find({&kind, key});
+    return found == world.templates.end() ? JsonView{} : found->second.view();
+  };
+}
+
+void claim(World& world, Pod& pod) {
+  const PodFacts& facts = pod.facts;
+  const bool was_steered = facts.spec.annotations.contains(kNodeAnnotation);
+  if (pod.unit != nullptr || !(world.binds(facts.spec) || was_steered || !facts.own_gates.empty()) ||
+      !world.serves(facts.object.name_space))
+    return;
+  if (was_steered && !world.binds(facts.spec) && facts.own_gates.empty()) {
+    world.uncount(pod);
+    pod.chosen = label(facts.spec.annotations, kNodeAnnotation);
+    pod.binding_was_sent = true;
+    world.count(pod);
+  }
+  const std::string gang = gang_named_by(facts.spec);
+  if (gang.empty()) return world.join(pod, world.unit(Form::Pod, facts.object.uid));
+  world.join(pod, world.unit(gang));
+  // The store says that it had a job of its own.
+  if (world.find_unit(unit_key(Form::Pod, facts.object.uid)) != nullptr) split_off(world, pod);
+}
+
+void split_off(World& world, Pod& pod) {
+  Unit& gang = *pod.unit;
+  Unit& own = world.unit(Form::Pod, pod.facts.object.uid);
+  world.leave(pod);
+  world.join(pod, own);
+  if (std::exchange(own.parent, &gang) == nullptr) gang.offshoots.push_back(&own);
+}
+
+void take_in(World& world, Pod& pod) {
+  Unit& gang = *pod.unit->parent;
+  world.leave(pod);
+  world.join(pod, gang);
+}
+
+void pod_changed(World& world, JsonView object) {
+  PodFacts facts = PodFacts::parse(object);
+  Pod& pod = world.pods[facts.object.uid];
+  if (pod.is_seated && (pod.place() != (facts.node.empty() ? pod.chosen : facts.node) ||
+                        pod.facts.spec.needs != facts.spec.needs))
+    pod.unit->slots_changed = true;
+  world.uncount(pod);
+  pod.facts = std::move(facts);
+  pod.was_ready = pod.was_ready || pod.facts.is_ready;
+  world.count(pod);
+  claim(world, pod);
+  world.review_soon();
+  if (pod.unit == nullptr) return;
+  if (pod.facts.phase == Phase::Succeeded) note_success(world, pod.facts.object);
+  world.touch(*pod.unit);
+  if (pod.unit->parent != nullptr) world.touch(*pod.unit->parent);
+}
+
+void pod_removed(World& world, const ObjectRef& object) {
+  Pod* pod = world.find_pod(object.uid);
+  if (pod == nullptr) return;
+  if (pod->is_founder && pod->facts.node.empty())
+    pod->unit->breakdown = fmt::format("pod {} was deleted before it was bound", object.name);
+  if (pod->is_seated) unseat(world, *pod);
+  if (pod->unit != nullptr) world.successes.erase(object.key());
+  world.leave(*pod);
+  world.uncount(*pod);
+  world.pods.erase(object.uid);
+  world.review_soon();
+}
+
+void node_changed(World& world, JsonView object) {
+  KubeNode node = KubeNode::parse(object);
+  KubeNode& known = world.nodes[node.name];
+  if (known == node) return;
+  known = std::move(node);
+  world.changed_nodes.insert(known.name);
+  world.review_soon();
+}
+
+void node_removed(World& world, const ObjectRef& object) {
+  world.nodes.erase(object.name);
+  world.changed_nodes.insert(object.name);
+  world.review_soon();
+}
+
+bool namespace_changed(World& world, JsonView object) {
+  const std::string name = object.at("metadata.name").string();
+  Labels labels = object.at("metadata.labels").labels();
+  if (world.namespaces[name] == labels) return false;
+  world.namespaces[name] = std::move(labels);
+  world.filters.recount();
+  for (auto& [key, unit] : world.units) {
+    if (unit.name_space == name) world.touch(unit);
+  }
+  if (world.options.namespaces.requirements.empty()) return false;
+  for (auto& [uid, pod] : world.pods) claim(world, pod);
+  return true;
+}
+
+void group_changed(World& world, const Kind& kind, JsonView object) {
+  const ObjectRef ref = ObjectRef::of(kind, object);
+  Unit& unit = world.unit(form_of_group(&kind), ref.key());
+  const JsonView metadata = object["metadata"];
+  unit.group = std::make_unique<PodGroup>(PodGroup{
+      ref, metadata["labels"].labels(), scheduling_annotations(metadata), object["spec"], object["status"]});
+  unit.name_space = ref.name_space;
+  unit.created = creation_time(metadata);
+  world.touch(unit);
+}
+
+void group_removed(World& world, const ObjectRef& object) {
+  Unit* unit = world.find_unit(unit_key(form_of_group(object.kind), object.key()));
+  if (unit == nullptr) return;
+  unit->group.reset();
+  world.touch(*unit);
+}
+
+void workload_changed(World& world, const Kind& kind, JsonView object) {
+  const ObjectRef ref = ObjectRef::of(kind, object);
+  if (!is_queued(kind, object)) {
+    workload_removed(world, ref);
+    const auto plain = read_workload(kind, object, template_finder(world));
+    if (plain && plain->end == Workload::End::Succeeded) note_success(world, ref);
+    return;
+  }
+  Unit& unit = world.unit(Form::Workload, id_of_workload(ref));
+  const JsonView metadata = object["metadata"];
+  unit.queued = std::make_unique<QueuedObject>(
+      QueuedObject{ref, object, metadata["labels"].labels(), scheduling_annotations(metadata)});
+  read_queued(world, *unit.queued, kind);
+  unit.name_space = ref.name_space;
+  unit.created = creation_time(metadata);
+  if (unit.workload() != nullptr && unit.workload()->end == Workload::End::Succeeded)
+    note_success(world, ref);
+  world.touch(unit);
+}
+
+void workload_removed(World& world, const ObjectRef& object) {
+  world.successes.erase(object.key());
+  Unit* unit = world.find_unit(unit_key(Form::Workload, id_of_workload(object)));
+  if (unit == nullptr) return;
+  unit->queued.reset();
+  world.touch(*unit);
+}
+
+void template_changed(World& world, const ObjectRef& ref, JsonView object) {
+  if (object) {
+    world.templates[{ref.kind, ref.key()}] = object;
+  } else {
+    world.templates.erase({ref.kind, ref.key()});
+  }
+  for (auto& [key, unit] : world.units) {
+    if (!unit.queued) continue;
+    read_queued(world, *unit.queued, *unit.queued->ref.kind);
+    world.touch(unit);
+  }
+}
+
+}  // namespace gangway::kube

@@ -1,0 +1,46 @@
+#include "kube/scheduling/platform.h"
+
+#include <algorithm>
+
+#include "kube/scheduling/review.h"
+
+namespace gangway::kube {
+namespace {
+
+// Whether all its pods could be evicted at once.
+bool budgets_allow(const World& world, const Unit& unit) {
+  const auto found = world.budgets.find(unit.name_space);
+  if (found == world.budgets.end()) return true;
+  const std::vector<Pod*> pods = pods_of(unit);
+  return std::ranges::all_of(found->second, [&](const auto& entry) {
+    const Budget& budget = entry.second;
+    return budget.disruptions_allowed >= std::ranges::count_if(pods, [&](const Pod* pod) {
+             return pod->facts.phase == Phase::Running && !pod->facts.is_leaving &&
+                    budget.pods.takes(pod->facts.spec.labels);
+           });
+  });
+}
+
+}  // namespace
+
+sched::Grounds KubePlatform::grounds(const Job& by, const Job& victim) const {
+  const auto winner = world_.by_job.find(by.id);
+  const auto loser = world_.by_job.find(victim.id);
+  if (winner == world_.by_job.end() || loser == world_.by_job.end() || winner->second->never_preempts ||
+      winner->second->parent == loser->second || !budgets_allow(world_, *loser->second))
+    return {};
+  const Displacing allowed = world_.queues.displacing({by.terms->account, winner->second->priority},
+                                                      {victim.terms->account, loser->second->priority});
+  return {allowed.by_priority, allowed.by_guarantee, allowed.only_if_borrowed};
+}
+
+std::string KubePlatform::why_held(JobId job) const {
+  const auto found = world_.by_job.find(job);
+  return found == world_.by_job.end() || found->second->obstacle.empty()
+             ? "Gangway is still reading the cluster's objects."
+             : found->second->obstacle;
+}
+
+void KubePlatform::started(const Job& job) { note_start(world_, *world_.by_job.at(job.id), job); }
+
+}  // namespace gangway::kube

@@ -1,0 +1,45 @@
+#include "kube/scheduling/review.h"
+
+#include "kube/scheduling/reports.h"
+#include "kube/scheduling/requests.h"
+
+namespace gangway::kube {
+namespace {
+
+void erase_if_unused(World& world, Unit& unit) {
+  if (unit.job != JobId{} || !unit.members.empty() || !unit.offshoots.empty() || unit.group || unit.queued ||
+      unit.is_dirty)
+    return;
+  if (unit.parent != nullptr) {
+    std::erase(unit.parent->offshoots, &unit);
+    world.touch(*unit.parent);
+  }
+  if (unit.has_succeeded) world.successes.erase(unit.name_space + '/' + unit.name);
+  world.wakes.erase({unit.wake_at, &unit});
+  world.onlookers.erase(unit.key);
+  world.units.erase(std::string{unit.key});
+}
+
+}  // namespace
+
+void review(World& world, Unit& unit) {
+  const auto is_in = [&](State state) {
+    const Job* job = world.job_of(unit);
+    return job != nullptr && job->state == state;
+  };
+  if (const Job* job = world.job_of(unit); unit.job != JobId{} && (job == nullptr || has_ended(job->state))) {
+    leave_strict_line(world, unit);
+    drop_job(world, unit);
+    obey_cancellation(world, unit);
+    return world.wake(unit, world.now);
+  }
+  // Each may lead to the next, and no pass may come between a job's requeueing and its new request.
+  if (is_in(State::Running)) review_running(world, unit);
+  if (is_in(State::Completing)) review_stopping(world, unit);
+  if (unit.job == JobId{} || is_in(State::Pending)) review_waiting(world, unit);
+  unit.is_restored = false;
+  if (unit.group) report_group(world, unit);
+  erase_if_unused(world, unit);
+}
+
+}  // namespace gangway::kube

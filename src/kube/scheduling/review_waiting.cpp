@@ -1,0 +1,200 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kube/scheduling/calls.h"
+#include "kube/scheduling/intake.h"
+#include "kube/scheduling/reports.h"
+#include "kube/scheduling/requests.h"
+#include "kube/scheduling/review.h"
+#include "kube/scheduling/room.h"
+
+namespace gangway::kube {
+namespace {
+
+using Form = Unit::Form;
+
+// How long the rest of a gang that is bound in part has to find room.
+constexpr Duration kTimeToComplete = std::chrono::seconds{5};
+constexpr Duration kBetweenRefusedTries = std::chrono::seconds{10};
+
+bool is_staying(const Pod* pod) {
+  return pod->holds_room() && !pod->facts.is_leaving && !pod->removal_was_sent;
+}
+
+void withdraw(World& world, Unit& unit, std::string why) {
+  leave_strict_line(world, unit);
+  if (unit.job == JobId{}) return;
+  world.cluster.edit().stop_pods(unit.job, {.state = State::Cancelled, .detail = std::move(why)}, world.now);
+  drop_job(world, unit);
+}
+
+std::string partition_of_placed(const World& world, const Unit& unit, const Pod& pod) {
+  if (const Workload* workload = unit.workload();
+      workload != nullptr && !workload->admitted_to.value_or("").empty())
+    return *workload->admitted_to;
+  const auto node = world.nodes.find(pod.place());
+  const auto choice = std::ranges::find_if(unit.choices, [&](const Choice& one) {
+    return node != world.nodes.end() && std::ranges::all_of(one.flavors, [&](const Flavor& flavor) {
+             return has_labels(node->second.labels, flavor.node_labels);
+           });
+  });
+  return choice != unit.choices.end() ? choice->partition : world.job_of(unit)->terms->partitions.front();
+}
+
+// Its pods were bound while Gangway was away, or by someone else.
+void adopt(World& world, Unit& unit, Gang gang) {
+  gang.founders.clear();
+  gang.placeholders.clear();
+  std::ranges::copy_if(unit.members, std::back_inserter(gang.founders), is_staying);
+  const Queueing queueing = find_queue(world, unit, gang);
+  if (unit.job == JobId{}) add_job(world, unit, queueing);
+  std::string ignored;
+  std::ignore =
+      world.cluster.edit().revise_pods(unit.job, request_for(world, unit, gang, ignored), false, world.now);
+  unit.parts.clear();
+  for (Pod* pod : gang.founders) seat(world, *pod);
+  world.cluster.edit().seat_pods(unit.job, slots_of(unit),
+                                 partition_of_placed(world, unit, *gang.founders.front()), world.now);
+}
+
+// False if it has no place in the queue. Otherwise it may set an obstacle.
+bool prepare_workload(World& world, Unit& unit, std::string& obstacle) {
+  const Workload* workload = unit.workload();
+  if (workload == nullptr) return true;
+  const bool is_stopped = unit.queued->annotations.contains(kStoppedAnnotation);
+  const bool is_deleted = unit.queued->object.view().at("metadata.deletionTimestamp").is_text();
+  // One that ran before Gangway came is left to end.
+  const bool is_older = !workload->is_suspended && !workload->admitted_to && unit.job == JobId{} &&
+                        unit.created < std::chrono::floor<std::chrono::seconds>(world.started);
+  if (workload->end != Workload::End::NotYet || is_deleted || is_older) return false;
+  if (!workload->is_suspended) {
+    suspend_workload(world, unit);
+    obstacle = "It is being suspended, so that it can wait its turn.";
+  } else if (workload->is_active || std::ranges::any_of(unit.members, &Pod::holds_room)) {
+    obstacle = "The pods of its last run have yet to go.";
+  } else if (workload->admitted_to) {
+    restore_workload(world, unit);
+    obstacle = "What its last admission added is being taken out.";
+  }
+  return !is_stopped;
+}
+
+// False if there is nothing that must start together.
+bool prepare_pods(World& world, Unit& unit, const Gang& gang) {
+  if (std::ranges::none_of(unit.members, &Pod::waits)) return false;
+  if (unit.form == Form::Pod) return true;
+  const bool has_lost_patience = gang.is_soft && world.now >= after(unit.created, gang.patience);
+  if (gang.is_soft && !has_lost_patience) world.wake(unit, after(unit.created, gang.patience));
+  if (!gang.obstacle.empty() || (!gang.founders.empty() && !has_lost_patience)) return true;
+  for (Pod* pod : std::vector{unit.members}) {
+    if (pod->waits()) split_off(world, *pod);
+  }
+  return false;
+}
+
+void await_rest_or_give_up(World& world, Unit& unit) {
+  if (unit.complete_by == Instant{}) unit.complete_by = world.now + kTimeToComplete;
+  if (world.now < unit.complete_by) return world.wake(unit, unit.complete_by);
+  for (Pod* pod : unit.members) {
+    if (pod->holds_room()) delete_pod(world, *pod, "Its gang was bound in part, and the rest did not fit.");
+  }
+}
+
+Turn turn_of(const Unit& unit) { return {-std::int64_t{unit.priority}, unit.created, unit.job, unit.key}; }
+
+void wait_in_strict_line(World& world, Unit& unit) {
+  std::set<Turn>& line = world.strict_lines[unit.account];
+  const Unit* first = line.empty() ? nullptr : world.find_unit(std::get<std::string>(*line.begin()));
+  if (line.insert(turn_of(unit)).first != line.begin()) {
+    unit.obstacle = fmt::format("Its queue is StrictFIFO, and job {} is ahead of it.", number(first->job));
+  } else if (first != nullptr && first->obstacle.empty()) {
+    world.touch(*world.find_unit(first->key));
+  }
+}
+
+void submit(World& world, Unit& unit, const Gang& gang, std::string obstacle) {
+  const Turn turn_before = turn_of(unit);
+  const std::string account_before = unit.account;
+  const Queueing queueing = find_queue(world, unit, gang);
+  for (const std::string* other : {&queueing.obstacle, &gang.obstacle}) {
+    if (obstacle.empty()) obstacle = *other;
+  }
+  if (world.now < unit.retry_at) {
+    if (obstacle.empty())
+      obstacle = fmt::format("Its last start failed, and it is tried again soon: {}.", unit.setback);
+    world.wake(unit, unit.retry_at);
+  }
+  const Request request = request_for(world, unit, gang, obstacle);
+  if (unit.job == JobId{}) add_job(world, unit, queueing);
+  const std::string said = std::exchange(unit.obstacle, std::move(obstacle));
+
+  const bool takes_turn = queueing.is_strict && unit.obstacle.empty();
+  if (const auto line = world.strict_lines.find(account_before);
+      line != world.strict_lines.end() && line->second.erase(turn_before) > 0 && !line->second.empty() &&
+      (!takes_turn || turn_of(unit) != turn_before || unit.account != account_before))
+    world.touch(*world.find_unit(std::get<std::string>(*line->second.begin())));
+  if (takes_turn) wait_in_strict_line(world, unit);
+
+  const auto revised = world.cluster.edit().revise_pods(unit.job, request, !unit.obstacle.empty(), world.now);
+  if (!revised && unit.obstacle.empty()) {
+    unit.obstacle = fmt::format("It is refused: {}.", revised.error().text());
+    world.wake(unit, world.now + kBetweenRefusedTries);
+  }
+  report_waiting(world, unit, unit.obstacle != said);
+}
+
+}  // namespace
+
+void leave_strict_line(World& world, Unit& unit) {
+  const auto line = world.strict_lines.find(unit.account);
+  if (line == world.strict_lines.end() || line->second.erase(turn_of(unit)) == 0) return;
+  if (line->second.empty()) {
+    world.strict_lines.erase(line);
+  } else {
+    world.touch(*world.find_unit(std::get<std::string>(*line->second.begin())));
+  }
+}
+
+void obey_cancellation(World& world, Unit& unit) {
+  unit.is_cancelled = true;
+  if (unit.queued) return mark_stopped(world, unit, "It was cancelled.");
+  for (Pod* pod : pods_of(unit)) {
+    if (!pod->facts.has_ended()) delete_pod(world, *pod, "Its job was cancelled.");
+  }
+}
+
+void review_waiting(World& world, Unit& unit) {
+  if (!world.serves(unit.name_space)) return withdraw(world, unit, "Gangway no longer serves its namespace");
+  if (unit.is_cancelled) {
+    const bool is_done = unit.queued ? unit.queued->annotations.contains(kStoppedAnnotation)
+                                     : std::ranges::none_of(pods_of(unit), [](const Pod* pod) {
+                                         return pod->removal_was_sent && !pod->facts.is_leaving;
+                                       });
+    if (!is_done) return unit.queued ? mark_stopped(world, unit, "It was cancelled.") : void();
+    unit.is_cancelled = false;
+  }
+  const Gang gang = gang_of(unit);
+  const Workload* workload = unit.workload();
+  const bool has_placed = std::ranges::any_of(unit.members, is_staying);
+  const bool is_half_bound = has_placed && !unit.queued && !gang.founders.empty() && gang.obstacle.empty();
+  const bool may_adopt = !unit.queued || (workload != nullptr && workload->admitted_to &&
+                                          !workload->is_suspended && workload->end == Workload::End::NotYet);
+  if (has_placed && may_adopt && !is_half_bound && unit.complete_by == Instant{}) {
+    leave_strict_line(world, unit);
+    return adopt(world, unit, gang);
+  }
+  if (has_placed && !unit.queued) {
+    await_rest_or_give_up(world, unit);
+  } else {
+    unit.complete_by = {};
+  }
+  std::string obstacle;
+  if (unit.queued ? prepare_workload(world, unit, obstacle) : prepare_pods(world, unit, gang)) {
+    submit(world, unit, gang, std::move(obstacle));
+  } else {
+    withdraw(world, unit, "it has nothing left that waits");
+  }
+}
+
+}  // namespace gangway::kube
