@@ -74,7 +74,9 @@ class ControlPlane:
         """Installs a CRD with an open schema, if it is missing. Returns its path."""
         (group, name), plural = version.split("/"), cases.plural(kind)
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-        self.api.call("POST", DEFINITIONS, {"metadata": {"name": f"{plural}.{group}"}, "spec": {
+        # A group that ends in k8s.io, as Spark's does, is refused without this.
+        metadata = {"name": f"{plural}.{group}", "annotations": {"api-approved.kubernetes.io": "unapproved"}}
+        self.api.call("POST", DEFINITIONS, {"metadata": metadata, "spec": {
             "group": group, "names": {"kind": kind, "plural": plural},
             "scope": "Cluster" if cluster_wide else "Namespaced",
             "versions": [{"name": name, "served": True, "storage": True, "schema": schema,
