@@ -47,10 +47,6 @@ Result<Route> Route::to(const Access& access) {
   const char* part = "certificate authority";
   try {
     SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
-    // Some systems lead with P-384, which makes a handshake four times as dear. OpenSSL 3.5 leads with
-    // better.
-    if (OpenSSL_version_num() < 0x30500000)
-      SSL_CTX_set1_groups_list(tls.native_handle(), "X25519:P-256:P-384:P-521");
     // As in kubectl, an intermediate authority may be the one that is trusted.
     X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(tls.native_handle()), X509_V_FLAG_PARTIAL_CHAIN);
     tls.set_verify_mode(access.trusts_anyone ? asio::ssl::verify_none : asio::ssl::verify_peer);
