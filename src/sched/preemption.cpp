@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/text.h"
@@ -17,6 +18,8 @@ constexpr Duration kUpheaval = std::chrono::minutes{10};
 constexpr std::size_t kMostRivals = 4096;
 constexpr int kMostTries = 3000;
 constexpr std::size_t kMostPrunedOneByOne = 256;
+constexpr double kPodLevelFactor = 1e6;
+constexpr std::uint32_t kMostPodLevels = 45;
 
 enum class Cause : std::uint8_t { Leaving, Level, Guarantee };
 
@@ -83,8 +86,13 @@ std::optional<Rival> as_rival(Situation& state, const Candidate& candidate, cons
   const int losses = rival.action == WhenPreempted::Suspend   ? 0
                      : rival.action == WhenPreempted::Requeue ? 1
                                                               : 2;
-  const auto size = static_cast<double>(std::max(job.run->billing, holding.charge[Meter::kCpuPlace]));
-  rival.cost = size * static_cast<double>((ran * losses + kUpheaval).count()) * (1 + holding.payer->level);
+  // Pods may ask for no CPU, and must still cost more than a job that is leaving anyway.
+  const std::int64_t size = std::max({job.run->billing, holding.charge[Meter::kCpuPlace],
+                                      Quantity::of(std::ssize(holding.parts)).thousandths});
+  // In Kubernetes the lowest priority goes first, whatever its size.
+  const double rank = are_pods ? std::pow(kPodLevelFactor, std::min(holding.payer->level, kMostPodLevels))
+                               : 1 + holding.payer->level;
+  rival.cost = static_cast<double>(size) * static_cast<double>((ran * losses + kUpheaval).count()) * rank;
   return rival;
 }
 

@@ -191,7 +191,7 @@ void Scheduler::set_load(const std::string& name, const Resources& load) {
   const auto node = state_->nodes.find(name);
   if (!node) return;
   state_->nodes.set_load(*node, load);
-  state_->timeline.unmark_all_on(*node);
+  state_->timeline.unmark_forecasts_on(*node);
   look_again();
 }
 
@@ -307,7 +307,7 @@ void Scheduler::retime(const Job& job) {
 void Scheduler::lift(const Job& job) {
   Situation& state = *state_;
   Holding& holding = *state.timeline.find(job.id);
-  holding.for_each_part([&](const Holding::Part& part) { state.timeline.unmark_all_on(part.node); });
+  holding.for_each_part([&](const Holding::Part& part) { state.timeline.unmark_forecasts_on(part.node); });
   state.quotas.count(holding.payer->ledgers, holding.charge, holding.set_aside, -1);
   state.timeline.remove(holding, state.now);
 }
@@ -316,7 +316,7 @@ void Scheduler::put_back(const Job& job) {
   Situation& state = *state_;
   Payer& payer = state.payers.of(job, job.run->partition);
   take_slots(state, job, payer).for_each_part([&](const Holding::Part& part) {
-    state.timeline.unmark_all_on(part.node);
+    state.timeline.unmark_forecasts_on(part.node);
   });
   if (payer.ledgers.has_limits) {
     for (Ledger* ledger : payer.ledgers.all) unpark(state, *ledger);

@@ -184,6 +184,13 @@ void Timeline::unmark_all_on(NodeId node) {
   while (!marks(node).empty()) unmark(*marks(node).back().plan);
 }
 
+void Timeline::unmark_forecasts_on(NodeId node) {
+  for (const Mark& mark : marks(node)) {
+    if (!mark.plan->is_claim) broken_.push_back(mark.plan);
+  }
+  unmark_broken();
+}
+
 void Timeline::unmark_broken() {
   for (Plan* plan : broken_) unmark(*plan);
   broken_.clear();

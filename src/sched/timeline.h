@@ -125,6 +125,8 @@ class Timeline {
   // The plan is then no longer worked out.
   void unmark(Plan& plan);
   void unmark_all_on(NodeId node);
+  // Claims stay, since they rest on no job's end but their victims'.
+  void unmark_forecasts_on(NodeId node);
 
  private:
   struct Tenancy {

@@ -194,6 +194,17 @@ def test_preemption_spares_what_a_budget_protects_and_obeys_never(case):
     case.await_bound("urgent", 2)
 
 
+def test_the_lowest_priority_is_preempted_first_however_large(case):
+    case.nodes(1, {"cpu": 33})
+    low, middle, high = (case.priority_class(value) for value in (10, 20, 30))
+    case.submit("large", 1, {"cpu": 32}, priorityClassName=low)
+    case.submit("small", 1, {"cpu": 1}, priorityClassName=middle)
+    case.expect_placed("both fit", large=1, small=1)
+    case.submit("urgent", 1, {"cpu": 1}, priorityClassName=high)
+    case.await_bound("urgent", 1)
+    assert (case.evicted("large"), case.evicted("small")) == (1, 0)
+
+
 def test_a_refused_binding_leaves_no_part_of_the_gang(case):
     case.nodes(1, {})
     group = "admissionregistration.k8s.io/v1"
