@@ -139,7 +139,9 @@ TEST_F(Announcing, ARepeatIsSkippedUntilTheServerHasForgottenIt) {
 TEST_F(Announcing, AFloodLosesItsOldest) {
   const auto about = [](int index) { return Notice{{&kPod, "a", std::to_string(index)}, "Why", "full"}; };
   for (int index = 0; index < 6000; ++index) announce(about(index));
+  announce({{&kNode, "", "n"}, "Why", "passes the pods"});
   const std::size_t sent = answer_all();
+  EXPECT_EQ(calls[3].body["message"].text(), "passes the pods");
   EXPECT_LT(sent, 5100);
   EXPECT_EQ(calls.back().body["involvedObject"]["name"].text(), "5999");
   announce(about(100));

@@ -93,7 +93,7 @@ def test_a_binding_is_tried_again(case, gangway, proxy, fault):
     case.await_bound("gang", 3)
     case.submit("late", 1, {"cpu": 2})
     case.expect_placed("the gang still holds its room", late=0)
-    assert not case.evicted("gang")
+    assert len(tried) >= 3 and not case.evicted("gang")
 
 
 @pytest.mark.parametrize("form", ["event", "status"])
@@ -110,14 +110,13 @@ def test_an_expired_watch_lists_again(case, gangway, proxy, form):
     def expire(request):
         if not request.path.startswith("/api/v1/pods?watch"):
             return False
-        proxy.meddle = lambda request: False
+        proxy.meddle = lambda request: paths.append(request.path)
         request.path = re.sub(r"resourceVersion=\d+", "resourceVersion=1", request.path)
         if form == "status":
             request.answer(410)
             return True
-        assert json.loads(request.ask().readline())["object"]["code"] == 410
-        request.upstream.close()
 
+    paths = []
     proxy.meddle = away
     proxy.cut_watches()
     await_log(gangway, "cannot use the API server")
@@ -127,6 +126,7 @@ def test_an_expired_watch_lists_again(case, gangway, proxy, form):
     case.apply({"apiVersion": "v1", "kind": "Pod", **second})
     proxy.meddle = expire
     case.until("the new pod of that name has the old one's room", lambda: len(case.placed("first")) == 2)
+    assert any(path.startswith("/api/v1/pods?limit") for path in paths)
 
 
 def test_lists_come_in_pages(case, gangway, proxy):

@@ -33,11 +33,12 @@ void shorten(std::string& text) {
 void Events::announce(Notice notice, Instant now) {
   shorten(notice.message);
   if (is_repeat(notice, now)) return;
-  if (waiting_.size() == kMostWaiting) {
-    for (auto& last : last_) last.erase(hash_of(waiting_.front().notice.about));
-    waiting_.pop_front();
+  std::deque<Waiting>& waiting = notice.about.kind == &kPod ? of_pods_ : of_others_;
+  if (waiting.size() == kMostWaiting) {
+    for (auto& last : last_) last.erase(hash_of(waiting.front().notice.about));
+    waiting.pop_front();
   }
-  waiting_.push_back({std::move(notice), now});
+  waiting.push_back({std::move(notice), now});
   send_some();
 }
 
@@ -56,8 +57,11 @@ bool Events::is_repeat(const Notice& notice, Instant now) {
 }
 
 void Events::send_some() {
-  for (; under_way_ < kMostUnderWay && !waiting_.empty(); waiting_.pop_front()) {
-    const auto& [notice, moment] = waiting_.front();
+  while (under_way_ < kMostUnderWay) {
+    std::deque<Waiting>& waiting = of_others_.empty() ? of_pods_ : of_others_;
+    if (waiting.empty()) return;
+    const auto [notice, moment] = std::move(waiting.front());
+    waiting.pop_front();
     const ObjectRef& about = notice.about;
     serial_ = std::max(serial_ + 1, std::chrono::nanoseconds{moment.time_since_epoch()}.count());
     std::string stem = about.name.substr(0, kLongestNameStem);

@@ -25,7 +25,9 @@ class Events {
   void send_some();
 
   Client& client_;
-  std::deque<Waiting> waiting_;
+  // Pods come by the thousand, and must not bury what is said of a job or a queue.
+  std::deque<Waiting> of_pods_;
+  std::deque<Waiting> of_others_;
   std::size_t under_way_ = 0;
   // From an object's hash to that of its last notice. The older of the two is forgotten as a whole.
   std::array<std::unordered_map<std::size_t, std::size_t>, 2> last_;
