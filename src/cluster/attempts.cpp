@@ -224,15 +224,19 @@ void stop_job(ClusterState& state, Record& record, Outcome outcome) {
 void wind_down(ClusterState& state, Record& record) {
   const Job& job = record.job;
   if (job.state != State::Completing) return;
-  if (job.kind == JobKind::Pods)
-    return std::ranges::all_of(job.run->slots, &Slot::released) ? finish(state, record)
-                                                                : state.scheduler.retime(job);
+  if (job.kind == JobKind::Pods) return state.scheduler.retime(job);
   if (live_steps(state, job).empty() && !(awaits_epilog(state, job) && launch_epilog(state, record))) {
     finish(state, record);
     return;
   }
   state.scheduler.retime(job);
   for (const Slot& slot : job.run->slots) free_if_vacated(state, job, slot.node);
+}
+
+void finish_pods(ClusterState& state, Record& record) {
+  const Job& job = record.job;
+  if (job.state == State::Completing && std::ranges::all_of(job.run->slots, &Slot::released))
+    finish(state, record);
 }
 
 void step_ended(ClusterState& state, Record& record, const Step& step, StopCause cause) {

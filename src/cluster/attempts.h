@@ -15,6 +15,8 @@ void occupy(ClusterState& state, Record& record);
 void stop_job(ClusterState& state, Record& record, Outcome outcome);
 // Frees the nodes on which a Completing job has nothing left, and ends it once that is all of them.
 void wind_down(ClusterState& state, Record& record);
+// The same for pods, and only on their driver's word.
+void finish_pods(ClusterState& state, Record& record);
 // Takes note of a step's end, which may be the job's.
 void step_ended(ClusterState& state, Record& record, const Step& step, StopCause cause);
 // A job that runs to its own end then counts as out of memory, whatever its exit.

@@ -110,23 +110,24 @@ std::string about_misfit_of_pods(const ClusterState& state, const Job& job, cons
   return message;
 }
 
-// A sentence with a space before it, or nothing.
-std::string what_is_lacking(const sched::Findings& findings) {
+// Sentences, each with a space before it. Pods get more, since their events have no table of nodes.
+std::string what_is_lacking(const Job& job, const sched::Findings& findings) {
   std::string lack;
+  int sentences_left = job.kind == JobKind::Pods ? 4 : 1;
   for (const NodeVerdict& verdict : findings.nodes) {
     const bool is_about_room = contains(std::array{"cpus", "memory", "devices", "not_alone", "neighbours",
                                                    "kept_for_job", "kept_for_partition"},
                                         verdict.code);
-    if (lack.empty() && is_about_room)
-      lack = fmt::format(" On {}: {}.",
-                         verdict.count > kMostNamed ? counted(verdict.count, "node") : verdict.nodes,
-                         verdict.text);
+    if (is_about_room && sentences_left-- > 0)
+      lack += fmt::format(" On {}: {}.",
+                          verdict.count > kMostNamed ? counted(verdict.count, "node") : verdict.nodes,
+                          verdict.text);
   }
   return lack;
 }
 
 std::string about_resources(const Explanation& explanation, const sched::Findings& findings) {
-  const std::string lack = what_is_lacking(findings);
+  const std::string lack = what_is_lacking(explanation.view.job, findings);
   if (explanation.view.reason == WaitReason::Priority) {
     const std::uint64_t ahead = findings.ahead_count;
     if (ahead == 0) return "It waits for room." + lack;
@@ -178,7 +179,7 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
       return fmt::format("Its array may run only {} at once.", counted(job.array->throttle, "task"));
     case WaitReason::NodesUnavailable:
       if (job.kind == JobKind::Pods)
-        return "Other schedulers' pods have the room that it needs." + what_is_lacking(findings);
+        return "Other schedulers' pods have the room that it needs." + what_is_lacking(job, findings);
       return fmt::format("It needs nodes that are down, drained or not connected: {}.",
                          view.nodes_in_question);
     case WaitReason::PartitionDown:

@@ -83,12 +83,12 @@ void seat_pods(ClusterState& state, Record& record, std::vector<Slot> slots, con
     return std::tie(a.node, a.tasks, a.resources, a.released) ==
            std::tie(b.node, b.tasks, b.resources, b.released);
   };
-  if (std::ranges::equal(slots, job.run->slots, is_same)) return;
+  if (std::ranges::equal(slots, job.run->slots, is_same)) return finish_pods(state, record);
   state.scheduler.lift(job);
   state.jobs.edit(record,
                   [&](Job& seated) { seated.run.edit([&](Attempt& run) { run.slots = std::move(slots); }); });
   state.scheduler.put_back(job);
-  wind_down(state, record);
+  finish_pods(state, record);
 }
 
 }  // namespace gangway::cluster

@@ -31,11 +31,10 @@ class Driver final : public controller::Edge {
       : loop_{loop},
         client_{std::move(client)},
         webhook_{std::move(webhook)},
-        world_{options, cluster, *client_, [this] { review_soon(); }},
+        world_{options, cluster, *client_, os::now(), [this] { review_soon(); }},
         volcano_{loop, *client_, [this](const std::string& name_space) { return world_.serves(name_space); }},
         wake_timer_{loop},
         queue_timer_{loop} {
-    world_.started = world_.now = os::now();
     cluster.edit().set_platform(platform_);
     watch_nodes_and_pods();
     watch_what_pods_name();

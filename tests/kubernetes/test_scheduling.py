@@ -5,7 +5,18 @@ import shutil
 
 import pytest
 
-from cases import GPU, HOST, ZONE, Marks, coscheduling_gang, kueue_flavor, kueue_job, kueue_queue, volcano_gang
+from cases import (
+    GPU,
+    HOST,
+    KUEUE_QUEUE,
+    ZONE,
+    Marks,
+    coscheduling_gang,
+    kueue_flavor,
+    kueue_job,
+    kueue_queue,
+    volcano_gang,
+)
 from conftest import eventually
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -146,6 +157,7 @@ def test_a_pod_follows_its_volume_and_waits_for_a_missing_claim(case):
     (path,) = case.submit("reader", 1, {}, volumes=mounting("data"))
     case.await_event(name_of(path), "FailedScheduling", "There is no PersistentVolumeClaim data")
     volume(case, case.id, node)
+    eventually(lambda: case.status(f"/api/v1/persistentvolumes/{case.id}").get("phase") == "Available")
     claim(case, "data", volumeName=case.id, storageClassName="")
     case.await_bound("reader", 1)
     assert case.placed("reader") == [node]
@@ -273,6 +285,23 @@ def test_cancelling_deletes_pods_and_suspends_a_job_until_it_is_let_go(case, gan
     case.expect_placed("it was cancelled", train=2)
     case.merge(case.path("batch/v1", "Job", "train"), {"metadata": {"annotations": {"gangway/stopped": None}}})
     case.await_bound("train", 2)
+
+
+def test_a_job_with_more_completions_than_pods_keeps_its_room_and_completes(case, gangway):
+    case.nodes(1, {GPU: 2})
+    kueue_queue(case, "team", {kueue_flavor(case): {"nominalQuota": 8}})
+    path = case.create("batch/v1", "Job", "many", labels={KUEUE_QUEUE: "team"}, spec={
+        "suspend": True, "parallelism": 2, "completions": 3, "template": case.template({GPU: 1})})
+    case.await_bound("many", 2)
+    case.submit("other", 1, {GPU: 1})
+    case.finish("many", 1)
+    case.expect_placed("the third pod has the first one's room", many=3, other=0)
+    case.finish("many", 1)
+    case.await_bound("other", 1)
+    case.finish("many")
+    eventually(lambda: history(gangway, "many") == [f"{case.id}|COMPLETED|0"], "it is accounted for")
+    case.settle()
+    assert "gangway/stopped" not in case.get(path)["metadata"]["annotations"]
 
 
 @pytest.mark.parametrize("keeps_store", [True, False], ids=["kept", "lost"])

@@ -86,7 +86,8 @@ Filter Filters::of(const PodSpec& pod, Constraints constraints, const std::vecto
   }
   const auto [entry, is_new] = filters_.try_emplace(std::move(rules));
   if (is_new) {
-    entry->second = std::make_shared<const std::string>(fmt::format("f{}", ++made_));
+    entry->second = std::make_shared<const std::string>(
+        fmt::format("{:x}.{}", started_.time_since_epoch().count(), ++made_));
     by_name_.emplace(*entry->second, &entry->first);
   }
   return entry->second;

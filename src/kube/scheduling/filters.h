@@ -50,7 +50,9 @@ using Filter = std::shared_ptr<const std::string>;
 
 class Filters {
  public:
-  Filters(const Nodes& nodes, const Namespaces& namespaces) : nodes_{&nodes}, namespaces_{&namespaces} {}
+  // Names from a run that `started` earlier are in the store, and must not come to mean something else.
+  Filters(const Nodes& nodes, const Namespaces& namespaces, Instant started)
+      : nodes_{&nodes}, namespaces_{&namespaces}, started_{started} {}
 
   // Like pods get the same. `constraints` stand in for the pod's.
   Filter of(const PodSpec& pod, Constraints constraints, const std::vector<Choice>& choices);
@@ -85,6 +87,7 @@ class Filters {
 
   const Nodes* nodes_;
   const Namespaces* namespaces_;
+  Instant started_;
   std::map<FilterRules, Filter> filters_;
   std::unordered_map<std::string, const FilterRules*> by_name_;
   std::uint64_t made_ = 0;

@@ -68,6 +68,9 @@ PodSpec PodSpec::parse(JsonView pod, const std::string& name_space) {
         fmt::format("A pod cannot be read: {}.", (needs ? constraints.error() : needs.error()).text());
   } else if (!spec["resourceClaims"].items().empty()) {
     parsed.fault = "Gangway cannot evaluate spec.resourceClaims; leave such pods to the default scheduler.";
+  } else if (spec["schedulingGroup"]) {
+    parsed.fault =
+        "Gangway cannot evaluate spec.schedulingGroup; use a PodGroup of Volcano or scheduler-plugins.";
   } else if (parsed.annotations.contains(kRequiredTopology)) {
     parsed.fault = fmt::format("Gangway cannot evaluate {}; use a required podAffinity on that label.",
                                kRequiredTopology);

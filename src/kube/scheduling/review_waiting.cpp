@@ -101,21 +101,26 @@ void await_rest_or_give_up(World& world, Unit& unit) {
   }
 }
 
-Turn turn_of(const Unit& unit) { return {-std::int64_t{unit.priority}, unit.created, unit.job, unit.key}; }
+// Null if its line is empty.
+Unit* first_in_line(World& world, const std::string& account) {
+  const auto first = world.strict_lines.lower_bound({account, INT64_MIN, {}, {}});
+  return first == world.strict_lines.end() || std::get<std::string>(*first) != account
+             ? nullptr
+             : world.by_job.at(std::get<JobId>(*first));
+}
 
 void wait_in_strict_line(World& world, Unit& unit) {
-  std::set<Turn>& line = world.strict_lines[unit.account];
-  const Unit* first = line.empty() ? nullptr : world.find_unit(std::get<std::string>(*line.begin()));
-  if (line.insert(turn_of(unit)).first != line.begin()) {
-    unit.obstacle = fmt::format("Its queue is StrictFIFO, and job {} is ahead of it.", number(first->job));
-  } else if (first != nullptr && first->obstacle.empty()) {
-    world.touch(*world.find_unit(first->key));
+  const Turn turn{unit.account, -std::int64_t{unit.priority}, unit.created, unit.job};
+  if (unit.turn != turn) {
+    leave_strict_line(world, unit);
+    if (Unit* overtaken = first_in_line(world, unit.account)) world.touch(*overtaken);
+    world.strict_lines.insert(*(unit.turn = turn));
   }
+  if (const Unit* first = first_in_line(world, unit.account); first != &unit)
+    unit.obstacle = fmt::format("Its queue is StrictFIFO, and job {} is ahead of it.", number(first->job));
 }
 
 void submit(World& world, Unit& unit, const Gang& gang, std::string obstacle) {
-  const Turn turn_before = turn_of(unit);
-  const std::string account_before = unit.account;
   const Queueing queueing = find_queue(world, unit, gang);
   for (const std::string* other : {&queueing.obstacle, &gang.obstacle}) {
     if (obstacle.empty()) obstacle = *other;
@@ -129,13 +134,11 @@ void submit(World& world, Unit& unit, const Gang& gang, std::string obstacle) {
   if (unit.job == JobId{}) add_job(world, unit, queueing);
   const std::string said = std::exchange(unit.obstacle, std::move(obstacle));
 
-  const bool takes_turn = queueing.is_strict && unit.obstacle.empty();
-  if (const auto line = world.strict_lines.find(account_before);
-      line != world.strict_lines.end() && line->second.erase(turn_before) > 0 && !line->second.empty() &&
-      (!takes_turn || turn_of(unit) != turn_before || unit.account != account_before))
-    world.touch(*world.find_unit(std::get<std::string>(*line->second.begin())));
-  if (takes_turn) wait_in_strict_line(world, unit);
-
+  if (queueing.is_strict && unit.obstacle.empty()) {
+    wait_in_strict_line(world, unit);
+  } else {
+    leave_strict_line(world, unit);
+  }
   const auto revised = world.cluster.edit().revise_pods(unit.job, request, !unit.obstacle.empty(), world.now);
   if (!revised && unit.obstacle.empty()) {
     unit.obstacle = fmt::format("It is refused: {}.", revised.error().text());
@@ -147,13 +150,10 @@ void submit(World& world, Unit& unit, const Gang& gang, std::string obstacle) {
 }  // namespace
 
 void leave_strict_line(World& world, Unit& unit) {
-  const auto line = world.strict_lines.find(unit.account);
-  if (line == world.strict_lines.end() || line->second.erase(turn_of(unit)) == 0) return;
-  if (line->second.empty()) {
-    world.strict_lines.erase(line);
-  } else {
-    world.touch(*world.find_unit(std::get<std::string>(*line->second.begin())));
-  }
+  const std::optional<Turn> turn = std::exchange(unit.turn, std::nullopt);
+  if (!turn) return;
+  world.strict_lines.erase(*turn);
+  if (Unit* next = first_in_line(world, std::get<std::string>(*turn))) world.touch(*next);
 }
 
 void obey_cancellation(World& world, Unit& unit) {

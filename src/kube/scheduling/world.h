@@ -80,6 +80,9 @@ struct QueuedObject {
   std::vector<PodSpec> templates;
 };
 
+// A place in the line of a strict queue: its account, then the higher priority, then the older.
+using Turn = std::tuple<std::string, std::int64_t, Instant, JobId>;
+
 // What one job stands for: a pod by itself, a gang, or a workload and its pods.
 struct Unit {
   enum class Form : std::uint8_t { Pod, PluginsGroup, VolcanoGroup, KueueGroup, TaskGroups, Workload };
@@ -113,6 +116,7 @@ struct Unit {
   // While it waits.
   std::vector<Part> parts;
   std::string obstacle;
+  std::optional<Turn> turn;
   std::set<std::string> dependencies_met;
   // Its job was cancelled, and its objects do not show that yet.
   bool is_cancelled = false;
@@ -160,12 +164,15 @@ struct Budget {
   std::int64_t disruptions_allowed = 0;
 };
 
-// The higher priority first, then the older.
-using Turn = std::tuple<std::int64_t, Instant, JobId, std::string>;
-
 struct World {
-  World(Options given, controller::DurableCluster& core, Client& api, std::function<void()> on_work)
-      : options{std::move(given)}, cluster{core}, client{api}, review_soon{std::move(on_work)} {}
+  World(Options given, controller::DurableCluster& core, Client& api, Instant moment,
+        std::function<void()> on_work)
+      : options{std::move(given)},
+        cluster{core},
+        client{api},
+        review_soon{std::move(on_work)},
+        started{moment},
+        now{moment} {}
 
   Options options;
   controller::DurableCluster& cluster;
@@ -179,7 +186,7 @@ struct World {
   Namespaces namespaces;
   Queues queues;
   Volumes volumes;
-  Filters filters{nodes, namespaces};
+  Filters filters{nodes, namespaces, started};
   std::map<std::string, PodPriority> priorities;
   // By namespace and name.
   std::map<std::string, std::map<std::string, Budget>> budgets;
@@ -195,8 +202,7 @@ struct World {
   std::set<std::pair<Instant, Unit*>> wakes;
   // Keys of those to look at again when a claim, a volume or a priority class changes or something succeeds.
   std::set<std::string> onlookers;
-  // By account, for those that are strictly first in, first out.
-  std::map<std::string, std::set<Turn>> strict_lines;
+  std::set<Turn> strict_lines;
 
   std::unordered_map<std::string, Needs> loads;
   // The core has yet to hear of these.
