@@ -298,8 +298,8 @@ void Kueue::extend(Policy& policy) const {
   const auto add_from = [&](std::string_view cohort, const std::vector<ResourceGroup>& groups) {
     for (; !cohort.empty(); cohort = parent_of(cohort)) add_nominal(totals[cohort], groups);
   };
-  const auto account_for = [](const auto& spec, std::string name, std::string_view cohort) {
-    return Account{.name = std::move(name),
+  const auto account_for = [](const auto& spec, const std::string& name, std::string_view cohort) {
+    return Account{.name = name,
                    .parent = account_of_cohort(cohort),
                    .weight = spec.weight,
                    .borrow = amounts_of(spec.groups, &Quota::borrow),
