@@ -229,7 +229,9 @@ class Driver final : public controller::Edge {
     if (!std::exchange(queue_report_is_due_, true)) {
       queue_timer_.after(kBetweenQueueReports, [this] {
         queue_report_is_due_ = false;
+        const std::uint64_t before = world_.queues.revision();
         report_queues(world_);
+        if (world_.queues.revision() != before) note_queue_change(before);
       });
     }
     if (world_.wakes.empty()) return;

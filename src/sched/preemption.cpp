@@ -28,6 +28,7 @@ struct Rival {
   Cause cause = Cause::Level;
   WhenPreempted action = WhenPreempted::Requeue;
   double cost = 0;
+  bool only_if_borrowed = false;
 };
 using Rivals = std::vector<const Rival*>;
 
@@ -36,17 +37,29 @@ bool is_within(const Ledger* account, const Ledger* ancestor) {
   return account != nullptr;
 }
 
+// Whether the account keeps to its guarantee, with or without the candidate. For pods only what the candidate
+// wants counts, since borrowing one flavor has no bearing on another.
+bool keeps_to_guarantee(const Ledger& account, const Candidate& candidate, bool with_candidate) {
+  const Charge& wanted = candidate.shape->charge;
+  if (candidate.job->kind != JobKind::Pods)
+    return account.is_within_guarantee(with_candidate ? &wanted : nullptr);
+  return !account.guarantee.empty() && std::ranges::all_of(account.guarantee, [&](const Cap& cap) {
+    const std::int64_t more = wanted[cap.resource];
+    return more == 0 || account.used[cap.resource] + (with_candidate ? more : 0) <= cap.most;
+  });
+}
+
 // The account on whose guarantee the candidate may take back what the running job has borrowed; null if none.
 const Ledger* reclaiming_account(const Candidate& candidate, const Holding& holding) {
   const Ledger* own = candidate.payer->ledgers.account;
   const Ledger* other = holding.payer->ledgers.account;
   for (const Ledger* account = other; !is_within(own, account); account = account->parent) {
-    if (account->is_within_guarantee(nullptr)) return nullptr;
+    if (keeps_to_guarantee(*account, candidate, false)) return nullptr;
   }
   const Charge& wanted = candidate.shape->charge;
   for (const Ledger* account = own; !is_within(other, account); account = account->parent) {
     const auto is_wanted = [&](const Cap& cap) { return wanted[cap.resource] > 0; };
-    if (account->is_within_guarantee(&wanted) && std::ranges::any_of(account->guarantee, is_wanted))
+    if (keeps_to_guarantee(*account, candidate, true) && std::ranges::any_of(account->guarantee, is_wanted))
       return account;
   }
   return nullptr;
@@ -64,7 +77,8 @@ std::optional<Rival> as_rival(Situation& state, const Candidate& candidate, cons
   const Grounds grounds = are_pods ? state.nodes.platform()->grounds(*candidate.job, job)
                                    : Grounds{true, holding.payer->level <= candidate.payer->level};
   const bool is_spared =
-      grounds.only_if_borrowed && holding.payer->ledgers.account->is_within_guarantee(nullptr);
+      grounds.only_if_borrowed && keeps_to_guarantee(*holding.payer->ledgers.account, candidate, false);
+  rival.only_if_borrowed = grounds.only_if_borrowed;
   if (!grounds.by_level || is_spared || holding.payer->level >= candidate.payer->level) {
     if (!grounds.by_guarantee || reclaiming_account(candidate, holding) == nullptr) return std::nullopt;
     rival.cause = Cause::Guarantee;
@@ -194,6 +208,8 @@ class VictimSearch {
       const Holding& holding = *rival->holding;
       // Those before it may have brought its account back within its own guarantee.
       if (rival->cause == Cause::Guarantee && reclaiming_account(candidate_, holding) == nullptr) continue;
+      if (rival->only_if_borrowed && keeps_to_guarantee(*holding.payer->ledgers.account, candidate_, false))
+        continue;
       if (rival->action == WhenPreempted::Suspend) {
         lend_cpus(state_.overlay, holding);
         continue;
@@ -296,7 +312,7 @@ bool might_displace(const Situation& state, const Candidate& candidate) {
     return true;
   }
   return payer.ledgers.has_guarantee && std::ranges::any_of(payer.ledgers.all, [&](const Ledger* ledger) {
-           return ledger->is_within_guarantee(&candidate.shape->charge);
+           return keeps_to_guarantee(*ledger, candidate, true);
          });
 }
 

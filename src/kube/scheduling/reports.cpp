@@ -169,6 +169,7 @@ void report_queues(World& world) {
     const std::string_view local_queue = labels == nullptr ? "" : label(*labels, kQueueLabel);
     if (job == nullptr || (unit.account.empty() && local_queue.empty())) continue;
     QueuedJob& queued = jobs.emplace_back(QueuedJob{unit.account, unit.name_space, std::string{local_queue}});
+    queued.application = unit.application;
     queued.is_pending = unit.group && unit.group->status["phase"].text("Pending") == "Pending";
     if (job->state == State::Pending) continue;
     queued.partition = job->run->partition;

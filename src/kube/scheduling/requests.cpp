@@ -51,6 +51,7 @@ Applicant applicant_of(const World& world, const Unit& unit, const Gang& gang) {
   }
   for (const Pod* pod : unit.members) add_to(applicant.needs, pod->facts.spec.needs);
   for (const Placeholders& some : gang.placeholders) add_to(applicant.needs, some.pod.needs, some.count);
+  applicant.is_running = std::ranges::any_of(unit.members, &Pod::holds_room);
   return applicant;
 }
 
@@ -158,6 +159,7 @@ Queueing find_queue(World& world, Unit& unit, const Gang& gang) {
   Queueing queueing = world.queues.place(applicant_of(world, unit, gang));
   unit.name = name_of(unit);
   unit.account = queueing.account;
+  unit.application = queueing.application;
   unit.choices = queueing.choices;
   unit.minimum = gang.minimum;
   unit.keeps_room = gang.keeps_room;

@@ -106,6 +106,7 @@ struct Unit {
   // The job comes from the store, and has yet to be matched with the pods.
   bool is_restored = false;
   std::string account;
+  std::string application;
   std::vector<Choice> choices;
   std::int32_t priority = 0;
   bool never_preempts = false;
