@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 ROOT = Path.cwd()
 # Library templates that nothing uses then go unparsed, which saves a quarter of the time.
 LAZY_TEMPLATES = ["-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20"]
@@ -50,7 +50,7 @@ def read_sources(build: Path) -> dict[Path, Source]:
         flags = [word for word in words if word.startswith(("-std=", "-I", "-D")) and "_GLIBCXX_" not in word]
         flags += [f"-isystem{words[at + 1]}" for at, word in enumerate(words) if word == "-isystem"]
         for path in parts_of(Path(entry["file"])):
-            sources[path] = Source(path, ["clang++-19", *LAZY_TEMPLATES, *flags, "-c", str(path)])
+            sources[path] = Source(path, ["clang++-22", *LAZY_TEMPLATES, *flags, "-c", str(path)])
     return sources
 
 
@@ -62,7 +62,7 @@ def write_database(sources: list[Source], folder: Path) -> Path:
 
 
 def find_inputs(sources: dict[Path, Source], database: Path) -> None:
-    scan = output_of("clang-scan-deps-19", f"-compilation-database={database}", "-format=experimental-full")
+    scan = output_of("clang-scan-deps-22", f"-compilation-database={database}", "-format=experimental-full")
     for unit in json.loads(scan)["translation-units"]:
         for command in unit["commands"]:
             inputs = sorted({os.path.normpath(name) for name in command["file-deps"]})
