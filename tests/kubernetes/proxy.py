@@ -39,12 +39,14 @@ class Relay(http.server.BaseHTTPRequestHandler):
         if not self.path.startswith(PREFIX):
             return self.answer(404)
         self.path = self.path.removeprefix(PREFIX)
+        # First, so that a watch that has passed `meddle` is always among those to be cut.
+        if "watch=1" in self.path:
+            self.server.watches.append(self.connection)
         if self.server.meddle(self):
             return
         reply = self.ask()
         if "watch=1" not in self.path or reply.status != 200:
             return self.answer(reply.status, reply.read())
-        self.server.watches.append(self.connection)
         self.send_response(200)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()

@@ -111,10 +111,10 @@ def test_an_expired_watch_lists_again(case, gangway, proxy, form):
         if not request.path.startswith("/api/v1/pods?watch"):
             return False
         proxy.meddle = lambda request: paths.append(request.path)
-        request.path = re.sub(r"resourceVersion=\d+", "resourceVersion=1", request.path)
-        if form == "status":
-            request.answer(410)
-            return True
+        # A young server still has every version, so it cannot be brought to say this itself.
+        event = {"type": "ERROR", "object": {"kind": "Status", "reason": "Expired", "code": 410}}
+        request.answer(*((410,) if form == "status" else (200, json.dumps(event).encode() + b"\n")))
+        return True
 
     paths = []
     proxy.meddle = away
