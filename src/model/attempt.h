@@ -31,6 +31,11 @@ struct Slot {
   std::vector<DeviceIds> device_ids;
   // For a step: the node has reported its exit. For pods: they have ended.
   bool released = false;
+  // Set where `node` is a pod that was made for the job: the node of Kubernetes that it runs on.
+  std::string host;
+
+  // Whose room it takes.
+  [[nodiscard]] const std::string& machine() const { return host.empty() ? node : host; }
 };
 
 Resources total_resources(const std::vector<Slot>& slots);

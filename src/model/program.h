@@ -9,7 +9,7 @@
 
 namespace gangway {
 
-enum class Dialect : std::uint8_t { Slurm, Kubernetes };
+enum class Dialect : std::uint8_t { Slurm, Kubernetes, Pbs };
 
 // What a dialect wants back later and the core never reads. The Slurm dialect uses long option names as keys.
 struct DialectRecord {

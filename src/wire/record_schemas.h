@@ -64,7 +64,7 @@ template <>
 struct Schema<DeviceIds> : Fields<&DeviceIds::kind, &DeviceIds::ids> {};
 template <>
 struct Schema<Slot> : Fields<&Slot::node, &Slot::group, &Slot::tasks, &Slot::resources, &Slot::cpu_ids,
-                             &Slot::device_ids, &Slot::released> {};
+                             &Slot::device_ids, &Slot::released, &Slot::host> {};
 template <>
 struct Schema<ExitStatus> : Fields<&ExitStatus::code, &ExitStatus::signal> {};
 template <>
