@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ids.h"
 #include "base/time.h"
 #include "model/resources.h"
 
@@ -71,6 +72,8 @@ struct Node {
   // Many users' jobs have failed on it, in plain words.
   std::string suspicion;
   Roll roll;
+  // Set for a pod that was made for this job alone. It has no room of its own: see Slot::host.
+  JobId pod_of{};
 };
 
 // A node and what it is doing now. Only `node` is stored.

@@ -129,7 +129,7 @@ struct Schema<Enrolment> : Fields<&Enrolment::id, &Enrolment::name, &Enrolment::
 template <>
 struct Schema<Node> : Fields<&Node::spec, &Node::spool_id, &Node::drained, &Node::down, &Node::lost,
                              &Node::reason, &Node::reason_user, &Node::reason_time, &Node::comment,
-                             &Node::drained_by_check, &Node::suspicion, &Node::roll> {};
+                             &Node::drained_by_check, &Node::suspicion, &Node::roll, &Node::pod_of> {};
 
 // Only sent, but in calls and in answers alike.
 template <>
