@@ -242,6 +242,21 @@ class Admission {
                 "ask for less time or choose another partition");
   }
 
+  // A job that may run in several partitions shares as little as the strictest of them allows.
+  void apply_sharing(const std::vector<std::string>& partitions) {
+    job_.request = request_;
+    for (const std::string& name : partitions) {
+      const Sharing sharing = find_named(policy_.partitions, name)->sharing;
+      if (sharing == Sharing::Shared) continue;
+      job_.request.edit([&](Request& request) {
+        for (Group& group : request.groups) {
+          if (group.sharing != Sharing::Exclusive) group.sharing = sharing;
+        }
+      });
+      state_.jobs.intern(job_);
+    }
+  }
+
   // Of several partitions, it keeps those that would take it.
   Result<> enter(const Partitions& named, std::size_t depth) {
     Partitions open;
@@ -260,6 +275,7 @@ class Admission {
 
     // Nodes come and go there, often because pods wait.
     if (job_.kind == JobKind::Pods) return {};
+    apply_sharing(job_.terms->partitions);
     std::vector<std::string> refusing;
     for (const std::string& name : job_.terms->partitions) {
       auto fits = state_.scheduler.check(job_, name);
@@ -272,6 +288,7 @@ class Admission {
     Terms fewer = *job_.terms;
     std::erase_if(fewer.partitions, [&](const std::string& name) { return contains(refusing, name); });
     state_.jobs.set_terms(job_, fewer);
+    apply_sharing(fewer.partitions);
     return {};
   }
 

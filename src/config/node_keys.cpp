@@ -11,6 +11,10 @@ Result<PartitionState> parse_state(std::string_view text) {
   return parse_enum<PartitionState>(text, "a state", {"up", "down", "drain", "inactive"});
 }
 
+Result<Sharing> parse_sharing(std::string_view text) {
+  return parse_enum<Sharing>(text, "a way to share nodes", {"shared", "exclusive", "same_user"});
+}
+
 Result<std::uint32_t> parse_node_limit(std::string_view text) {
   return equal_ignoring_case(text, "unlimited") ? 0 : parse_count(text, kMaxHostListNames);
 }
@@ -24,6 +28,7 @@ constexpr auto kPartitionKeys = std::to_array<Key<Partition>>({
     {"max_time", kScalar<&Partition::max_time, parse_limit>},
     {"default_memory_per_cpu", kScalar<&Partition::default_memory_per_cpu, parse_size>},
     {"max_nodes", kScalar<&Partition::max_nodes, parse_node_limit>},
+    {"sharing", kScalar<&Partition::sharing, parse_sharing>},
     {"tier", kScalar<&Partition::tier, parse_rank>},
     {"when_preempted", kScalar<&Partition::when_preempted, parse_when_preempted>},
     {"users", kWords<&Partition::users, parse_access_list>},

@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "model/account.h"
 #include "model/execution.h"
+#include "model/request.h"
 #include "model/reservation.h"
 #include "model/resources.h"
 
@@ -61,6 +62,8 @@ struct Partition {
   Duration keep_free_for = std::chrono::minutes{30};
   // Such as "gpu@a100": its jobs' use of the resource also counts under this name, which accounts may limit.
   std::vector<std::string> flavored_resources;
+  // Its jobs share their nodes no more than this, whatever they ask for.
+  Sharing sharing = Sharing::Shared;
 };
 
 inline std::vector<Partition> default_partitions() { return {{.name = "batch", .is_default = true}}; }

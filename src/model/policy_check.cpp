@@ -137,12 +137,12 @@ class Checker {
     if (knows_classes(Owner::File)) look_up(entry, "priority_classes", partition.priority_classes, classes_);
     if (!partition.routes.empty() && !partition.nodes.empty())
       refuse(entry, "nodes", "has routes, and so runs no jobs itself", "remove its nodes or its routes");
-    const bool rules_running_jobs = partition.default_time || partition.max_time != kUnlimited ||
-                                    partition.max_nodes != 0 || partition.default_memory_per_cpu != Bytes{} ||
-                                    partition.state == PartitionState::Down || partition.tier != 0 ||
-                                    partition.when_preempted || partition.limits != Limits{} ||
-                                    partition.each_user != Limits{} || !partition.narrowest_job.empty() ||
-                                    !partition.billing.empty() || partition.keep_free_nodes != 0;
+    const bool rules_running_jobs =
+        partition.default_time || partition.max_time != kUnlimited || partition.max_nodes != 0 ||
+        partition.default_memory_per_cpu != Bytes{} || partition.state == PartitionState::Down ||
+        partition.tier != 0 || partition.when_preempted || partition.limits != Limits{} ||
+        partition.each_user != Limits{} || !partition.narrowest_job.empty() || !partition.billing.empty() ||
+        partition.keep_free_nodes != 0 || partition.sharing != Sharing::Shared;
     if (!partition.routes.empty() && rules_running_jobs) {
       refuse(entry, "routes", "has routes, so its limits, defaults, tier and billing would hold for no job",
              "put them on the partitions that it leads to");

@@ -18,7 +18,7 @@ struct Schema<Partition>
              &Partition::max_nodes, &Partition::tier, &Partition::when_preempted, &Partition::users,
              &Partition::accounts, &Partition::priority_classes, &Partition::limits, &Partition::each_user,
              &Partition::narrowest_job, &Partition::billing, &Partition::routes, &Partition::keep_free_nodes,
-             &Partition::keep_free_for, &Partition::flavored_resources> {};
+             &Partition::keep_free_for, &Partition::flavored_resources, &Partition::sharing> {};
 template <>
 struct Schema<NodeSettings>
     : Fields<&NodeSettings::names, &NodeSettings::labels, &NodeSettings::priority, &NodeSettings::data_sets,

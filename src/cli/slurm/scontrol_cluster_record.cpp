@@ -107,20 +107,26 @@ Record partition_record(const Partition& partition, const ClusterView& cluster) 
   const auto or_all = [](const std::vector<std::string>& list) {
     return list.empty() ? "ALL" : join(list, ",");
   };
+  std::int64_t least_nodes = 0;
+  for (const Amount& least : partition.narrowest_job) {
+    if (least.resource == kNodes && !least.is_share) least_nodes = Quantity{least.count}.whole();
+  }
   Record record{
       "PartitionName=" + partition.name,
       fmt::format("AllowGroups={} AllowAccounts={} AllowQos={}", or_all(slurm::groups_in(partition.users)),
                   or_all(partition.accounts), or_all(partition.priority_classes)),
       fmt::format("AllocNodes=ALL Default={} QoS=N/A", partition.is_default ? "YES" : "NO"),
-      fmt::format("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO GraceTime={} Hidden=NO",
+      fmt::format("DefaultTime={} DisableRootJobs=NO ExclusiveUser={} GraceTime={} Hidden=NO",
                   partition.default_time ? slurm::duration_text(*partition.default_time) : "NONE",
+                  partition.sharing == Sharing::SameUser ? "YES" : "NO",
                   preemption.enabled ? preemption.grace / std::chrono::seconds{1} : 0),
-      fmt::format("MaxNodes={} MaxTime={} MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED",
+      fmt::format("MaxNodes={} MaxTime={} MinNodes={} LLN=NO MaxCPUsPerNode=UNLIMITED",
                   partition.max_nodes > 0 ? std::to_string(partition.max_nodes) : "UNLIMITED",
-                  slurm::duration_text(partition.max_time)),
+                  slurm::duration_text(partition.max_time), least_nodes),
       "Nodes=" + or_null(fold_host_list(names)),
-      fmt::format("PriorityJobFactor=1 PriorityTier={} RootOnly=NO ReqResv=NO OverSubscribe=NO",
-                  slurm::priority_tier(partition)),
+      fmt::format("PriorityJobFactor=1 PriorityTier={} RootOnly=NO ReqResv=NO OverSubscribe={}",
+                  slurm::priority_tier(partition),
+                  partition.sharing == Sharing::Exclusive ? "EXCLUSIVE" : "NO"),
       fmt::format("OverTimeLimit=NONE PreemptMode={}",
                   slurm::preempt_mode_text(cluster.policy, partition.when_preempted)),
       fmt::format("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
