@@ -196,7 +196,7 @@ Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob& co
                   sched::slots_when_idle(state.scheduler.state(), *job)};
     }
     return Admitted{job->id, std::max(estimate->start, job->not_before), std::move(estimate->partition),
-                    std::move(estimate->slots)};
+                    std::move(estimate->slots), state.policy.cluster_name};
   }
   const JobId id = state.jobs.issue_id();
   if (job->array.is_set()) {
@@ -204,7 +204,7 @@ Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob& co
     array.indices = array.unfinished = job->array->indices;
   }
   add_job(state, std::move(*job));
-  return Admitted{.id = id};
+  return Admitted{.id = id, .cluster_name = state.policy.cluster_name};
 }
 
 }  // namespace gangway::cluster

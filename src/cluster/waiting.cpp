@@ -153,7 +153,7 @@ Record& split_off(ClusterState& state, Record& range, const IndexSet& indices) {
 
 WaitReason reason_outside_line(const Record& record, Instant now) {
   const Job& job = record.job;
-  if (job.holds.by_operator) return WaitReason::HeldByOperator;
+  if (job.holds.needs_operator()) return WaitReason::HeldByOperator;
   if (job.holds.by_user) return WaitReason::HeldByUser;
   if (job.holds.by_platform) return WaitReason::Platform;
   const DependencyStatus dependencies = job.dependencies->status();

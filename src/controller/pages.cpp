@@ -79,7 +79,7 @@ bool PageWriter::is_full() const { return bytes_ >= kPageBytes; }
 
 void PageWriter::end_page(bool more) {
   wire::drop_repeated_parts(page_);
-  frames_ += answer_frame(std::exchange(page_, {.now = page_.now}), more);
+  frames_ += answer_frame(std::exchange(page_, {.now = page_.now, .cluster_name = page_.cluster_name}), more);
   page_bytes_ = 0;
 }
 

@@ -10,7 +10,8 @@ namespace gangway::controller {
 // Cuts a listing into frames that stay well under the limit of a message.
 class PageWriter {
  public:
-  explicit PageWriter(Instant now) : page_{.now = now} {}
+  explicit PageWriter(Instant now, std::string cluster_name = {})
+      : page_{.now = now, .cluster_name = std::move(cluster_name)} {}
 
   // Steps that are too many for one page go ahead of their job, in pages of their own.
   void add(JobView view, std::vector<Step> steps);

@@ -72,7 +72,7 @@ void Queries::answer(const Peer& peer, wire::ListJobs call) {
 
 void Queries::send_page(const Peer& peer, const std::shared_ptr<QueueListing>& listing) {
   const JobFilter& filter = listing->call.filter;
-  PageWriter page{os::now()};
+  PageWriter page{os::now(), context_.cluster->policy().cluster_name};
   while (listing->next < listing->ids.size() && !page.is_full()) {
     const JobId id = listing->ids[listing->next++];
     auto range = listing->ranges.extract(id);

@@ -26,6 +26,8 @@ struct Admitted {
   Instant expected_start;
   std::string partition;
   std::vector<Slot> slots;
+  // Always set, since some dialects' ids have it in them.
+  std::string cluster_name;
 };
 
 struct SubmitJob {
@@ -66,6 +68,8 @@ struct JobChanges {
   std::optional<std::string> output;
   std::optional<std::string> error;
   std::optional<std::vector<PoolCount>> pools;
+  // `dependencies` come on top of the job's own, as terms that it has awaited.
+  bool adds_dependencies = false;
 };
 
 namespace action {
@@ -79,8 +83,13 @@ struct Signal {
 // An operator's hold on another's job is one that its owner cannot lift, unless `as_user` is set.
 struct Hold {
   bool as_user = false;
+  // Exactly these, whoever asks.
+  std::optional<Holds> which;
 };
-struct Release {};
+struct Release {
+  // Otherwise all.
+  std::optional<Holds> which;
+};
 struct Requeue {
   bool hold = false;
 };

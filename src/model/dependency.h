@@ -40,6 +40,10 @@ struct Dependency {
 struct Dependencies {
   std::vector<Dependency> terms;
   bool any_is_enough = false;
+  // A term fails, whatever its kind, if its target ends without having run.
+  bool targets_must_run = false;
+  // So many more terms must be added before it can be met.
+  std::uint32_t awaited = 0;
 
   [[nodiscard]] DependencyStatus status() const;
 };

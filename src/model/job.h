@@ -63,8 +63,11 @@ struct Holds {
   bool by_operator = false;
   // Only the platform's driver sets or lifts it.
   bool by_platform = false;
+  // A second one for operators, which they set and lift apart from the first.
+  bool by_system = false;
 
-  [[nodiscard]] bool any() const { return by_user || by_operator || by_platform; }
+  [[nodiscard]] bool needs_operator() const { return by_operator || by_system; }
+  [[nodiscard]] bool any() const { return by_user || by_platform || needs_operator(); }
 };
 
 // The part of an array that one job record stands for: a single task, or a range that has not started.

@@ -199,6 +199,8 @@ struct Policy {
   // HOST:PORT, for hosts that have joined. It is read when the controller starts.
   std::string listen = "127.0.0.1:7420";
   Duration certificate_life = std::chrono::days{365};
+  // They may make reservations that disturb nobody's jobs, and remove their own.
+  AccessList reservers;
 };
 
 // What commands have made. It is stored whole, and the core works with the file's policy and these together.

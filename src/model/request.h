@@ -58,6 +58,10 @@ struct Group {
   std::vector<std::string> excluded_nodes;
   // Set for pods: names the rules by which their platform allows a node. They may ask for no CPU at all.
   std::string filter;
+  // It shares no node with the job's other groups.
+  bool apart = false;
+  // NAME, where all the job's nodes must have one and the same label NAME=VALUE. The first group's counts.
+  std::string alike_in;
 
   auto operator<=>(const Group&) const = default;
 };

@@ -32,6 +32,7 @@ std::optional<Window> window_at(const Reservation& reservation, Instant now, con
   const std::int64_t passed = (clock.to_wall(now) - reservation.length - first) / period;
   for (Instant wall = first + std::max<std::int64_t>(passed - 1, 0) * period;; wall += period) {
     const Instant start = clock.from_wall(wall);
+    if (reservation.last_start != Instant{} && start > reservation.last_start) return std::nullopt;
     if (start + reservation.length > now && falls_on(reservation.recurrence, wall))
       return Window{start, start + reservation.length};
   }

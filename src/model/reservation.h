@@ -34,6 +34,11 @@ struct Reservation {
   // Limits::widest_job and Partition::max_nodes do not hold for its jobs.
   bool lifts_widest_job = false;
   Owner owner = Owner::File;
+  // Of one that recurs: no time begins after this. Not set, it goes on for ever.
+  Instant last_start;
+  // The user whose command made it; the core fills it in.
+  std::string made_by;
+  std::string description;
 
   bool operator==(const Reservation&) const = default;
 };

@@ -29,8 +29,8 @@ struct Schema<Explanation>
 template <>
 struct Schema<Done> : Fields<> {};
 template <>
-struct Schema<Admitted>
-    : Fields<&Admitted::id, &Admitted::expected_start, &Admitted::partition, &Admitted::slots> {};
+struct Schema<Admitted> : Fields<&Admitted::id, &Admitted::expected_start, &Admitted::partition,
+                                 &Admitted::slots, &Admitted::cluster_name> {};
 template <>
 struct Schema<JobFailure> : Fields<&JobFailure::job, &JobFailure::error> {};
 template <>
@@ -40,7 +40,8 @@ struct Schema<StartedStep>
     : Fields<&StartedStep::job, &StartedStep::step, &StartedStep::stream_addresses, &StartedStep::ticket> {};
 
 template <>
-struct Schema<JobPage> : Fields<&JobPage::now, &JobPage::jobs, &JobPage::steps, &JobPage::unknown> {};
+struct Schema<JobPage>
+    : Fields<&JobPage::now, &JobPage::jobs, &JobPage::steps, &JobPage::unknown, &JobPage::cluster_name> {};
 template <>
 struct Schema<Ending> : Fields<&Ending::total, &Ending::failed, &Ending::worst> {};
 template <>

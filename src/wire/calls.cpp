@@ -24,9 +24,9 @@ struct Schema<action::Cancel> : Fields<> {};
 template <>
 struct Schema<action::Signal> : Fields<&action::Signal::signal, &action::Signal::target> {};
 template <>
-struct Schema<action::Hold> : Fields<&action::Hold::as_user> {};
+struct Schema<action::Hold> : Fields<&action::Hold::as_user, &action::Hold::which> {};
 template <>
-struct Schema<action::Release> : Fields<> {};
+struct Schema<action::Release> : Fields<&action::Release::which> {};
 template <>
 struct Schema<action::Requeue> : Fields<&action::Requeue::hold> {};
 template <>

@@ -51,6 +51,8 @@ struct JobPage {
   std::vector<Step> steps;
   // On the last page: ids that the filter names and that were never given out.
   std::vector<JobId> unknown;
+  // Of a queue listing.
+  std::string cluster_name;
 };
 
 // The queue, by rising id. Without states in the filter: the jobs that have not ended. Only running steps.

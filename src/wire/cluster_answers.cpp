@@ -48,7 +48,8 @@ struct Schema<Policy>
              &Policy::accounts, &Policy::priority_classes, &Policy::default_priority_class,
              &Policy::require_account, &Policy::each_user, &Policy::users, &Policy::billing, &Policy::pools,
              &Policy::reservations, &Policy::scheduling, &Policy::placement, &Policy::preemption,
-             &Policy::zone, &Policy::execution, &Policy::listen, &Policy::certificate_life> {};
+             &Policy::zone, &Policy::execution, &Policy::listen, &Policy::certificate_life,
+             &Policy::reservers> {};
 
 template <>
 struct Schema<NodeView>

@@ -14,7 +14,8 @@ struct Schema<TaskLaunch>
              &TaskLaunch::output, &TaskLaunch::error, &TaskLaunch::cpus, &TaskLaunch::memory_nodes,
              &TaskLaunch::only_prefers_memory, &TaskLaunch::greeting> {};
 template <>
-struct Schema<StopNotice> : Fields<&StopNotice::opening, &StopNotice::closings> {};
+struct Schema<StopNotice> : Fields<&StopNotice::opening, &StopNotice::closings, &StopNotice::at_time_limit> {
+};
 template <>
 struct Schema<Limits>
     : Fields<&Limits::job_time_left, &Limits::step_time, &Limits::kill_grace, &Limits::warning_signal,

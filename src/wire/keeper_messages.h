@@ -43,6 +43,8 @@ struct TaskStream {
 inline constexpr std::string_view kPidBlank = "<pid>";
 inline constexpr std::string_view kKillsBlank = "<kills>";
 inline constexpr std::string_view kPeakBlank = "<peak MiB>";
+inline constexpr std::string_view kRunBlank = "<seconds run>";
+inline constexpr std::string_view kLimitBlank = "<seconds allowed>";
 
 struct TaskLaunch {
   std::uint32_t rank = 0;
@@ -67,6 +69,8 @@ struct StopNotice {
   std::string opening;
   // By StopCause.
   std::vector<std::string> closings;
+  // In place of those at the job's time limit, with kRunBlank and kLimitBlank filled in.
+  std::string at_time_limit;
 };
 
 struct Limits {

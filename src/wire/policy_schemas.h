@@ -31,7 +31,8 @@ struct Schema<Reservation>
     : Fields<&Reservation::name, &Reservation::start, &Reservation::length, &Reservation::recurrence,
              &Reservation::nodes, &Reservation::node_count, &Reservation::partition, &Reservation::users,
              &Reservation::accounts, &Reservation::is_maintenance, &Reservation::lifts_widest_job,
-             &Reservation::owner> {};
+             &Reservation::owner, &Reservation::last_start, &Reservation::made_by,
+             &Reservation::description> {};
 template <>
 struct Schema<Additions> : Fields<&Additions::revision, &Additions::accounts, &Additions::priority_classes,
                                   &Additions::reservations> {};

@@ -29,7 +29,7 @@ struct Schema<Group>
              &Group::total, &Group::memory_per_cpu, &Group::memory_per_gpu, &Group::cpus_per_gpu,
              &Group::tasks_per_gpu, &Group::all_memory, &Group::overcommit, &Group::spread, &Group::sharing,
              &Group::constraint, &Group::preference, &Group::required_nodes, &Group::excluded_nodes,
-             &Group::filter> {};
+             &Group::filter, &Group::apart, &Group::alike_in> {};
 template <>
 struct Schema<Request> : Fields<&Request::groups, &Request::partitions, &Request::account,
                                 &Request::priority_class, &Request::reservation, &Request::time_limit,
@@ -58,7 +58,8 @@ struct Schema<Dependency>
     : Fields<&Dependency::kind, &Dependency::target, &Dependency::index, &Dependency::delay,
              &Dependency::status, &Dependency::target_is_array, &Dependency::due> {};
 template <>
-struct Schema<Dependencies> : Fields<&Dependencies::terms, &Dependencies::any_is_enough> {};
+struct Schema<Dependencies> : Fields<&Dependencies::terms, &Dependencies::any_is_enough,
+                                     &Dependencies::targets_must_run, &Dependencies::awaited> {};
 
 template <>
 struct Schema<DeviceIds> : Fields<&DeviceIds::kind, &DeviceIds::ids> {};
@@ -91,7 +92,8 @@ template <>
 struct Schema<Rules> : Fields<&Rules::may_requeue, &Rules::cancel_if_dependency_fails, &Rules::warning,
                               &Rules::deadline, &Rules::retries, &Rules::retry_delay> {};
 template <>
-struct Schema<Holds> : Fields<&Holds::by_user, &Holds::by_operator, &Holds::by_platform> {};
+struct Schema<Holds> : Fields<&Holds::by_user, &Holds::by_operator, &Holds::by_platform, &Holds::by_system> {
+};
 template <>
 struct Schema<ArrayPart>
     : Fields<&ArrayPart::array, &ArrayPart::indices, &ArrayPart::is_task, &ArrayPart::throttle,
@@ -139,6 +141,7 @@ struct Schema<JobChanges>
              &JobChanges::min_time, &JobChanges::not_before, &JobChanges::deadline, &JobChanges::dependencies,
              &JobChanges::partitions, &JobChanges::groups, &JobChanges::account, &JobChanges::priority_class,
              &JobChanges::reservation, &JobChanges::nice, &JobChanges::priority, &JobChanges::work_dir,
-             &JobChanges::input, &JobChanges::output, &JobChanges::error, &JobChanges::pools> {};
+             &JobChanges::input, &JobChanges::output, &JobChanges::error, &JobChanges::pools,
+             &JobChanges::adds_dependencies> {};
 
 }  // namespace gangway::wire

@@ -101,7 +101,7 @@ std::string account_state_text(const Account& account) {
 
 WaitReason recorded_reason(const Job& job, Instant now) {
   if (job.state != State::Pending) return WaitReason::None;
-  if (job.holds.by_operator) return WaitReason::HeldByOperator;
+  if (job.holds.needs_operator()) return WaitReason::HeldByOperator;
   if (job.holds.by_user) return WaitReason::HeldByUser;
   switch (job.dependencies->status()) {
     case DependencyStatus::Failed: return WaitReason::DependencyNeverSatisfied;

@@ -19,7 +19,7 @@ LeastSize least_size_of(const Job& job) { return least_size(*job.request, *job.t
 // Slurm leaves a job that is cancelled while it waits with the reason that it had.
 WaitReason reason_when_cancelled(const Job& job) {
   if (job.run.is_set()) return WaitReason::None;
-  if (job.holds.by_operator) return WaitReason::HeldByOperator;
+  if (job.holds.needs_operator()) return WaitReason::HeldByOperator;
   if (job.holds.by_user) return WaitReason::HeldByUser;
   if (job.dependencies->status() != DependencyStatus::Met) return WaitReason::Dependency;
   return job.not_before > job.outcome->end ? WaitReason::BeginTime : WaitReason::None;
