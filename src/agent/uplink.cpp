@@ -93,6 +93,7 @@ void Uplink::receive(std::string_view bytes) {
                  },
                  [&](const wire::Renewed& renewed) { adopt_certificate(renewed.certificate); },
                  [&](const wire::Rejection& rejection) { withdraw(rejection.error); },
+                 [](wire::Pulse) {},
              },
              *message);
 }

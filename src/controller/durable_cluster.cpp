@@ -17,6 +17,7 @@ constexpr int kTicksPerTurn = 4;
 // Timers are monotonic and the core's times are not, so a step of the clock is noticed within this.
 constexpr Duration kLongestSleep = std::chrono::minutes{1};
 constexpr Duration kBetweenRoomChecks{250};
+constexpr Duration kTimeForServerToReturn = std::chrono::seconds{30};
 
 Policy with_no_starts(Policy policy) {
   for (Partition& partition : policy.partitions) {
@@ -52,6 +53,11 @@ Result<> DurableCluster::check_room() {
   }
   if (!room) room_timer_.after(kBetweenRoomChecks, [this] { std::ignore = check_room(); });
   return room;
+}
+
+bool DurableCluster::failure_may_pass() const {
+  return failure() && failure()->fault == Fault::Unreachable &&
+         os::monotonic_now() - failed_at_ < kTimeForServerToReturn;
 }
 
 void DurableCluster::set_policy(Policy policy) {
@@ -160,6 +166,7 @@ void DurableCluster::commit() {
 void DurableCluster::finish_commit(const Result<>& result) {
   if (!result) {
     if (!failure()) {
+      failed_at_ = os::monotonic_now();
       log_warning(fmt::format("commit {} failed, and is tried until it succeeds: {}", gate_.number(),
                               result.error().text()));
     }

@@ -41,6 +41,8 @@ class DurableCluster {
 
   // Set while a commit is being tried again.
   [[nodiscard]] const std::optional<Error>& failure() const { return gate_.failure(); }
+  // The store's server has only just gone, so a change may wait for it.
+  [[nodiscard]] bool failure_may_pass() const;
   // While it fails no job starts: a start would use the room that is kept for exits and cancellations, and
   // would fail on any node that shares the disk.
   Result<> check_room();
@@ -65,6 +67,8 @@ class DurableCluster {
   Observers observers_;
   Edge* edge_ = nullptr;
   CommitGate gate_;
+  // On the monotonic clock.
+  Duration failed_at_{};
   bool has_edits_ = true;
   bool settle_is_posted_ = false;
   net::Timer tick_timer_;

@@ -28,6 +28,8 @@ struct Variant {
   std::string config_path;
   Policy defaults;
   std::function<Result<std::unique_ptr<Edge>>(net::Loop&, DurableCluster&)> make_edge;
+  // What it serves while another controller leads. That ends when the result is destroyed.
+  std::function<Result<std::shared_ptr<void>>(net::Loop&)> serve_on_standby;
 };
 
 }  // namespace gangway::controller

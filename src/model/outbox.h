@@ -44,6 +44,13 @@ struct Outbox {
   std::vector<Effect> effects;
 };
 
+// When a store was last restored from a backup, and the ids that were skipped then.
+struct Restoration {
+  Instant at;
+  JobId first_skipped{};
+  JobId first_new{};
+};
+
 // What the core starts from.
 struct Snapshot {
   // The latest attempt of each job that has not ended, or ended within Policy::keep_ended.
@@ -58,6 +65,7 @@ struct Snapshot {
   std::vector<RunHistory> histories;
   Additions additions;
   std::vector<Enrolment> enrolments;
+  Restoration restoration;
 };
 
 // The arrays that the jobs belong to, and the targets of their unfulfilled dependencies.

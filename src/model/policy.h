@@ -201,6 +201,8 @@ struct Policy {
   Duration certificate_life = std::chrono::days{365};
   // They may make reservations that disturb nobody's jobs, and remove their own.
   AccessList reservers;
+  // A leader that is silent for this long is replaced. It is read when the controller starts.
+  Duration leader_timeout = std::chrono::seconds{3};
 };
 
 // What commands have made. It is stored whole, and the core works with the file's policy and these together.

@@ -18,6 +18,8 @@ struct ClusterDirectory {
   [[nodiscard]] std::string config() const { return root + "/gangway.yaml"; }
   [[nodiscard]] std::string state() const { return root + "/state"; }
   [[nodiscard]] std::string store() const { return state() + "/store.db"; }
+  // If it exists, it names the PostgreSQL database that is the store.
+  [[nodiscard]] std::string store_url() const { return state() + "/store.url"; }
   // These exist only where `gangway init` has run, and the last two also after `join`.
   [[nodiscard]] std::string authority() const { return state() + "/authority.pem"; }
   [[nodiscard]] std::string credentials() const { return state() + "/host.pem"; }
@@ -26,6 +28,10 @@ struct ClusterDirectory {
   [[nodiscard]] std::string command_socket() const { return run() + "/gangway.sock"; }
   [[nodiscard]] std::string agent_socket() const { return run() + "/agents.sock"; }
   [[nodiscard]] std::string relay_socket() const { return run() + "/relay.sock"; }
+  // On a controller's host, while another leads: commands reach that one through the agent.
+  [[nodiscard]] std::string leader_socket() const { return run() + "/leader.sock"; }
+  // Where other hosts reach this host's controller when it leads.
+  [[nodiscard]] std::string controller_address() const { return run() + "/controller.address"; }
   // `daemon` is "controller", "agent-NODE" or "keeper-NODE".
   [[nodiscard]] std::string pid_file(std::string_view daemon) const {
     return run() + "/" + std::string{daemon} + ".pid";

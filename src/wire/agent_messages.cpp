@@ -21,7 +21,9 @@ struct Schema<Hello> : Fields<&Hello::version, &Hello::name> {};
 template <>
 struct Schema<Renew> : Fields<&Renew::public_key> {};
 template <>
-struct Schema<Settings> : Fields<&Settings::rules, &Settings::revoked> {};
+struct Schema<Settings> : Fields<&Settings::rules, &Settings::revoked, &Settings::controllers> {};
+template <>
+struct Schema<Pulse> : Fields<> {};
 template <>
 struct Schema<Renewed> : Fields<&Renewed::certificate> {};
 

@@ -60,13 +60,18 @@ struct Settings {
   NodeRules rules;
   // Enrolment::id of the hosts that must be turned away.
   std::vector<std::string> revoked;
+  // As HOST:PORT: the sender, then those that may lead after it. Empty unless they share a store.
+  std::vector<std::string> controllers;
 };
 
 struct Renewed {
   std::string certificate;
 };
 
+// Sent every second while there are other controllers. An agent that misses them looks for a new leader.
+struct Pulse {};
+
 // The positions are sent: add at the end.
-using ToAgent = std::variant<Welcome, Rejection, Order, Settings, Renewed>;
+using ToAgent = std::variant<Welcome, Rejection, Order, Settings, Renewed, Pulse>;
 
 }  // namespace gangway::wire

@@ -49,7 +49,7 @@ struct Schema<Policy>
              &Policy::require_account, &Policy::each_user, &Policy::users, &Policy::billing, &Policy::pools,
              &Policy::reservations, &Policy::scheduling, &Policy::placement, &Policy::preemption,
              &Policy::zone, &Policy::execution, &Policy::listen, &Policy::certificate_life,
-             &Policy::reservers> {};
+             &Policy::reservers, &Policy::leader_timeout> {};
 
 template <>
 struct Schema<NodeView>
