@@ -14,6 +14,7 @@ namespace gangway::agent {
 namespace {
 
 constexpr std::size_t kTagDigits = 8;
+constexpr Duration kBetweenLooksAtStreams{20};
 
 // A compute node, a relay for a host that has joined, or both.
 class Agent {
@@ -33,7 +34,7 @@ class Agent {
                      },
                  .on_welcome = [this] { was_welcomed_ = true; },
                  .on_refusal = [this](const Error& why) { complain(why); }}} {
-    loop_.on_signals({SIGTERM, SIGINT}, [this](int) { loop_.stop(); });
+    loop_.on_signals({SIGTERM, SIGINT}, [this](int) { stop(); });
     loop_.on_signals({SIGHUP, SIGPIPE, SIGXFSZ}, [](int) {});
   }
 
@@ -59,6 +60,12 @@ class Agent {
   }
 
  private:
+  // The kubelet's SIGKILL bounds the wait.
+  void stop() {
+    if (!options_.is_pod || !relay_ || !relay_->serves_streams()) return loop_.stop();
+    stop_timer_.after(kBetweenLooksAtStreams, [this] { stop(); });
+  }
+
   void adopt(const wire::Settings& settings, bool is_first) {
     if (relay_) relay_->refuse(settings.revoked);
     if (node_) node_->adopt(settings.rules, is_first);
@@ -75,6 +82,7 @@ class Agent {
   Options options_;
   std::optional<JoinedHost> host_;
   net::Loop loop_;
+  net::Timer stop_timer_{loop_};
   Uplink uplink_;
   std::optional<Relay> relay_;
   std::optional<ComputeNode> node_;

@@ -21,6 +21,8 @@ struct Options {
   bool shares_machine = false;
   // Otherwise systemd does.
   bool starts_keeper = true;
+  // Its jobs end with it, so after SIGTERM it first delivers their last output.
+  bool is_pod = false;
   // As LaunchSite has it. The agent fills it in.
   std::string cluster_tag;
 };

@@ -42,7 +42,7 @@ Result<> HostSettings::set(std::string_view key, std::string_view value) {
     return fail(Fault::Invalid, fmt::format("'{:.80}' is not a key", key),
                 "use controller, address, port, cpus, mem or gpus");
   const auto number = parse_number<std::uint32_t>(value);
-  const std::uint32_t least = size == kSizes.end() ? 1 : size->least;
+  const std::uint32_t least = size == kSizes.end() ? 0 : size->least;
   const std::uint32_t most = size == kSizes.end() ? UINT16_MAX : 1U << 30U;
   if (!number || *number < least || *number > most) {
     return fail(Fault::Invalid, fmt::format("{}: '{:.80}' is not a number in range", key, value),

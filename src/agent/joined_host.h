@@ -16,6 +16,7 @@ struct HostSettings {
   os::Endpoint controller;
   // Empty takes the one from which the controller is reached.
   std::string address;
+  // Zero takes any that is free.
   std::uint16_t port = os::kAgentPort;
   std::optional<std::uint32_t> cpus;
   std::optional<std::uint32_t> memory_mib;

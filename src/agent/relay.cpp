@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "os/keeper_paths.h"
 #include "wire/frame.h"
@@ -51,7 +53,7 @@ Result<> Relay::listen() {
     if (!port)
       return fail(Fault::System, port.error().problem,
                   "change address or port in " + directory_.host_settings());
-    stream_address_ = NodeAddress{host_.identity.name, *own}.text();
+    stream_address_ = NodeAddress{host_.identity.name, os::local_endpoint(port->get()).value_or(*own)}.text();
     doorway_.emplace(
         loop_, std::move(*port), host_.tls, most_passages_ / 2,
         [this](net::Channel& channel, const std::string&, std::string_view opening) {
@@ -71,6 +73,10 @@ Result<> Relay::listen() {
     if (const auto passage = admit(std::move(socket), nullptr)) carry_command(*passage);
   });
   return {};
+}
+
+bool Relay::serves_streams() const {
+  return std::ranges::any_of(passages_, [](const Passage& passage) { return !passage.user; });
 }
 
 void Relay::refuse(std::vector<std::string> revoked_ids) {

@@ -25,6 +25,8 @@ class Relay {
 
   Result<> listen();
   void refuse(std::vector<std::string> revoked_ids);
+  // Whether another host is reading a step's streams.
+  [[nodiscard]] bool serves_streams() const;
   // Empty for a login node.
   [[nodiscard]] const std::string& stream_address() const { return stream_address_; }
 

@@ -6,6 +6,7 @@
 #include "cluster/dependencies.h"
 #include "cluster/displacement.h"
 #include "cluster/hooks.h"
+#include "cluster/job_pods.h"
 #include "cluster/node_health.h"
 #include "cluster/steps.h"
 #include "cluster/terms.h"
@@ -165,6 +166,8 @@ void start_job(ClusterState& state, sched::Start decision) {
   if (record->job.kind == JobKind::Pods) {
     for (Slot& slot : decision.slots)
       slot = {std::move(slot.node), slot.group, slot.tasks, std::move(slot.resources)};
+  } else if (state.platform != nullptr) {
+    give_pods(state, record->job, decision.slots);
   }
   for (const sched::Victim& victim : decision.to_suspend) displace(state, record->job, victim);
   change_job(state, *record, [&](Job& job) {
@@ -225,7 +228,8 @@ void wind_down(ClusterState& state, Record& record) {
   const Job& job = record.job;
   if (job.state != State::Completing) return;
   if (job.kind == JobKind::Pods) return state.scheduler.retime(job);
-  if (live_steps(state, job).empty() && !(awaits_epilog(state, job) && launch_epilog(state, record))) {
+  if (live_steps(state, job).empty() && !(awaits_epilog(state, job) && launch_epilog(state, record)) &&
+      !has_pods_left(state, job)) {
     finish(state, record);
     return;
   }

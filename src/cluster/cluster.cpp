@@ -1,8 +1,9 @@
 #include "cluster/cluster.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include <fmt/core.h>
 #include "base/overloaded.h"
 #include "cluster/admission.h"
 #include "cluster/attempts.h"
@@ -11,6 +12,7 @@
 #include "cluster/displacement.h"
 #include "cluster/explanation.h"
 #include "cluster/job_control.h"
+#include "cluster/job_pods.h"
 #include "cluster/node_health.h"
 #include "cluster/nodes.h"
 #include "cluster/pods.h"
@@ -251,6 +253,16 @@ std::optional<std::string> Cluster::node_for_pod(JobId job, const Group& pod,
   return state_->scheduler.node_for(*find(job), pod, spare);
 }
 
+const Node* Cluster::find_pod(const std::string& name) const {
+  const auto found = state_->nodes.find(name);
+  return found != state_->nodes.end() && found->second.is_pod() ? &found->second.node : nullptr;
+}
+
+void Cluster::lose_pod(const std::string& name, const PodEnd& end, Instant now) {
+  advance_to(now);
+  cluster::lose_pod(*state_, name, end);
+}
+
 void Cluster::tick(Instant now) {
   ClusterState& state = *state_;
   advance_to(now);
@@ -364,7 +376,7 @@ Result<std::vector<StartedStep>> Cluster::locate_steps(const Caller& caller, Job
 std::vector<std::uint32_t> Cluster::gids_on(const std::string& node, std::uint32_t uid) const {
   std::vector<std::uint32_t> gids;
   if (!state_->nodes.contains(node)) return gids;
-  for (const JobId id : state_->scheduler.jobs_on(node)) {
+  for (const JobId id : cluster::jobs_of(*state_, state_->nodes.at(node))) {
     if (const User& owner = *find(id)->user; owner.uid == uid && owner.gid) gids.push_back(*owner.gid);
   }
   return gids;

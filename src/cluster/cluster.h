@@ -18,6 +18,13 @@ namespace sched {
 class Platform;
 }
 
+// How a pod that was made for a job has gone.
+struct PodEnd {
+  // Follows the pod's name: "was deleted".
+  std::string cause;
+  bool is_out_of_memory = false;
+};
+
 // The state machine. It does no I/O and reads no clock: the same calls at the same times give the same
 // result. After any call that is not const, the driver calls `tick` while `next_tick` has come, then
 // `take_outbox`.
@@ -72,6 +79,10 @@ class Cluster {
   void stop_pods(JobId job, Outcome outcome, Instant now);
   // A node for one more pod of a running job, which may use the `spare` part of its slots.
   std::optional<std::string> node_for_pod(JobId job, const Group& pod, const std::vector<Slot>& spare);
+  // The node that stands for a pod of a job of any other kind; null if there is none, or it has gone.
+  [[nodiscard]] const Node* find_pod(const std::string& name) const;
+  // It holds no room any more, and its job ends if it has not.
+  void lose_pod(const std::string& name, const PodEnd& end, Instant now);
 
   // Fires due timers, wakes dependents and runs a scheduling pass, within a budget of work.
   void tick(Instant now);

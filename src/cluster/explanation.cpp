@@ -11,6 +11,7 @@
 #include "cluster/queries.h"
 #include "cluster/waiting.h"
 #include "sched/diagnosis.h"
+#include "sched/job_pods.h"
 #include "sched/platform.h"
 
 namespace gangway::cluster {
@@ -64,6 +65,10 @@ std::string about_started(const Job& job, Instant now) {
   const std::string nodes = fold_host_list(node_names(job.run->slots));
   const std::optional<Displacement>& displacement = job.run->displacement;
   if (job.run->epilog_has_begun) return fmt::format("It has ended, and the site's epilog runs on {}.", nodes);
+  if (runs_in_pods(job) && job.state == State::Completing)
+    return fmt::format("It is ending, and keeps its room until the pods {} are gone.", nodes);
+  if (runs_in_pods(job) && job.run->is_preparing)
+    return fmt::format("It has its room, and starts when the pods {} have; `kubectl describe` shows them.", nodes);
   if (job.run->is_preparing && job.state != State::Suspended) {
     return fmt::format("It has {}, and {} until the health check and the site's prolog there have ended.",
                        nodes, job.state == State::Completing ? "keeps them" : "does not start");
@@ -160,6 +165,8 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
           "It waits for {}, which can no longer happen. It stays until it is changed or cancelled.",
           terms_with(job, DependencyStatus::Failed));
     case WaitReason::HeldByUser:
+      if (const auto failed = state.pod_failures.find(submission_id(job)); failed != state.pod_failures.end())
+        return fmt::format("Its pods do not start, so it is held until its owner releases it: {}.", failed->second);
       if (const auto failed = state.prolog_failures.find(submission_id(job));
           failed != state.prolog_failures.end()) {
         return fmt::format(

@@ -5,6 +5,7 @@
 #include "cluster/queries.h"
 #include "cluster/steps.h"
 #include "cluster/waiting.h"
+#include "sched/job_pods.h"
 
 namespace gangway::cluster {
 namespace {
@@ -20,7 +21,8 @@ bool launch_hook(ClusterState& state, const Job& job, StepId id) {
   Step step{.key = {job.id, job.attempt, id}, .start = state.now};
   for (std::string& name : node_names(job.run->slots)) {
     const auto found = state.nodes.find(name);
-    if (found != state.nodes.end() && can_run_hooks(found->second))
+    if (found != state.nodes.end() && can_run_hooks(found->second) &&
+        (id == kPrologStep || !found->second.is_pod()))
       step.slots.push_back({.node = std::move(name)});
   }
   if (step.slots.empty()) return false;
@@ -34,6 +36,8 @@ bool needs_preparing(const ClusterState& state, const Job& job) {
   const Execution& site = state.policy.execution;
   const bool takes_time = !site.hooks.prolog.empty() || !site.health.disks.empty() ||
                           (!site.health.script.empty() && site.health.script_before_jobs);
+  // Its answer says that a pod's agent is there.
+  if (runs_in_pods(job)) return true;
   return job.kind != JobKind::Pods &&
          (takes_time || job.kind != JobKind::Batch || job.run->slots.size() > 1) &&
          has_real_agent(state, job);
@@ -44,6 +48,7 @@ void launch_prolog(ClusterState& state, const Job& job) { launch_hook(state, job
 void prolog_passed(ClusterState& state, Record& record) {
   state.jobs.edit(record, [](Job& job) { job.run.edit([](Attempt& run) { run.is_preparing = false; }); });
   state.prolog_failures.erase(submission_id(record.job));
+  state.pod_failures.erase(submission_id(record.job));
   wake_dependents(state, record.job);
   if (record.job.kind != JobKind::Batch) return;
   launch_script(state, record.job);
@@ -75,7 +80,7 @@ bool can_run_hooks(const NodeRecord& record) {
 
 bool awaits_epilog(const ClusterState& state, const Job& job) {
   return !state.policy.execution.hooks.epilog.empty() && !job.run->epilog_has_begun &&
-         has_real_agent(state, job);
+         has_real_agent(state, job) && std::ranges::any_of(job.run->slots, &std::string::empty, &Slot::host);
 }
 
 bool launch_epilog(ClusterState& state, Record& record) {

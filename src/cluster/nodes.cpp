@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <csignal>
+
 #include "base/text.h"
 #include "cluster/attempts.h"
 #include "cluster/authority.h"
@@ -31,14 +31,8 @@ void set_lost_at(ClusterState& state, NodeRecord& node, Instant when) {
 }
 
 void fail_jobs(ClusterState& state, const NodeRecord& node, const std::string& detail) {
-  for (const JobId id : state.scheduler.jobs_on(node.node.spec.name))
+  for (const JobId id : jobs_of(state, node))
     fail_with_node(state, *state.jobs.find(id), detail);
-}
-
-// No word will come of anything that was launched there.
-void abandon(ClusterState& state, NodeRecord& node, const std::string& detail) {
-  fail_jobs(state, node, detail);
-  while (!node.launches.empty()) step_exited(state, node, {.key = *node.launches.begin(), .lost = true});
 }
 
 Result<> check_spec(const NodeSpec& spec) {
@@ -149,6 +143,17 @@ void apply_action(ClusterState& state, NodeRecord& record, const Caller& caller,
   }
 }
 
+}  // namespace
+
+std::vector<JobId> jobs_of(const ClusterState& state, const NodeRecord& record) {
+  return record.is_pod() ? std::vector{record.node.pod_of} : state.scheduler.jobs_on(record.node.spec.name);
+}
+
+void abandon(ClusterState& state, NodeRecord& node, const std::string& detail) {
+  fail_jobs(state, node, detail);
+  while (!node.launches.empty()) step_exited(state, node, {.key = *node.launches.begin(), .lost = true});
+}
+
 void remove_node(ClusterState& state, const std::string& name) {
   const auto found = state.nodes.find(name);
   if (found == state.nodes.end()) return;
@@ -156,11 +161,9 @@ void remove_node(ClusterState& state, const std::string& name) {
   leave_roll(state, found->second, true);
   clear_suspicion(state, found->second);
   state.unsaved_nodes.insert(name);
+  state.hosts_changed = state.hosts_changed || !found->second.is_pod();
   state.nodes.erase(found);
-  state.hosts_changed = true;
 }
-
-}  // namespace
 
 bool is_usable(const NodeRecord& record) {
   // Whether a pod may go to a cordoned or failing node is a matter of its tolerations.
@@ -193,6 +196,7 @@ void sync_hosts(ClusterState& state) {
   std::vector<sched::Host> hosts;
   hosts.reserve(state.nodes.size());
   for (const auto& [name, record] : state.nodes) {
+    if (record.is_pod()) continue;
     hosts.push_back({name, record.node.spec.capacity, is_usable(record), record.node.spec.threads_per_core,
                      record.takes_pods, record.load});
   }
@@ -208,8 +212,9 @@ void restore_node(ClusterState& state, Node node) {
   if (record.node.roll.phase == Roll::Phase::Working)
     record.roll_due = after(state.now, state.policy.execution.roll.timeout);
   state.next_roll_turn = std::min(state.next_roll_turn, record.roll_due);
-  // Silence counts only while the controller listens.
-  if (!record.node.lost) set_lost_at(state, record, after(state.now, state.policy.node_timeout));
+  // Silence counts only while the controller listens. How long a pod may take to start is for its driver to say.
+  const bool is_starting = record.is_pod() && record.node.spool_id.empty();
+  if (!record.node.lost && !is_starting) set_lost_at(state, record, after(state.now, state.policy.node_timeout));
 }
 
 Result<> node_reported(ClusterState& state, const NodeReport& report) {
@@ -220,10 +225,12 @@ Result<> node_reported(ClusterState& state, const NodeReport& report) {
     return fail(Fault::Invalid, fmt::format("{} is a node of Kubernetes", report.spec.name),
                 "give this one another name");
   Node& node = record.node;
-  if (is_new || node.spec.capacity != report.spec.capacity ||
-      node.spec.threads_per_core != report.spec.threads_per_core)
-    state.hosts_changed = true;
+  const bool has_changed = is_new || node.spec.capacity != report.spec.capacity ||
+                           node.spec.threads_per_core != report.spec.threads_per_core;
+  state.hosts_changed = state.hosts_changed || (has_changed && !record.is_pod());
   node.spec = report.spec;
+  // What waits for a pod's first report has been sent nowhere yet.
+  if (record.is_pod() && node.spool_id.empty()) node.spool_id = report.spool_id;
   if (std::exchange(node.lost, false) && !node.drained && !node.down) set_reason(node, {}, {}, {});
   record.connected = true;
   record.reprieves = 0;
@@ -264,7 +271,7 @@ Result<Done> control_nodes(ClusterState& state, const Caller& caller, const Cont
   if (auto allowed = authorise_nodes(state, caller, command); !allowed) return fail(allowed.error());
   for (const std::string& name : command.nodes) {
     const auto found = state.nodes.find(name);
-    if (found == state.nodes.end()) {
+    if (found == state.nodes.end() || found->second.is_pod()) {
       return fail(Fault::UnknownNode, fmt::format("there is no node '{:.200}'", name),
                   "`gangway nodes` lists them");
     }

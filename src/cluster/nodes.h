@@ -15,6 +15,10 @@ inline constexpr std::string_view kSilentReason = "Not responding";
 
 // Tells the scheduler of new nodes, sizes and labels, if there are any.
 void sync_hosts(ClusterState& state);
+std::vector<JobId> jobs_of(const ClusterState& state, const NodeRecord& record);
+// No word will come of anything that was launched there.
+void abandon(ClusterState& state, NodeRecord& node, const std::string& detail);
+void remove_node(ClusterState& state, const std::string& name);
 bool is_usable(const NodeRecord& record);
 // Its row must be stored, and the scheduler and any roll told.
 void node_changed(ClusterState& state, const NodeRecord& record);

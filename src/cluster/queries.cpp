@@ -119,6 +119,7 @@ ClusterView describe(const ClusterState& state) {
     members.emplace_back(partition.nodes.begin(), partition.nodes.end());
 
   for (const auto& [name, record] : state.nodes) {
+    if (record.is_pod()) continue;
     const std::vector<JobId> jobs = state.scheduler.jobs_on(name);
     NodeView& node =
         cluster.nodes.emplace_back(NodeView{.node = record.node,

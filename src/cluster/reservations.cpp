@@ -117,13 +117,16 @@ Result<std::vector<const NodeRecord*>> nodes_in_question(const ClusterState& sta
   std::vector<const NodeRecord*> nodes;
   for (const std::string& name : names) {
     const auto found = state.nodes.find(name);
-    if (found != state.nodes.end()) nodes.push_back(&found->second);
-    if (found == state.nodes.end() && !reservation.nodes.empty())
+    const bool is_known = found != state.nodes.end() && !found->second.is_pod();
+    if (is_known) nodes.push_back(&found->second);
+    if (!is_known && !reservation.nodes.empty())
       return fail(Fault::UnknownNode, fmt::format("there is no node '{:.200}'", name),
                   "`gangway nodes` lists them");
   }
   if (names.empty()) {
-    for (const auto& [name, record] : state.nodes) nodes.push_back(&record);
+    for (const auto& [name, record] : state.nodes) {
+      if (!record.is_pod()) nodes.push_back(&record);
+    }
   }
   std::ranges::sort(nodes, [](const NodeRecord* a, const NodeRecord* b) {
     return host_name_less(a->node.spec.name, b->node.spec.name);

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "cluster/account_tree.h"
+#include "cluster/cluster.h"
 #include "cluster/forecast.h"
 #include "cluster/job_table.h"
 #include "model/outbox.h"
@@ -37,6 +38,8 @@ struct NodeRecord {
   // It is Kubernetes', and is not stored; and what pods of no job take of it.
   bool takes_pods = false;
   Resources load;
+
+  [[nodiscard]] bool is_pod() const { return node.pod_of != JobId{}; }
 };
 
 // A waiting job's interest in another job: in one index of an array, or in one of the two below.
@@ -74,6 +77,8 @@ struct ClusterState {
   std::size_t nodes_with_failures = 0;
   // On how many nodes in a row the prolog has failed, for each job or array.
   std::map<JobId, std::uint32_t> prolog_failures;
+  // Where it is a pod that has failed to start: the latest cause.
+  std::map<JobId, std::string> pod_failures;
   std::set<std::string> rolling;
   Instant next_roll_turn = kNever;
   cluster::Forecast forecast;

@@ -60,10 +60,12 @@ void take_node_fault(ClusterState& state, NodeRecord& node, Record& record, cons
     drain_for(state, node, fmt::format("{:.500}", exit.node_fault));
   }
   if (exit.key.step != kPrologStep && exit.key.step != kBatchStep) return;
-  const bool may_return = exit.fault_is_from_check || count_prolog_failure(state, record);
-  call_off_start(state, record,
-                 fmt::format("node {} was not fit for it: {:.500}", node.node.spec.name, exit.node_fault),
-                 may_return);
+  const std::string detail =
+      fmt::format("node {} was not fit for it: {:.500}", node.node.spec.name, exit.node_fault);
+  // The next pod would be like this one, where the next node is not.
+  if (node.is_pod()) state.pod_failures[submission_id(record.job)] = detail;
+  const bool may_return = (exit.fault_is_from_check && !node.is_pod()) || count_prolog_failure(state, record);
+  call_off_start(state, record, detail, may_return);
 }
 
 Result<> check_can_have_steps(const ClusterState& state, const Caller& caller, const Record* record,

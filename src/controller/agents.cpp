@@ -28,6 +28,12 @@ Duration heartbeat_interval(const Policy& policy) {
   return std::clamp<Duration>(policy.node_timeout / 10, 250ms, kLongestInterval);
 }
 
+// Kubernetes confines it, and the site's programs are not in its image.
+NodeRules rules_of_pod(const Policy& policy) {
+  return {.execution = {.confinement = {.cpus = false, .memory = false, .devices = false}},
+          .node_timeout = policy.node_timeout};
+}
+
 Result<> check_version(std::uint32_t version) {
   if (version == wire::kProtocolVersion) return {};
   return fail(
@@ -127,7 +133,10 @@ std::map<std::string, std::string> Agents::addresses() const {
 }
 
 Result<> Agents::check_name(const Link& link, const std::string& name) const {
-  if (link.host ? link.host->name == name : !context_.hosts.has_host(name)) return {};
+  const bool is_pod = link.host && Membership::is_passing(*link.host);
+  if ((link.host ? link.host->name == name : !context_.hosts.has_host(name)) &&
+      is_pod == (context_.cluster->find_pod(name) != nullptr))
+    return {};
   return fail(Fault::Denied, fmt::format("this agent has no certificate for '{:.100}'", name),
               "use the name under which its host joined");
 }
@@ -170,9 +179,11 @@ void Agents::hello(const LinkPtr& link, const wire::Hello& hello) {
 }
 
 void Agents::send_settings(const LinkPtr& link) {
-  link->channel->send(
-      wire::frame(wire::ToAgent{wire::Settings{.rules = rules_of_node(context_.cluster->policy(), link->name),
-                                               .revoked = context_.hosts.revoked_ids()}}));
+  const Policy& policy = context_.cluster->policy();
+  const bool is_pod = link->host && Membership::is_passing(*link->host);
+  link->channel->send(wire::frame(
+      wire::ToAgent{wire::Settings{.rules = is_pod ? rules_of_pod(policy) : rules_of_node(policy, link->name),
+                                   .revoked = context_.hosts.revoked_ids()}}));
 }
 
 void Agents::send_settings() {
@@ -235,7 +246,8 @@ void Agents::drop(const LinkPtr& link, std::string_view why) {
   links_.erase(link);
   shares_.agent_disconnected();
   if (link->node.empty()) return;
-  log_warning(fmt::format("node {} has disconnected: {}", link->node, why));
+  if (!link->host || !Membership::is_passing(*link->host))
+    log_warning(fmt::format("node {} has disconnected: {}", link->node, why));
   by_node_.erase(link->node);
   context_.cluster.edit().node_disconnected(link->node, os::now());
 }

@@ -11,6 +11,7 @@
 namespace gangway::controller {
 
 class DurableCluster;
+class Membership;
 
 // One more source of nodes and jobs, which lives as long as the controller does.
 class Edge {
@@ -27,9 +28,11 @@ struct Variant {
   // Empty is the directory's.
   std::string config_path;
   Policy defaults;
-  std::function<Result<std::unique_ptr<Edge>>(net::Loop&, DurableCluster&)> make_edge;
+  std::function<Result<std::unique_ptr<Edge>>(net::Loop&, DurableCluster&, const Membership&)> make_edge;
   // What it serves while another controller leads. That ends when the result is destroyed.
   std::function<Result<std::shared_ptr<void>>(net::Loop&)> serve_on_standby;
+  // Where other hosts reach it, if not where it listens.
+  std::string address;
 };
 
 }  // namespace gangway::controller

@@ -15,6 +15,8 @@ namespace {
 constexpr Duration kLongestTokenLife = std::chrono::days{7};
 // A certificate's limit on a common name.
 constexpr std::size_t kMostNameBytes = 64;
+// No joined host has it: theirs are digests.
+constexpr std::string_view kPassingId = "passing";
 constexpr std::string_view kNewToken = "get a new line with `gangway node invite` on the controller's host";
 
 Instant instant_in(std::string_view milliseconds) {
@@ -82,6 +84,8 @@ Result<Role> Membership::read_token(std::string_view token) const {
 Result<wire::Admission> Membership::join(const wire::Join& request) {
   const Result<Role> role = check_host_name(request.name).and_then([&] { return read_token(request.token); });
   if (!role) return fail(role.error());
+  if (cluster_->find_pod(request.name) != nullptr)
+    return fail(Fault::InUse, fmt::format("{} is the name of a job's pod", request.name), "give --name");
   // From the key, so that a host whose answer was lost may ask again.
   const Enrolment host{.id = net::short_digest(
                            fmt::format("{} {} {}", request.name, net::role_name(*role), request.public_key)),
@@ -121,8 +125,20 @@ Result<std::string> Membership::issue(Enrolment host, std::string_view public_ke
 }
 
 Result<std::string> Membership::renew(const net::Identity& holder, std::string_view public_key) {
+  if (is_passing(holder)) return fail(Fault::Denied, "a pod's certificate is not renewed");
   return check(&holder).and_then([&] { return issue(by_id_.at(holder.id), public_key); });
 }
+
+Result<net::Credentials> Membership::passing_credentials(const std::string& name, Role role) const {
+  if (!authority_) return fail(Fault::Invalid, "this cluster has no certificate authority");
+  const std::string key = net::new_key();
+  return authority_->issue({name, role, std::string{kPassingId}, os::now(), kNever}, net::public_half(key))
+      .map([&](std::string certificate) {
+        return net::Credentials{key, std::move(certificate), authority_->certificate()};
+      });
+}
+
+bool Membership::is_passing(const net::Identity& holder) { return holder.id == kPassingId; }
 
 Result<> Membership::revoke(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
@@ -142,6 +158,10 @@ Result<> Membership::revoke(const std::vector<std::string>& names) {
 }
 
 Result<> Membership::check(const net::Identity* shown) const {
+  if (shown != nullptr && is_passing(*shown)) {
+    if (shown->role == Role::Compute && cluster_->find_pod(shown->name) != nullptr) return {};
+    return fail(Fault::Denied, fmt::format("the job of pod {} has ended", shown->name));
+  }
   const auto known = shown != nullptr ? by_id_.find(shown->id) : by_id_.end();
   if (known == by_id_.end())
     return fail(Fault::Denied, "this host has not joined the cluster", std::string{kNewToken});

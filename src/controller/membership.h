@@ -26,6 +26,11 @@ class Membership {
   Result<std::string> renew(const net::Identity& holder, std::string_view public_key);
   Result<> revoke(const std::vector<std::string>& names);
 
+  // A new key, and a certificate that is not stored. A compute node's holds while the core has a pod of that
+  // name. A login node's gets nothing from the controller, and only carries steps' streams.
+  [[nodiscard]] Result<net::Credentials> passing_credentials(const std::string& name, Role role) const;
+  [[nodiscard]] static bool is_passing(const net::Identity& holder);
+
   // `shown` is null for a peer without a certificate.
   [[nodiscard]] Result<> check(const net::Identity* shown) const;
   [[nodiscard]] bool has_host(const std::string& name) const { return current_.contains(name); }

@@ -70,7 +70,7 @@ class RunningServer final : public Server {
 
   Result<> attach(const Variant& variant) {
     if (!variant.make_edge) return {};
-    return variant.make_edge(context_.loop, cluster_).map([&](std::unique_ptr<Edge> edge) {
+    return variant.make_edge(context_.loop, cluster_, hosts_).map([&](std::unique_ptr<Edge> edge) {
       edge_ = std::move(edge);
       cluster_.attach(*edge_);
     });
@@ -210,6 +210,7 @@ Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::Cluster
   if (!history) return fail(history.error());
   auto network = Network::open(directory, policy);
   if (!network) return fail(network.error());
+  if (*network && !variant.address.empty()) (*network)->address = variant.address;
   std::vector<Enrolment> enrolments = std::move(snapshot->enrolments);
   auto agent_socket = os::listen_unix(directory.agent_socket(), 0600);
   if (!agent_socket) return fail(agent_socket.error());

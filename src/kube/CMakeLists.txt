@@ -1,1 +1,1 @@
-gangway_library(kube controller yaml-cpp ${BOOST_JSON_LIBRARY})
+gangway_library(kube controller agent yaml-cpp ${BOOST_JSON_LIBRARY})

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "kube/objects/selectors.h"
+#include "os/tcp_socket.h"
 
 namespace gangway::kube {
 
@@ -19,6 +21,10 @@ struct Options {
   std::string webhook;
   // The folder with its tls.crt and tls.key.
   std::string webhook_certificates;
+  // Where the PodTemplates and the pods of Slurm's kinds of job are; empty is none.
+  std::string batch_namespace;
+  // Where those pods, and other hosts, reach the controller.
+  std::optional<os::Endpoint> address;
 };
 
 }  // namespace gangway::kube

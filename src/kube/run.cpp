@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "agent/joined_host.h"
+#include "agent/stream_relay.h"
 #include "controller/controller.h"
 #include "controller/log.h"
+#include "kube/batch/batch_pods.h"
 #include "kube/scheduling/intake.h"
 #include "kube/scheduling/nodes.h"
 #include "kube/scheduling/platform.h"
@@ -24,26 +27,37 @@ constexpr Duration kBetweenQueueReports{500};
 constexpr std::size_t kMostWokenAtOnce = 16;
 constexpr Duration kBetweenWakings{50};
 
+// What can fail at the start.
+struct Connections {
+  std::unique_ptr<Client> client;
+  std::unique_ptr<Webhook> webhook;
+  std::unique_ptr<agent::StreamRelay> relay;
+};
+
 class Driver final : public controller::Edge {
  public:
-  Driver(net::Loop& loop, controller::DurableCluster& cluster, std::unique_ptr<Client> client,
-         std::unique_ptr<Webhook> webhook, const Options& options)
+  Driver(net::Loop& loop, controller::DurableCluster& cluster, const controller::Membership& hosts,
+         Connections connections, const Options& options)
       : loop_{loop},
-        client_{std::move(client)},
-        webhook_{std::move(webhook)},
+        client_{std::move(connections.client)},
+        webhook_{std::move(connections.webhook)},
+        relay_{std::move(connections.relay)},
         world_{options, cluster, *client_, os::now(), [this] { review_soon(); }},
         volcano_{loop, *client_, [this](const std::string& name_space) { return world_.serves(name_space); }},
+        batch_{loop, world_, hosts},
         wake_timer_{loop},
         queue_timer_{loop} {
     cluster.edit().set_platform(platform_);
     watch_nodes_and_pods();
     watch_what_pods_name();
     watch_jobs_and_queues();
-    restore_units();
+    watch_batch_templates();
+    restore_jobs();
   }
 
   void on_changes(const Changes& changes) override {
     for (const Job& job : changes.jobs) {
+      batch_.job_changed(job);
       // The rest are the driver's own doing, or a start, of which it has been told.
       if (job.kind != JobKind::Pods || job.state == State::Pending || job.state == State::Running) continue;
       if (const auto found = world_.by_job.find(job.id); found != world_.by_job.end())
@@ -53,6 +67,7 @@ class Driver final : public controller::Edge {
 
   void extend(Policy& policy) const override {
     world_.queues.extend(policy);
+    batch_.extend(policy);
     for (const std::int32_t value : world_.priority_values)
       policy.priority_classes.push_back(
           {.name = priority_class_name(value), .priority = value, .owner = Owner::Kubernetes});
@@ -70,9 +85,10 @@ class Driver final : public controller::Edge {
                    std::move(scope));
   }
 
-  void restore_units() {
+  void restore_jobs() {
     for (const JobId id : world_.cluster->select({})) {
       const Job& job = *world_.cluster->find(id);
+      batch_.job_changed(job);
       if (job.kind != JobKind::Pods) continue;
       Unit& unit = world_.unit(std::string{job.program->record.find(kUnitKey).value()});
       unit.job = id;
@@ -99,10 +115,12 @@ class Driver final : public controller::Edge {
         [this](JsonView pod) {
           pod_changed(world_, pod);
           volcano_.pod_changed(pod);
+          batch_.pod_changed(pod);
         },
         [this](const ObjectRef& pod) {
           pod_removed(world_, pod);
           volcano_.pod_removed(pod);
+          batch_.pod_removed(pod);
         });
   }
 
@@ -112,10 +130,12 @@ class Driver final : public controller::Edge {
           *kind,
           [this, kind](JsonView object) {
             world_.volumes.set(*kind, object);
+            batch_.volumes_changed();
             world_.touch_onlookers();
           },
           [this](const ObjectRef& object) {
             world_.volumes.remove(object);
+            batch_.volumes_changed();
             world_.touch_onlookers();
           });
     }
@@ -177,6 +197,15 @@ class Driver final : public controller::Edge {
     }
   }
 
+  void watch_batch_templates() {
+    if (world_.options.batch_namespace.empty()) return;
+    watch(
+        kPodTemplate,
+        [this](JsonView object) { batch_.template_changed(ObjectRef::of(kPodTemplate, object), object); },
+        [this](const ObjectRef& object) { batch_.template_changed(object, {}); },
+        {.name_space = world_.options.batch_namespace});
+  }
+
   void note_queue_change(std::uint64_t revision_before) {
     queues_changed_ = queues_changed_ || world_.queues.revision() != revision_before;
     review_soon();
@@ -220,6 +249,7 @@ class Driver final : public controller::Edge {
         review(world_, *unit);
       }
     }
+    batch_.review();
     tell_nodes(world_);
     review_is_posted_ = false;
     set_timers();
@@ -256,12 +286,14 @@ class Driver final : public controller::Edge {
   net::Loop& loop_;
   std::unique_ptr<Client> client_;
   std::unique_ptr<Webhook> webhook_;
+  std::unique_ptr<agent::StreamRelay> relay_;
   // Nothing is decided until every kind has been listed.
   std::size_t unlisted_ = 0;
+  bool review_is_posted_ = false;
   World world_;
   KubePlatform platform_{world_};
   VolcanoJobs volcano_;
-  bool review_is_posted_ = false;
+  BatchPods batch_;
   bool queues_changed_ = false;
   bool queue_report_is_due_ = false;
   net::Timer wake_timer_;
@@ -269,6 +301,16 @@ class Driver final : public controller::Edge {
   Instant next_waking_;
   net::Timer queue_timer_;
 };
+
+// A host that has joined has an agent for that.
+Result<std::unique_ptr<agent::StreamRelay>> start_relay(const os::ClusterDirectory& directory,
+                                                        const controller::Membership& hosts,
+                                                        const Options& options) {
+  if (!options.address || agent::JoinedHost::is_in(directory)) return nullptr;
+  return hosts.passing_credentials("controller", Role::Login).and_then([&](net::Credentials credentials) {
+    return agent::StreamRelay::start(directory, std::move(credentials));
+  });
+}
 
 // As the users of Kubernetes expect. Pods' selectors also split the nodes, where partitions would elsewhere.
 Policy default_policy() {
@@ -283,15 +325,26 @@ Policy default_policy() {
 
 int run(const os::ClusterDirectory& directory, const std::string& config_path, const Options& options) {
   const auto make_driver =
-      [&](net::Loop& loop, controller::DurableCluster& cluster) -> Result<std::unique_ptr<controller::Edge>> {
+      [&](net::Loop& loop, controller::DurableCluster& cluster, const controller::Membership& hosts) -> Result<std::unique_ptr<controller::Edge>> {
     auto client = Client::open(loop);
     if (!client) return fail(client.error());
     auto webhook =
         options.webhook.empty() ? Result<std::unique_ptr<Webhook>>{} : Webhook::start(loop, options);
     if (!webhook) return fail(webhook.error());
-    return std::make_unique<Driver>(loop, cluster, std::move(*client), std::move(*webhook), options);
+    auto relay = start_relay(directory, hosts, options);
+    if (!relay) return fail(relay.error());
+    return std::make_unique<Driver>(
+        loop, cluster, hosts, Connections{std::move(*client), std::move(*webhook), std::move(*relay)}, options);
   };
-  return controller::run(directory, {config_path, default_policy(), make_driver});
+  controller::Variant variant{.config_path = config_path, .defaults = default_policy(), .make_edge = make_driver};
+  // A name is that of a Service, whose address is no host's own.
+  if (options.address && options.address->is_numeric()) {
+    variant.defaults.listen = options.address->text();
+  } else if (options.address) {
+    variant.defaults.listen = os::Endpoint{"0.0.0.0", options.address->port}.text();
+    variant.address = options.address->text();
+  }
+  return controller::run(directory, variant);
 }
 
 }  // namespace gangway::kube

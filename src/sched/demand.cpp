@@ -79,6 +79,24 @@ Result<std::vector<Filter>> filters_of(const Group& group, const NodeTable& node
   return filters;
 }
 
+// Where a job that is not of pods may run: on real nodes, and in pods of the partition's template.
+std::vector<bool> nodes_for_agents(const Group& group, const NodeTable& nodes, const std::string& partition) {
+  if (nodes.platform() == nullptr) return {};
+  const auto shares_device = [](const Resources& resources) {
+    return std::ranges::any_of(resources.devices, [](const DeviceCount& device) {
+      return device.count != Quantity::of(device.count.whole());
+    });
+  };
+  const bool needs_fraction =
+      shares_device(group.per_task) || shares_device(group.per_node) || shares_device(group.total);
+  const std::vector<Host>& hosts = nodes.hosts();
+  std::vector<bool> allowed = nodes.platform()->allowed(
+      needs_fraction ? "" : nodes.platform()->filter_for_agents(partition), partition, hosts);
+  for (std::size_t place = 0; place < hosts.size(); ++place)
+    allowed[place] = allowed[place] || !hosts[place].takes_pods;
+  return allowed;
+}
+
 Result<GroupDemand> unfiltered(const Group& group, const Setting& setting, const NodeTable& nodes,
                                const std::string& partition) {
   if (!group.filter.empty()) {
@@ -101,6 +119,7 @@ Result<GroupDemand> unfiltered(const Group& group, const Setting& setting, const
   GroupDemand demand{Ask{group, setting.default_memory_per_cpu, setting.tenant}, std::move(*required),
                      setting.max_nodes};
   demand.excluded = std::move(*excluded);
+  demand.allowed_nodes = nodes_for_agents(group, nodes, partition);
   return demand;
 }
 
@@ -111,8 +130,7 @@ GroupDemand filtered(GroupDemand demand, const Filter& filter, const Setting& se
     const NodeKind& kind = nodes.kinds()[place];
     const auto passes_filter = [&](NodeId node) -> bool { return demand.allowed_nodes[number(node)]; };
     const bool is_allowed =
-        (demand.ask.group->filter.empty() ? !kind.takes_pods
-                                          : std::ranges::any_of(kind.nodes, passes_filter)) &&
+        (demand.allowed_nodes.empty() || std::ranges::any_of(kind.nodes, passes_filter)) &&
         contains(kind.partitions, setting.partition) &&
         (setting.reservation == kNone || contains(kind.reservations, setting.reservation)) &&
         filter.constraint.allows(kind.traits.labels) && filter.preference.allows(kind.traits.labels);

@@ -24,7 +24,7 @@ struct GroupDemand : GroupAsk {
   std::vector<std::uint32_t> kinds;
   // Sorted.
   std::vector<NodeId> excluded;
-  // For pods: by node, whether their filter allows it.
+  // With Kubernetes: by node, whether the filter of its pods allows it.
   std::vector<bool> allowed_nodes;
   // If its nodes were all of the roomiest kind.
   std::uint32_t fewest_nodes = 1;

@@ -169,9 +169,10 @@ class Verdicts {
     const Policy& policy = *state_.policy;
     if (contains(group_.excluded, node)) {
       add(node, "excluded", "the job excludes them");
-    } else if (!group_.allows(node, entry.kind) && (trial_ || entry.takes_pods)) {
+    } else if (!group_.allowed_nodes.empty() && !group_.allowed_nodes[number(node)]) {
       add(node, "constraint",
-          trial_ ? "its selector, affinity, tolerations or volumes rule them out" : "they run only pods");
+          trial_ ? "its selector, affinity, tolerations or volumes rule them out"
+                 : "they run only pods, and no PodTemplate of its partition allows them");
     } else if (!group_.allows(node, entry.kind)) {
       const Group& asked = *group_.ask.group;
       add(node, "constraint",

@@ -41,7 +41,9 @@ class Platform {
   // Whether other pods' places matter to it, so that no refusal can be remembered.
   [[nodiscard]] virtual bool minds_neighbours(const std::string& filter) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Trial> trial() const = 0;
-  // Where both are JobKind::Pods.
+  // The filter of the pods in which that partition runs jobs of other kinds; empty if it runs none so.
+  [[nodiscard]] virtual std::string filter_for_agents(const std::string& partition) const = 0;
+  // Where either is JobKind::Pods.
   [[nodiscard]] virtual Grounds grounds(const Job& by, const Job& victim) const = 0;
   // For Holds::by_platform, in whole sentences.
   [[nodiscard]] virtual std::string why_held(JobId job) const = 0;

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "sched/job_pods.h"
 #include "sched/platform.h"
 
 namespace gangway::sched {
@@ -74,8 +75,11 @@ std::optional<Rival> as_rival(Situation& state, const Candidate& candidate, cons
   Rival rival{&holding, Cause::Level, holding.payer->when_preempted};
   if (rival.action == WhenPreempted::Never) return std::nullopt;
   const bool are_pods = job.kind == JobKind::Pods && candidate.job->kind == JobKind::Pods;
-  const Grounds grounds = are_pods ? state.nodes.platform()->grounds(*candidate.job, job)
-                                   : Grounds{true, holding.payer->level <= candidate.payer->level};
+  Grounds grounds{true, holding.payer->level <= candidate.payer->level};
+  if (job.kind == JobKind::Pods || candidate.job->kind == JobKind::Pods) {
+    const Grounds allowed = state.nodes.platform()->grounds(*candidate.job, job);
+    grounds = are_pods ? allowed : Grounds{allowed.by_level, allowed.by_guarantee && grounds.by_guarantee};
+  }
   const bool is_spared =
       grounds.only_if_borrowed && keeps_to_guarantee(*holding.payer->ledgers.account, candidate, false);
   rival.only_if_borrowed = grounds.only_if_borrowed;
@@ -91,9 +95,10 @@ std::optional<Rival> as_rival(Situation& state, const Candidate& candidate, cons
     state.next_pass_at = std::min(state.next_pass_at, after(state.now, rules.protected_for - ran));
     return std::nullopt;
   }
-  // A suspended job still counts against its account, so suspending it gives no guarantee back.
+  // A suspended job still counts against its account, so suspending it gives no guarantee back. Nor does a
+  // kubelet lend a pod's CPUs.
   if (rival.action == WhenPreempted::Suspend &&
-      (rival.cause == Cause::Guarantee || job.kind == JobKind::Pods))
+      (rival.cause == Cause::Guarantee || job.kind == JobKind::Pods || runs_in_pods(job)))
     rival.action = WhenPreempted::Requeue;
   if (rival.action == WhenPreempted::Requeue && !job.rules->may_requeue.value_or(false))
     rival.action = WhenPreempted::Cancel;

@@ -49,8 +49,8 @@ Holding& take_slots(Situation& state, const Job& job, Payer& payer) {
   for (std::uint32_t index = 0; index < slots.size(); ++index) {
     if (slots[index].released) continue;
     const NodeId likely = index < state.last_nodes.size() ? state.last_nodes[index] : NodeId{kNone};
-    const bool is_right = !state.nodes.is_pool(likely) && state.nodes.name(likely) == slots[index].node;
-    if (const auto node = is_right ? likely : state.nodes.find(slots[index].node))
+    const bool is_right = !state.nodes.is_pool(likely) && state.nodes.name(likely) == slots[index].machine();
+    if (const auto node = is_right ? likely : state.nodes.find(slots[index].machine()))
       holding.parts.push_back(
           {*node, index, kNone, Grant::of(slots[index], *state.nodes[*node].free.hardware, tenant)});
   }

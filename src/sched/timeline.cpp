@@ -5,6 +5,14 @@
 #include "base/text.h"
 
 namespace gangway::sched {
+namespace {
+
+// A pod numbers its own CPUs and devices.
+bool holds_numbers(const Holding& holding, const Holding::Part& part) {
+  return part.slot != kNone && holding.job->run->slots[part.slot].host.empty();
+}
+
+}  // namespace
 
 Timeline::Timeline(NodeTable& nodes, Instant now)
     : nodes_{&nodes}, tenancies_(nodes.size(), {.last_busy = now}) {}
@@ -16,7 +24,7 @@ Holding* Timeline::find(JobId job) {
 
 void Timeline::take_numbers(const Holding& holding, const Holding::Part& part) {
   Tenancy& tenancy = tenancies_[number(part.node)];
-  if (part.slot != kNone &&
+  if (holds_numbers(holding, part) &&
       tenancy.numbering.take(holding.job->run->slots[part.slot], *(*nodes_)[part.node].free.hardware)) {
     tenancy.shares_numbers = true;
   }
@@ -77,7 +85,7 @@ void Timeline::release(Holding& holding, Holding::Part& part, Instant now) {
 
   if (tenancy.occupants.empty()) {
     tenancy.numbering.clear();
-  } else if (part.slot != kNone) {
+  } else if (holds_numbers(holding, part)) {
     tenancy.numbering.give_back(holding.job->run->slots[part.slot], *(*nodes_)[part.node].free.hardware);
   }
   if (std::exchange(tenancy.shares_numbers, false)) {

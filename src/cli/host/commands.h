@@ -13,6 +13,8 @@ int init_main(int argc, char** argv);
 int join_main(int argc, char** argv);
 int doctor_main(int argc, char** argv);
 int kube_main(int argc, char** argv);
+// The agent in a pod that was made for a job.
+int pod_main(int argc, char** argv);
 // What `gangway up` does on a host that has joined.
 int start_host_main(int argc, char** argv);
 

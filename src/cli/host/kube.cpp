@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -9,6 +10,8 @@
 #include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
 #include "kube/run.h"
+#include "net/certificates.h"
+#include "os/clock.h"
 #include "os/files.h"
 #include "os/paths.h"
 
@@ -83,6 +86,17 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
        s.options.webhook_certificates = value;
        return Result<>{};
      }},
+    {{"batch-namespace", 0, "NAME", "run sbatch's and srun's jobs in pods, from the PodTemplates there"},
+     [](Settings& s, Value value) {
+       s.options.batch_namespace = value;
+       return Result<>{};
+     }},
+    {{"address", 0, "HOST[:PORT]", "where those pods, and hosts that join, reach it (port 7420)"},
+     [](Settings& s, Value value) {
+       return os::Endpoint::parse(value, os::kControllerPort).map([&](os::Endpoint at) {
+         s.options.address = std::move(at);
+       });
+     }},
     {{"help", 'h', "", "show this"}, set_flag<Settings, &Settings::wants_help>},
 });
 
@@ -102,7 +116,13 @@ int kube_main(int argc, char** argv) {
                   "see gangway kube --help");
     if (settings.options.webhook.empty() != settings.options.webhook_certificates.empty())
       return fail(Fault::Invalid, "--webhook and --webhook-certificates go together", "give both or neither");
-    return prepare_directory(directory);
+    if (!settings.options.batch_namespace.empty() && !settings.options.address)
+      return fail(Fault::Invalid, "the pods of --batch-namespace must be told where this process is",
+                  "add --address");
+    return prepare_directory(directory).and_then([&]() -> Result<> {
+      if (!settings.options.address || ::access(directory.authority().c_str(), F_OK) == 0) return {};
+      return os::replace_file(directory.authority(), net::Authority::create("gangway", os::now()), 0600);
+    });
   });
   return prepared ? kube::run(directory, settings.config, settings.options)
                   : exit_status("gangway kube", prepared);

@@ -19,6 +19,7 @@ struct Kind {
 };
 
 inline constexpr Kind kPod{"", {"v1"}, "Pod", "pods"};
+inline constexpr Kind kPodTemplate{"", {"v1"}, "PodTemplate", "podtemplates"};
 inline constexpr Kind kNode{"", {"v1"}, "Node", "nodes"};
 inline constexpr Kind kNamespace{"", {"v1"}, "Namespace", "namespaces"};
 inline constexpr Kind kEvent{"", {"v1"}, "Event", "events"};

@@ -152,6 +152,10 @@ std::string core_name(std::string_view resource) {
   return device.model.empty() ? device.kind : device.kind + ':' + device.model;
 }
 
+std::string resource_named(const DeviceCount& device) {
+  return device.kind == kGpu ? device.model + std::string{kGpuSuffix} : device.kind;
+}
+
 Amount to_amount(std::string_view resource, std::int64_t count) {
   const bool is_device = resource != kCpu && resource != kMemory;
   return {core_name(resource),

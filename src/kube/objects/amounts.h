@@ -31,6 +31,8 @@ void add_to(Needs& total, const Needs& more, std::int64_t times = 1);
 
 // "cpus", "memory", "gpu:nvidia" for nvidia.com/gpu, and otherwise the same.
 std::string core_name(std::string_view resource);
+// Kubernetes' name for it.
+std::string resource_named(const DeviceCount& device);
 Amount to_amount(std::string_view resource, std::int64_t count);
 // The reverse, for a count as the core keeps it.
 std::int64_t from_amount(std::string_view resource, std::int64_t count);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "kube/batch/agent_pod.h"
 #include "kube/scheduling/room.h"
 
 namespace gangway::kube {
@@ -73,7 +74,9 @@ TemplateFinder template_finder(const World& world) {
 void claim(World& world, Pod& pod) {
   const PodFacts& facts = pod.facts;
   const bool was_steered = facts.spec.annotations.contains(kNodeAnnotation);
-  if (pod.unit != nullptr || !(world.binds(facts.spec) || was_steered || !facts.own_gates.empty()) ||
+  const bool is_agent =
+      facts.object.name_space == world.options.batch_namespace && facts.spec.labels.contains(kBatchJobLabel);
+  if (pod.unit != nullptr || is_agent || !(world.binds(facts.spec) || was_steered || !facts.own_gates.empty()) ||
       !world.serves(facts.object.name_space))
     return;
   if (was_steered && !world.binds(facts.spec) && facts.own_gates.empty()) {

@@ -26,12 +26,19 @@ bool budgets_allow(const World& world, const Unit& unit) {
 sched::Grounds KubePlatform::grounds(const Job& by, const Job& victim) const {
   const auto winner = world_.by_job.find(by.id);
   const auto loser = world_.by_job.find(victim.id);
-  if (winner == world_.by_job.end() || loser == world_.by_job.end() || winner->second->never_preempts ||
-      winner->second->parent == loser->second || !budgets_allow(world_, *loser->second))
+  if (by.kind == JobKind::Pods && (winner == world_.by_job.end() || winner->second->never_preempts)) return {};
+  if (victim.kind == JobKind::Pods && (loser == world_.by_job.end() || !budgets_allow(world_, *loser->second)))
     return {};
+  if (by.kind != victim.kind) return {true, true};
+  if (winner->second->parent == loser->second) return {};
   const Displacing allowed = world_.queues.displacing({by.terms->account, winner->second->priority},
                                                       {victim.terms->account, loser->second->priority});
   return {allowed.by_priority, allowed.by_guarantee, allowed.only_if_borrowed};
+}
+
+std::string KubePlatform::filter_for_agents(const std::string& partition) const {
+  const auto found = world_.agent_filters.find(partition);
+  return found == world_.agent_filters.end() ? "" : *found->second;
 }
 
 std::string KubePlatform::why_held(JobId job) const {

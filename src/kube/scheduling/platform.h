@@ -22,6 +22,7 @@ class KubePlatform final : public sched::Platform {
     return world_.filters.minds_neighbours(filter);
   }
   [[nodiscard]] std::unique_ptr<sched::Trial> trial() const override { return world_.filters.trial(); }
+  [[nodiscard]] std::string filter_for_agents(const std::string& partition) const override;
   [[nodiscard]] sched::Grounds grounds(const Job& by, const Job& victim) const override;
   [[nodiscard]] std::string why_held(JobId job) const override;
   void started(const Job& job) override;

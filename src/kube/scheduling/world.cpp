@@ -10,7 +10,7 @@ namespace {
 void add_load(World& world, const Pod& pod, std::int64_t sign) {
   if (!pod.holds_room() || pod.is_seated) return;
   Needs& load = world.loads[pod.place()];
-  add_to(load, pod.facts.spec.needs, sign);
+  add_to(load, pod.has_agent_slots ? Needs{{std::string{kPodCount}, 1}} : pod.facts.spec.needs, sign);
   if (load.empty()) world.loads.erase(pod.place());
   world.changed_loads.insert(pod.place());
   world.review_soon();

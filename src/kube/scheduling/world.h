@@ -38,6 +38,8 @@ struct Pod {
   std::string chosen;
   // Its room is among its job's slots. Otherwise it is load.
   bool is_seated = false;
+  // It was made for a batch job, whose slots have all that it takes but its place among the node's pods.
+  bool has_agent_slots = false;
   // It is one of those without which its gang would not have started.
   bool is_founder = false;
   bool was_ready = false;
@@ -204,6 +206,8 @@ struct World {
   // Keys of those to look at again when a claim, a volume or a priority class changes or something succeeds.
   std::set<std::string> onlookers;
   std::set<Turn> strict_lines;
+  // By partition: the filter of its PodTemplate.
+  std::map<std::string, Filter> agent_filters;
 
   std::unordered_map<std::string, Needs> loads;
   // The core has yet to hear of these.
