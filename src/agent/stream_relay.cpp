@@ -10,7 +10,9 @@ namespace {
 class RunningRelay final : public StreamRelay {
  public:
   RunningRelay(const os::ClusterDirectory& directory, JoinedHost host)
-      : host_{std::move(host)}, uplink_{loop_, directory, {}, &host_, {}}, relay_{loop_, directory, host_, uplink_} {}
+      : host_{std::move(host)},
+        uplink_{loop_, directory, {}, &host_, {}},
+        relay_{loop_, directory, host_, uplink_} {}
   ~RunningRelay() override {
     loop_.post([this] { loop_.stop(); });
   }

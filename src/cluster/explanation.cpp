@@ -68,7 +68,8 @@ std::string about_started(const Job& job, Instant now) {
   if (runs_in_pods(job) && job.state == State::Completing)
     return fmt::format("It is ending, and keeps its room until the pods {} are gone.", nodes);
   if (runs_in_pods(job) && job.run->is_preparing)
-    return fmt::format("It has its room, and starts when the pods {} have; `kubectl describe` shows them.", nodes);
+    return fmt::format("It has its room, and starts when the pods {} have; `kubectl describe` shows them.",
+                       nodes);
   if (job.run->is_preparing && job.state != State::Suspended) {
     return fmt::format("It has {}, and {} until the health check and the site's prolog there have ended.",
                        nodes, job.state == State::Completing ? "keeps them" : "does not start");
@@ -166,7 +167,8 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
           terms_with(job, DependencyStatus::Failed));
     case WaitReason::HeldByUser:
       if (const auto failed = state.pod_failures.find(submission_id(job)); failed != state.pod_failures.end())
-        return fmt::format("Its pods do not start, so it is held until its owner releases it: {}.", failed->second);
+        return fmt::format("Its pods do not start, so it is held until its owner releases it: {}.",
+                           failed->second);
       if (const auto failed = state.prolog_failures.find(submission_id(job));
           failed != state.prolog_failures.end()) {
         return fmt::format(

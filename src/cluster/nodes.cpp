@@ -31,8 +31,7 @@ void set_lost_at(ClusterState& state, NodeRecord& node, Instant when) {
 }
 
 void fail_jobs(ClusterState& state, const NodeRecord& node, const std::string& detail) {
-  for (const JobId id : jobs_of(state, node))
-    fail_with_node(state, *state.jobs.find(id), detail);
+  for (const JobId id : jobs_of(state, node)) fail_with_node(state, *state.jobs.find(id), detail);
 }
 
 Result<> check_spec(const NodeSpec& spec) {
@@ -212,9 +211,11 @@ void restore_node(ClusterState& state, Node node) {
   if (record.node.roll.phase == Roll::Phase::Working)
     record.roll_due = after(state.now, state.policy.execution.roll.timeout);
   state.next_roll_turn = std::min(state.next_roll_turn, record.roll_due);
-  // Silence counts only while the controller listens. How long a pod may take to start is for its driver to say.
+  // Silence counts only while the controller listens. How long a pod may take to start is for its driver to
+  // say.
   const bool is_starting = record.is_pod() && record.node.spool_id.empty();
-  if (!record.node.lost && !is_starting) set_lost_at(state, record, after(state.now, state.policy.node_timeout));
+  if (!record.node.lost && !is_starting)
+    set_lost_at(state, record, after(state.now, state.policy.node_timeout));
 }
 
 Result<> node_reported(ClusterState& state, const NodeReport& report) {

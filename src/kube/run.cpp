@@ -325,7 +325,8 @@ Policy default_policy() {
 
 int run(const os::ClusterDirectory& directory, const std::string& config_path, const Options& options) {
   const auto make_driver =
-      [&](net::Loop& loop, controller::DurableCluster& cluster, const controller::Membership& hosts) -> Result<std::unique_ptr<controller::Edge>> {
+      [&](net::Loop& loop, controller::DurableCluster& cluster,
+          const controller::Membership& hosts) -> Result<std::unique_ptr<controller::Edge>> {
     auto client = Client::open(loop);
     if (!client) return fail(client.error());
     auto webhook =
@@ -333,10 +334,12 @@ int run(const os::ClusterDirectory& directory, const std::string& config_path, c
     if (!webhook) return fail(webhook.error());
     auto relay = start_relay(directory, hosts, options);
     if (!relay) return fail(relay.error());
-    return std::make_unique<Driver>(
-        loop, cluster, hosts, Connections{std::move(*client), std::move(*webhook), std::move(*relay)}, options);
+    return std::make_unique<Driver>(loop, cluster, hosts,
+                                    Connections{std::move(*client), std::move(*webhook), std::move(*relay)},
+                                    options);
   };
-  controller::Variant variant{.config_path = config_path, .defaults = default_policy(), .make_edge = make_driver};
+  controller::Variant variant{
+      .config_path = config_path, .defaults = default_policy(), .make_edge = make_driver};
   // A name is that of a Service, whose address is no host's own.
   if (options.address && options.address->is_numeric()) {
     variant.defaults.listen = options.address->text();

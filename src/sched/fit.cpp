@@ -120,7 +120,8 @@ std::int64_t memory_for(const Ask& ask, std::int64_t node_memory, std::uint32_t 
 }
 
 void widen_to_whole_node(Grant& grant, const Ask& ask, const Room& room, std::uint32_t tasks) {
-  grant.cpus = room.hardware->cpus;
+  // Less than all only beside load.
+  grant.cpus = std::max(grant.cpus, room.cpus - (room.cpus % Quantity::of(1).thousandths));
   grant.whole = room.whole;
   grant.fraction = {};
   grant.memory = std::min(

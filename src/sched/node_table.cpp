@@ -112,7 +112,7 @@ Room NodeTable::empty_room(NodeId node) const {
 }
 
 Grant NodeTable::load_of(NodeId node) const {
-  return Grant::of({.resources = hosts_[number(node)].load}, *(*this)[node].free.hardware, {});
+  return Grant::of({.resources = hosts_[number(node)].load}, *(*this)[node].free.hardware, {.is_load = true});
 }
 
 Room NodeTable::idle_room(NodeId node) const {

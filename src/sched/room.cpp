@@ -92,6 +92,7 @@ void Room::shift(const Grant& grant, std::int32_t sign) {
   memory += sign * grant.memory;
   for (std::size_t model = 0; model < kMaxDeviceModels; ++model) whole[model] += sign * grant.whole[model];
   if (grant.fraction.thousandths > 0) shift_fraction(grant.fraction, sign);
+  if (grant.tenant.is_load) return;
   // Unsigned arithmetic wraps, so subtracting minus one adds one.
   const auto step = static_cast<std::uint64_t>(std::int64_t{sign});
   const std::uint64_t user = grant.tenant.user;

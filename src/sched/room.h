@@ -35,6 +35,8 @@ struct Tenant {
   std::uint32_t user = 0;
   // Other users' jobs may not share its nodes.
   bool keeps_others_out = false;
+  // Other schedulers' pods, some of which are on every node, so that no job could have one alone.
+  bool is_load = false;
 };
 
 // A part of one device.

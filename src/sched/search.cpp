@@ -243,7 +243,8 @@ bool Search::gather_tightest(const GroupDemand& group, std::span<const std::uint
     if (kind.hardware.has_gpus && !wants_gpus && found_without_gpus >= wanted) continue;
     if (kind.open.empty() || !outlook.may_use(kind)) continue;
     Floor floor = floor_of(group.ask, share, kind.least_memory);
-    if (group.ask.group->sharing == Sharing::Exclusive) floor.cpus = std::max(floor.cpus, kind.hardware.cpus);
+    if (group.ask.group->sharing == Sharing::Exclusive && !kind.takes_pods)
+      floor.cpus = std::max(floor.cpus, kind.hardware.cpus);
     const bool packs_gpus = wanted == 1 && kind.hardware.has_gpus;
     const std::size_t enough = found + (packs_gpus ? kGpuContenders : wanted);
     kind.tightest_first(floor, packs_gpus ? 2 : kNone, [&](const Opening& opening) {
@@ -274,7 +275,7 @@ bool Search::gather_roomiest(const Way& way, std::int32_t least_priority, const 
         continue;
       }
       Floor floor = floor_of(group.ask, group.extent.least, kind.least_memory);
-      if (group.ask.group->sharing == Sharing::Exclusive)
+      if (group.ask.group->sharing == Sharing::Exclusive && !kind.takes_pods)
         floor.cpus = std::max(floor.cpus, kind.hardware.cpus);
       Tally tally{way, group};
       is_complete &= kind.roomiest_first(floor, [&](const Opening& opening) {

@@ -22,6 +22,17 @@ store:
   # The group that the volume is handed to. It is left out on OpenShift, which picks one.
   fsGroup: 65532
 
+# sbatch and srun, in pods.
+batch:
+  enabled: false
+  # The chart makes it. Empty is the release's namespace with -batch after it.
+  namespace: ""
+  clusterDomain: cluster.local
+  # For each partition, what its pods have beyond the defaults: the fields of a pod's spec, with `container` for
+  # the job's own. Its image is Gangway's unless it says otherwise, and must have Gangway installed.
+  partitions:
+    batch: {}
+
 rbac:
   # To run Volcano's Job it must create pods, and create and read Secrets, in every namespace.
   volcanoJobs: true

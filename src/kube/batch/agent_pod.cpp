@@ -54,15 +54,17 @@ Json agent_container(JsonView given, const Job& job, const std::string& name, co
   Json container = given;
   if (given["command"].items().empty()) container.set({"command"}, Json::list({"gangwayd"}));
   // Any port, since pods on the host's network share its ports.
-  container.set({"args"}, Json::list({"pod", fmt::format("{}/node", kAgentDirectory), "controller=" + controller,
-                                      "port=0", fmt::format("cpus={}", held.cpus.whole()),
-                                      fmt::format("gpus={}", held.devices_of(kGpu).whole())}));
+  container.set({"args"},
+                Json::list({"pod", fmt::format("{}/node", kAgentDirectory), "controller=" + controller,
+                            "port=0", fmt::format("cpus={}", held.cpus.whole()),
+                            fmt::format("gpus={}", held.devices_of(kGpu).whole())}));
   container.set({"resources"}, resources_for(held));
   container.set({"securityContext", "runAsUser"}, job.user->uid.value());
   container.set({"securityContext", "runAsGroup"}, job.user->gid.value());
   container.set({"terminationMessagePolicy"}, "FallbackToLogsOnError");
   container.append({"volumeMounts"}, Json::object({{"name", kVolumeName}, {"mountPath", kAgentDirectory}}));
-  const Json from_secret = Json::object({{"secretKeyRef", Json::object({{"name", name}, {"key", kSecretKey}})}});
+  const Json from_secret =
+      Json::object({{"secretKeyRef", Json::object({{"name", name}, {"key", kSecretKey}})}});
   container.append({"env"}, Json::object({{"name", kCredentialsVariable}, {"valueFrom", from_secret}}));
   return container;
 }
@@ -86,11 +88,12 @@ std::string fault_in_template(JsonView pod) {
   return {};
 }
 
-Json agent_pod(JsonView pod_template, const Job& job, const std::string& name, const std::string& controller) {
+Json agent_pod(JsonView pod_template, const Job& job, const std::string& name,
+               const std::string& controller) {
   std::vector<Slot> slots = job.run->slots;
   std::erase_if(slots, [&](const Slot& slot) { return slot.node != name; });
-  Json pod = with_first_container(
-      pod_template, agent_container(first_container(pod_template), job, name, total_resources(slots), controller));
+  Json pod = with_first_container(pod_template, agent_container(first_container(pod_template), job, name,
+                                                                total_resources(slots), controller));
   pod.set({"apiVersion"}, "v1");
   pod.set({"kind"}, "Pod");
   pod.set({"metadata", "name"}, name);

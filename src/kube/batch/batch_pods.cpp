@@ -30,7 +30,8 @@ std::optional<PodEnd> end_of(JsonView pod) {
   const std::string_view own = pod["spec"]["containers"].items().front()["name"].text();
   for (const JsonView container : status["containerStatuses"].items()) {
     if (container["name"].text() != own) continue;
-    if (const JsonView waiting = container.at("state.waiting"); contains(kHopelessWaits, waiting["reason"].text()))
+    if (const JsonView waiting = container.at("state.waiting");
+        contains(kHopelessWaits, waiting["reason"].text()))
       return PodEnd{with_words("cannot start", waiting)};
     // An eviction, which the pod's own status tells of, is the cause of its container's end.
     if (const JsonView ended = container.at("state.terminated"); ended && !status["reason"]) {
@@ -100,8 +101,7 @@ void BatchPods::job_changed(const Job& job) {
 
 void BatchPods::extend(Policy& policy) const {
   for (const auto& [name, one] : templates_) {
-    if (find_named(policy.partitions, name) == nullptr)
-      policy.partitions.push_back({.name = name, .owner = Owner::Kubernetes});
+    if (find_named(policy.partitions, name) == nullptr) policy.partitions.push_back({.name = name});
   }
 }
 
@@ -162,7 +162,8 @@ std::optional<PodEnd> BatchPods::tend(const std::string& name, Place& place, con
   if (!place.left_at && !node.spool_id.empty()) return std::nullopt;
   const Instant deadline = place.left_at ? *place.left_at + kTimeToLeave : job.run->start + kTimeToStart;
   if (world_.now >= deadline)
-    return PodEnd{place.left_at ? "was deleted" : "had no agent that reported within " + spoken(kTimeToStart)};
+    return PodEnd{place.left_at ? "was deleted"
+                                : "had no agent that reported within " + spoken(kTimeToStart)};
   wake_at(deadline);
   return std::nullopt;
 }
@@ -177,18 +178,21 @@ void BatchPods::make(const std::string& name, const Job& job) {
     return touch(name);
   }
   place.making = Place::Making::UnderWay;
-  Call secret{Verb::Create, ref(kSecret, name), {},
+  Call secret{Verb::Create,
+              ref(kSecret, name),
+              {},
               agent_secret(job, name, credentials->key + credentials->certificate + credentials->authority)};
-  Call pod{Verb::Create, ref(kPod, name), {}, agent_pod(found->second.pod.view(), job, name, hosts_.address())};
+  Call pod{
+      Verb::Create, ref(kPod, name), {}, agent_pod(found->second.pod.view(), job, name, hosts_.address())};
   const auto make_pod = [this, name, pod = std::move(pod)](const Reply& reply) {
     if (!reply.ok() && reply.status != kConflict) return note_answer(name, reply);
     world_.client.send(pod, Urgency::Binding, [this, name](const Reply& made) { note_answer(name, made); });
   };
   // One that is there may be of another authority.
   world_.cluster.hold(controller::Hold::Prompt, [this, secret = std::move(secret), make_pod] {
-    world_.client.send({Verb::Delete, secret.object}, Urgency::Binding, [this, secret, make_pod](const Reply&) {
-      world_.client.send(secret, Urgency::Binding, make_pod);
-    });
+    world_.client.send(
+        {Verb::Delete, secret.object}, Urgency::Binding,
+        [this, secret, make_pod](const Reply&) { world_.client.send(secret, Urgency::Binding, make_pod); });
   });
 }
 

@@ -76,7 +76,8 @@ void claim(World& world, Pod& pod) {
   const bool was_steered = facts.spec.annotations.contains(kNodeAnnotation);
   const bool is_agent =
       facts.object.name_space == world.options.batch_namespace && facts.spec.labels.contains(kBatchJobLabel);
-  if (pod.unit != nullptr || is_agent || !(world.binds(facts.spec) || was_steered || !facts.own_gates.empty()) ||
+  if (pod.unit != nullptr || is_agent ||
+      !(world.binds(facts.spec) || was_steered || !facts.own_gates.empty()) ||
       !world.serves(facts.object.name_space))
     return;
   if (was_steered && !world.binds(facts.spec) && facts.own_gates.empty()) {

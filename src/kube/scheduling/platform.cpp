@@ -26,8 +26,10 @@ bool budgets_allow(const World& world, const Unit& unit) {
 sched::Grounds KubePlatform::grounds(const Job& by, const Job& victim) const {
   const auto winner = world_.by_job.find(by.id);
   const auto loser = world_.by_job.find(victim.id);
-  if (by.kind == JobKind::Pods && (winner == world_.by_job.end() || winner->second->never_preempts)) return {};
-  if (victim.kind == JobKind::Pods && (loser == world_.by_job.end() || !budgets_allow(world_, *loser->second)))
+  if (by.kind == JobKind::Pods && (winner == world_.by_job.end() || winner->second->never_preempts))
+    return {};
+  if (victim.kind == JobKind::Pods &&
+      (loser == world_.by_job.end() || !budgets_allow(world_, *loser->second)))
     return {};
   if (by.kind != victim.kind) return {true, true};
   if (winner->second->parent == loser->second) return {};

@@ -8,6 +8,10 @@ namespace: {{ .Release.Namespace }}
 labels: {{ include "gangway.labels" . }}
 {{- end }}
 
+{{- define "gangway.batchNamespace" -}}
+{{ .Values.batch.namespace | default (printf "%s-batch" .Release.Namespace) }}
+{{- end }}
+
 {{- define "gangway.probe" -}}
 {{- if .Values.webhook.enabled -}}
 httpGet: {scheme: HTTPS, port: webhook, path: /healthz}

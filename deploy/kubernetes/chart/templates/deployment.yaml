@@ -70,6 +70,10 @@ spec:
             {{- with $pairs }}
             - --namespaces={{ join "," . }}
             {{- end }}
+            {{- if .Values.batch.enabled }}
+            - --batch-namespace={{ include "gangway.batchNamespace" . }}
+            - --address={{ .Release.Name }}-controller.{{ .Release.Namespace }}.svc
+            {{- end }}
             {{- if .Values.webhook.enabled }}
             - --webhook=[$(POD_IP)]:{{ .Values.webhook.port }}
             - --webhook-certificates=/etc/gangway-webhook
