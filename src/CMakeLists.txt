@@ -5,11 +5,13 @@ set(layers
     "sched"
     "cluster"
     "os wire dialect/slurm"
+    "dialect/pbs"
     "net store config client"
     "controller agent keeper pmi container sim"
     "kube cli/common"
     "cli/native cli/slurm cli/simulate"
-    "cli/host"
+    "cli/pbs"
+    "cli/compatibility cli/host"
     "apps")
 foreach(layer IN LISTS layers)
   separate_arguments(layer)

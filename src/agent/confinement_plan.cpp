@@ -6,8 +6,10 @@
 
 #include "agent/device_plan.h"
 #include "agent/node_layout.h"
+#include "agent/pbs_plan.h"
 #include "base/text.h"
 #include "dialect/slurm/gpu_binding.h"
+#include "model/slot_sum.h"
 
 namespace gangway::agent {
 namespace {
@@ -49,6 +51,14 @@ Threads threads_of(const Slot& slot, const NodeLayout& layout) {
 }
 
 void plan_memory_notices(wire::KeeperLaunch& launch, const Placement& place, Bytes limit) {
+  if (is_from_pbs(place.order)) {
+    launch.out_of_memory_notice = fmt::format("{}job killed: mem {}mb exceeded limit {}mb\n",
+                                              launch.error_prefix, wire::kPeakBlank, limit.mib());
+    launch.full_node_notice =
+        fmt::format("{}job killed: node {} ran out of memory, while the job's peak was {}mb\n",
+                    launch.error_prefix, place.site.node, wire::kPeakBlank);
+    return;
+  }
   const StepKey& key = place.order.step.key;
   const std::string opening = fmt::format(
       "{0}Detected {1} oom-kill event(s) in StepId={2}.{3}. Some of your processes may have been killed by "
@@ -79,8 +89,9 @@ void plan_enclosure(wire::KeeperLaunch& launch, const Placement& place) {
   const Job& job = place.order.job;
   const Confinement& wanted = place.wanted;
   wire::EnclosureOrder& enclosure = launch.enclosure.emplace();
-  enclosure.ends_with_steps = job.kind == JobKind::SingleStep ||
-                              (job.kind == JobKind::Batch && &place.of_job == &job.run->slots.front());
+  enclosure.ends_with_steps =
+      job.kind == JobKind::SingleStep ||
+      (job.kind == JobKind::Batch && place.of_job.node == job.run->slots.front().node);
   if (const auto suffix = wanted.private_tmp ? private_tmp_suffix(launch.environment) : std::nullopt) {
     enclosure.tmp_place = wanted.tmp_dir;
     enclosure.tmp_suffix = *suffix;
@@ -211,9 +222,16 @@ Result<> plan_gpus(wire::KeeperLaunch& launch, const Placement& place, const std
 
 void plan_confinement(wire::KeeperLaunch& launch, const LaunchStep& order, std::uint32_t slot,
                       const LaunchSite& site) {
-  const std::vector<Slot>& slots = order.job.run->slots;
-  const auto of_job = std::ranges::find(slots, site.node, &Slot::node);
-  if (of_job == slots.end()) return;
+  std::optional<Slot> of_job;
+  for (const Slot& one : order.job.run->slots) {
+    if (one.node != site.node) continue;
+    if (of_job) {
+      add_to_slot(*of_job, one);
+    } else {
+      of_job = one;
+    }
+  }
+  if (!of_job) return;
   const Placement place{.order = order, .slot = slot, .of_job = *of_job, .site = site};
   plan_enclosure(launch, place);
 

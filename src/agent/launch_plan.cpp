@@ -7,6 +7,7 @@
 
 #include "agent/confinement_plan.h"
 #include "agent/container_plan.h"
+#include "agent/pbs_plan.h"
 #include "agent/pmi_plan.h"
 #include "base/environment_block.h"
 #include "base/text.h"
@@ -88,7 +89,6 @@ wire::TaskStream batch_stream(const Job& job, Stream stream) {
 }
 
 void plan_script(wire::KeeperLaunch& launch, const Job& job, const std::string& script_path) {
-  launch.spooled_script = script_path;
   launch.command = job.program->arguments;
   launch.command.insert(launch.command.begin(), script_path);
   launch.tasks.push_back({.input = batch_stream(job, Stream::Input),
@@ -183,23 +183,30 @@ wire::KeeperLaunch plan_launch(const LaunchStep& order, std::string_view environ
                             .umask = program.umask,
                             .append = program.append,
                             .limits = limits_for(order),
-                            .error_prefix = std::string{kErrorPrefix}};
+                            .error_prefix = std::string{kErrorPrefix},
+                            .spooled_script = script_path};
   if (slot == 0) launch.notice = notice_for(step.key, site.node);
-  if (program.login_environment && is_batch(order)) launch.login = login_for(job.user->name, user, site);
+  if (program.login_environment && (is_batch(order) || is_from_pbs(order)))
+    launch.login = login_for(job.user->name, user, site);
   for (const slurm::SoftLimit& limit : slurm::recorded_limits(program.record))
     launch.soft_limits.push_back({limit.resource, limit.value});
 
-  Variables own;
-  own.set("GANGWAY_SOCKET", site.command_socket);
-  const slurm::Host host{.cluster = order.cluster_name, .node = site.node, .has_gpus = site.has_gpus};
   if (is_batch(order)) {
-    launch.environment = own.over(slurm::batch_environment(environment, job, host));
     plan_script(launch, job, script_path);
   } else {
-    launch.environment = own.over(slurm::step_environment(environment, job, step, slot, host));
     plan_tasks(launch, order, slot);
     launch.relay_patience = site.rules.node_timeout;
   }
+  const slurm::Host host{.cluster = order.cluster_name, .node = site.node, .has_gpus = site.has_gpus};
+  if (is_from_pbs(order)) {
+    plan_pbs(launch, order, environment, user, site);
+  } else {
+    launch.environment = is_batch(order) ? slurm::batch_environment(environment, job, host)
+                                         : slurm::step_environment(environment, job, step, slot, host);
+  }
+  Variables own;
+  own.set("GANGWAY_SOCKET", site.command_socket);
+  launch.environment = own.over(launch.environment);
   plan_task_hooks(launch, program, site.rules.execution.hooks);
   plan_confinement(launch, order, slot, site);
   plan_pmi(launch, order, slot, site);

@@ -25,7 +25,7 @@ struct LaunchSite {
   const Machine* machine = nullptr;
 };
 
-// `script_path` is for a batch step.
+// `script_path` is for a batch step, and for any other that has a node file.
 wire::KeeperLaunch plan_launch(const LaunchStep& order, std::string_view environment,
                                const std::string& script_path, const LocalUser& user, const LaunchSite& site);
 

@@ -133,9 +133,10 @@ Result<NodeSpec> Machine::describe(const NodeRules& rules) {
 std::string Machine::check_gpus() { return inner_->gpu_watch.check(); }
 
 void Machine::step_began(const LaunchStep& order) {
-  const auto slot = std::ranges::find(order.job.run->slots, inner_->options.name, &Slot::node);
-  if (slot != order.job.run->slots.end() && slot->resources.devices_of(kGpu) != Quantity{})
-    inner_->gpu_watch.add_user(order.step.key);
+  const auto has_gpus_here = [&](const Slot& slot) {
+    return slot.node == inner_->options.name && slot.resources.devices_of(kGpu) != Quantity{};
+  };
+  if (std::ranges::any_of(order.job.run->slots, has_gpus_here)) inner_->gpu_watch.add_user(order.step.key);
 }
 
 void Machine::step_ended(const StepExited& exit) { inner_->gpu_watch.remove_user(exit.key); }

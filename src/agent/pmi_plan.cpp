@@ -6,6 +6,7 @@
 #include <array>
 
 #include "agent/container_plan.h"
+#include "agent/pbs_plan.h"
 #include "base/environment_block.h"
 #include "base/text.h"
 #include "os/files.h"
@@ -72,7 +73,8 @@ void plan_pmi(wire::KeeperLaunch& launch, const LaunchStep& order, std::uint32_t
               const LaunchSite& site) {
   if (launch.environment.find("PMI") != std::string::npos)
     launch.environment = Variables{}.over(launch.environment, is_another_launchers);
-  if (order.step.key.step == kBatchStep) return;
+  // Under PBS, mpirun starts its own daemons with pbs_tmrsh.
+  if (order.step.key.step == kBatchStep || is_from_pbs(order)) return;
   const wire::pmi::Plan plan = plan_for(order, slot, site);
   if (plan.keeps_tasks_apart && plan.task_count() == 1) return;
   launch.pmi = wire::encode(plan);

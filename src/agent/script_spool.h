@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "base/result.h"
@@ -20,8 +21,10 @@ class ScriptSpool {
 
   // Starts afresh from what the keeper is running, and removes every other file.
   void adopt(const std::vector<wire::KeptStep>& running);
-  // Returns the file's path. `digest` names the text.
-  Result<std::string> hold(const wire::Credentials& user, const std::string& digest, std::string_view text);
+  // Returns the file's path. `digest` names the text. A PBS job also has a list of `nodes`.
+  Result<std::string> hold(const wire::Credentials& user, const std::string& digest, std::string_view text,
+                           const std::string& nodes);
+  static std::string node_file_beside(const std::string& path);
   void release(const std::string& path);
 
   // Removes the files that no job holds.
@@ -33,17 +36,18 @@ class ScriptSpool {
     std::string path;
     // The file's change time, by which a job's edit to its own script shows.
     timespec changed{};
+    timespec nodes_changed{};
   };
 
-  Result<Written> write(const wire::Credentials& user, std::string_view text);
+  Result<Written> write(const wire::Credentials& user, std::string_view text, const std::string& nodes);
 
   std::string directory_;
   std::uint64_t next_number_;
   // By path.
   std::map<std::string, std::size_t> holders_;
   std::size_t unheld_ = 0;
-  // By uid and digest.
-  std::map<std::pair<std::uint32_t, std::string>, Written> written_;
+  // By uid, digest and nodes.
+  std::map<std::tuple<std::uint32_t, std::string, std::string>, Written> written_;
 };
 
 }  // namespace gangway::agent

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "agent/hook_plan.h"
+#include "agent/pbs_plan.h"
 #include "base/overloaded.h"
 #include "os/clock.h"
 
@@ -165,8 +166,8 @@ void StepBook::launch_waiting() {
 void StepBook::launch(const wire::Order& order, const LocalUser& user) {
   const auto& step = std::get<LaunchStep>(order.order);
   Result<std::string> script;
-  if (step.step.key.step == kBatchStep)
-    script = scripts_.hold(user.credentials, step.job.program->script_digest, order.script);
+  if (const std::string nodes = node_file_for(step); step.step.key.step == kBatchStep || !nodes.empty())
+    script = scripts_.hold(user.credentials, step.job.program->script_digest, order.script, nodes);
   running_[step.step.key] = script.value_or("");
   wire::KeeperLaunch plan = script ? plan_launch(step, order.environment, *script, user, site_)
                                    : plan_refusal(step, script.error().text());

@@ -2,7 +2,7 @@
 
 # Static, because loading shared libraries would take longer than most commands do.
 add_executable(gangway gangway_main.cpp)
-target_link_libraries(gangway PRIVATE cli_native cli_slurm container)
+target_link_libraries(gangway PRIVATE cli_native cli_compatibility container)
 target_link_options(gangway PRIVATE -static)
 
 add_executable(gangwayd gangwayd_main.cpp)
@@ -22,7 +22,9 @@ set(home ${CMAKE_INSTALL_LIBEXECDIR}/gangway)
 install(TARGETS gangway gangwayd gangway-keeper gangway-pmi DESTINATION ${home})
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/links)
-foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr sshare sprio sstat)
+foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr sshare sprio sstat
+             qsub qstat qdel qhold qrls qalter qselect qsig qrerun qmove pbsnodes pbs_rsub pbs_rstat pbs_ralter
+             pbs_rdel pbsdsh pbs_tmrsh tracejob)
   file(CREATE_LINK gangway ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} SYMBOLIC)
   install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} DESTINATION ${home})
 endforeach()

@@ -104,7 +104,7 @@ Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec& spec) {
     if (!part) return fail(part.error());
     job.array = std::move(*part);
   }
-  if (!spec.dependencies.terms.empty()) {
+  if (!spec.dependencies.terms.empty() || spec.dependencies.awaited > 0) {
     auto dependencies = admit_dependencies(state, std::move(spec.dependencies));
     if (!dependencies) return fail(dependencies.error());
     job.dependencies = std::move(*dependencies);

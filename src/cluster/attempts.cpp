@@ -140,6 +140,14 @@ void add_step_to_totals(Job& job, const Step& step) {
   }
 }
 
+// The script runs on the first slot's node. A node's slots stay together.
+void lead_with_first_group(std::vector<Slot>& slots) {
+  const auto first = std::ranges::find(slots, 0U, &Slot::group);
+  if (first == slots.begin() || first == slots.end()) return;
+  std::rotate(slots.begin(), first,
+              std::find_if(first, slots.end(), [&](const Slot& slot) { return slot.node != first->node; }));
+}
+
 void mark_stopping(ClusterState& state, Record& record, Outcome outcome) {
   if (outcome.end == Instant{}) outcome.end = state.now;
   change_job(state, record, [&](Job& job) {
@@ -169,6 +177,7 @@ void start_job(ClusterState& state, sched::Start decision) {
   } else if (state.platform != nullptr) {
     give_pods(state, record->job, decision.slots);
   }
+  if (record->job.kind != JobKind::Pods) lead_with_first_group(decision.slots);
   for (const sched::Victim& victim : decision.to_suspend) displace(state, record->job, victim);
   change_job(state, *record, [&](Job& job) {
     advance(job, event::Started{});

@@ -21,6 +21,8 @@ struct Standing {
   bool ended = false;
   // Empty where the store no longer knows.
   std::optional<bool> succeeded;
+  // Known only of a single job that is still in memory.
+  bool never_ran = false;
 };
 
 // An array's indices by their fate, whether it is in memory or was looked up.
@@ -49,7 +51,7 @@ std::optional<ArrayFate> find_array_fate(const ClusterState& state, JobId id) {
 Standing standing_of(const Job& job) {
   if (job.state == State::Pending || (job.run->is_preparing && !has_ended(job.state))) return {};
   return {job.run.is_set() ? job.run->start : job.outcome->end, has_ended(job.state),
-          job.state == State::Completed};
+          job.state == State::Completed, !job.run.is_set() && restart_count(job) == 0};
 }
 
 Standing standing_of_task(const ClusterState& state, JobId array_id, const ArrayFate& fate,
@@ -97,7 +99,9 @@ Dependency judged(ClusterState& state, const Job& job, Dependency term) {
   if (term.due == Instant{}) {
     const IndexSet same = counterparts(state, job, term);
     const Standing standing = standing_of(state, term.target, same.empty() ? term.index : same.front());
-    if (term.kind != Kind::Started) {
+    if (standing.never_ran && job.dependencies->targets_must_run) {
+      term.status = Status::Failed;
+    } else if (term.kind != Kind::Started) {
       term.status = judge_ending(term.kind, standing);
     } else if (standing.started) {
       term.due = std::max(after(*standing.started, term.delay), Instant{Duration{1}});

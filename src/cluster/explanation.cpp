@@ -53,6 +53,9 @@ std::string terms_with(const Job& job, DependencyStatus status) {
   for (const Dependency& term : job.dependencies->terms) {
     if (term.status == status) terms.push_back(wanted_of(term));
   }
+  if (const std::uint32_t awaited = job.dependencies->awaited;
+      awaited > 0 && status == DependencyStatus::Unfulfilled)
+    terms.push_back(counted(awaited, "more job") + " to be submitted ahead of it");
   return listed(std::move(terms), job.dependencies->any_is_enough ? "or" : "and");
 }
 

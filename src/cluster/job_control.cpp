@@ -18,6 +18,13 @@ namespace {
 
 constexpr std::uint32_t kHighestSignal = 64;
 
+// The platform's hold is not for people to change.
+void switch_holds(Holds& holds, const Holds& which, bool on) {
+  for (bool Holds::* hold : {&Holds::by_user, &Holds::by_operator, &Holds::by_system}) {
+    if (which.*hold) holds.*hold = on;
+  }
+}
+
 // One action on one record, or on the indices of a range that the reference names.
 class Act {
  public:
@@ -63,18 +70,27 @@ class Act {
 
   Result<> operator()(action::Hold hold) const {
     if (has_ended(job().state)) return ended();
-    change_job(state_, named_part(), [&](Job& job) { put_on_hold(job, hold.as_user); });
+    if (hold.which && hold.which->needs_operator()) {
+      if (auto allowed = require_operator(state_, caller_, "set an operator's hold"); !allowed)
+        return allowed;
+    }
+    change_job(state_, named_part(), [&](Job& job) {
+      hold.which ? switch_holds(job.holds, *hold.which, true) : put_on_hold(job, hold.as_user);
+    });
     return {};
   }
 
-  Result<> operator()(action::Release /*release*/) const {
+  Result<> operator()(action::Release release) const {
     if (has_ended(job().state)) return ended();
-    if (job().holds.by_operator) {
+    const Holds& holds = job().holds;
+    const Holds which =
+        release.which.value_or(Holds{.by_user = true, .by_operator = true, .by_system = true});
+    if ((which.by_operator && holds.by_operator) || (which.by_system && holds.by_system)) {
       if (auto allowed = require_operator(state_, caller_, "lift an operator's hold"); !allowed)
         return allowed;
     }
-    if (job().holds.any())
-      change_job(state_, named_part(), [](Job& job) { job.holds = {.by_platform = job.holds.by_platform}; });
+    if (holds.any())
+      change_job(state_, named_part(), [&](Job& job) { switch_holds(job.holds, which, false); });
     return {};
   }
 
@@ -187,7 +203,7 @@ class Act {
       return;
     }
     job.holds.by_user = true;
-    if (as_user && is_operator(state_, caller_)) job.holds.by_operator = false;
+    if (as_user && is_operator(state_, caller_)) job.holds.by_operator = job.holds.by_system = false;
   }
 
   ClusterState& state_;

@@ -1,5 +1,7 @@
 #include "cluster/job_update.h"
 
+#include <algorithm>
+
 #include "cluster/admission.h"
 #include "cluster/attempts.h"
 #include "cluster/authority.h"
@@ -83,6 +85,12 @@ void change_priority(Job& job, bool by_operator, std::uint32_t priority) {
   }
 }
 
+Dependencies joined(Dependencies own, const Dependencies& more) {
+  own.terms.insert(own.terms.end(), more.terms.begin(), more.terms.end());
+  own.awaited -= static_cast<std::uint32_t>(std::min<std::size_t>(own.awaited, more.terms.size()));
+  return own;
+}
+
 void change_request(Request& request, const JobChanges& changes, std::optional<Duration> time_limit) {
   if (time_limit) request.time_limit = time_limit;
   if (changes.min_time) request.min_time = changes.min_time;
@@ -117,7 +125,9 @@ Result<Job> with_changes(ClusterState& state, const Caller& caller, Job job, con
     auto dependencies = admit_dependencies(state, *changes.dependencies);
     if (!dependencies) return fail(dependencies.error());
     if (auto open = check_no_cycle(state, job, *dependencies); !open) return fail(open.error());
-    job.dependencies = dependencies->terms.empty() ? Shared<Dependencies>{} : std::move(*dependencies);
+    if (changes.adds_dependencies) *dependencies = joined(*job.dependencies, *dependencies);
+    const bool has_none = dependencies->terms.empty() && dependencies->awaited == 0;
+    job.dependencies = has_none ? Shared<Dependencies>{} : std::move(*dependencies);
   }
   if (*time_limit || changes_request(changes)) {
     job.request.edit([&](Request& request) { change_request(request, changes, *time_limit); });

@@ -88,6 +88,21 @@ bool may_coordinate(const ClusterState& state, const Caller& caller, const Accou
          (parent_is_new || tree.is_coordinator(caller, tree.of_job(changed.parent)));
 }
 
+// A reserver makes, changes and removes plain reservations of their own, and nothing beside them.
+bool may_reserve(const ClusterState& state, const Caller& caller, const EditPolicy& command) {
+  const auto is_own = [&](const std::string& name) {
+    const Reservation* before = find_named(state.policy.reservations, name);
+    return before == nullptr || before->made_by == caller.user.name;
+  };
+  const auto is_plain = [&](const Reservation& one) {
+    return is_own(one.name) && !one.is_maintenance && !one.lifts_widest_job;
+  };
+  return caller.compute_node.empty() && admits(state.policy.reservers, caller) && !command.ignore_jobs &&
+         !command.allow_overlap && command.accounts.empty() && command.removed_accounts.empty() &&
+         std::ranges::all_of(command.reservations, is_plain) &&
+         std::ranges::all_of(command.removed_reservations, is_own);
+}
+
 Result<> check_rights(const ClusterState& state, const Caller& caller, const EditPolicy& command) {
   if ((!command.priority_classes.empty() || !command.removed_priority_classes.empty()) &&
       !is_administrator(state, caller)) {
@@ -96,7 +111,8 @@ Result<> check_rights(const ClusterState& state, const Caller& caller, const Edi
   }
   if (is_operator(state, caller)) return {};
   if (!command.reservations.empty() || !command.removed_reservations.empty())
-    return require_operator(state, caller, "change reservations");
+    return may_reserve(state, caller, command) ? Result<>{}
+                                               : require_operator(state, caller, "change reservations");
   const auto refuse = [](const std::string& name) {
     return fail(
         Fault::Denied,
@@ -181,6 +197,10 @@ Result<Done> edit_policy(ClusterState& state, const Caller& caller, EditPolicy c
   if (command.revision != state.additions.revision)
     return fail(Fault::Stale, "someone else has changed the accounts, classes or reservations meanwhile",
                 "try again");
+  for (Reservation& one : command.reservations) {
+    const Reservation* before = find_named(state.policy.reservations, one.name);
+    one.made_by = before != nullptr ? before->made_by : caller.user.name;
+  }
   Additions edited = state.additions;
   std::erase_if(edited.reservations, [&](const Reservation& one) {
     return !window_at(one, state.now, state.policy.zone) && !contains(command.removed_reservations, one.name);

@@ -27,6 +27,7 @@ constexpr auto kPolicyKeys = std::to_array<Key<Policy>>({
     {"cluster_name", kScalar<&Policy::cluster_name, parse_name>},
     {"operators", kWords<&Policy::operators, parse_access_list>},
     {"administrators", kWords<&Policy::administrators, parse_access_list>},
+    {"reservers", kWords<&Policy::reservers, parse_access_list>},
     {"partitions", kPart<&Policy::partitions, read_partitions>},
     {"nodes", kPart<&Policy::nodes, read_nodes>},
     {"placement_sets", [](const Setting& setting,

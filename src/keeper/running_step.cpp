@@ -222,6 +222,13 @@ void RunningStep::stop(StopCause cause, Duration longest_grace) {
 
 void RunningStep::write_notice(StopCause cause) {
   const wire::StopNotice& notice = launch_.notice;
+  if (cause == StopCause::JobTimeLimit && !notice.at_time_limit.empty()) {
+    const auto seconds =
+        static_cast<std::uint64_t>(std::chrono::round<std::chrono::seconds>(clock_.time_run()).count());
+    // It has begun the first second past its limit.
+    return tell_user(
+        filled_in(filled_in(notice.at_time_limit, wire::kRunBlank, seconds + 1), wire::kLimitBlank, seconds));
+  }
   if (notice.opening.empty() || number(cause) >= notice.closings.size()) return;
   tell_user(notice.opening + local_time() + notice.closings[number(cause)]);
 }

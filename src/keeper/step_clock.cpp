@@ -38,6 +38,7 @@ void StepClock::catch_up() {
   left_.job_time_left = less(left_.job_time_left, passed);
   left_.step_time = less(left_.step_time, passed);
   left_.warning_hold -= passed;
+  time_run_ += passed;
   as_of_ = now;
 }
 

@@ -16,6 +16,8 @@ class StepClock {
 
   void adjust(Duration job_time_left, bool suspended);
   void stop() { alarm_.cancel(); }
+  // As of its last alarm or adjustment.
+  [[nodiscard]] Duration time_run() const { return time_run_; }
 
  private:
   void catch_up();
@@ -26,6 +28,7 @@ class StepClock {
   wire::Limits left_;
   // When `left_` was true, on the monotonic clock.
   Duration as_of_;
+  Duration time_run_{};
   bool is_suspended_ = false;
   std::function<void()> on_warning_;
   std::function<void(StopCause)> on_limit_;

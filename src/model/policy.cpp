@@ -76,7 +76,7 @@ bool names_groups(const Policy& policy) {
   const auto in_account = [](const Account& account) {
     return has_group(account.coordinators) || any_of(account.members, is_group, &Member::user);
   };
-  return has_group(policy.operators) || has_group(policy.administrators) ||
+  return has_group(policy.operators) || has_group(policy.administrators) || has_group(policy.reservers) ||
          any_of(policy.accounts, in_account) || any_of(policy.partitions, has_group, &Partition::users) ||
          any_of(policy.priority_classes, has_group, &PriorityClass::users) ||
          any_of(policy.reservations, has_group, &Reservation::users);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "sched/constraint.h"
@@ -123,7 +124,7 @@ Result<GroupDemand> unfiltered(const Group& group, const Setting& setting, const
   return demand;
 }
 
-GroupDemand filtered(GroupDemand demand, const Filter& filter, const Setting& setting,
+GroupDemand filtered(GroupDemand demand, const Filter& filter, std::string_view label, const Setting& setting,
                      const NodeTable& nodes) {
   Portion best{0, 0};
   for (std::uint32_t place = 0; place < nodes.kinds().size(); ++place) {
@@ -133,6 +134,7 @@ GroupDemand filtered(GroupDemand demand, const Filter& filter, const Setting& se
         (demand.allowed_nodes.empty() || std::ranges::any_of(kind.nodes, passes_filter)) &&
         contains(kind.partitions, setting.partition) &&
         (setting.reservation == kNone || contains(kind.reservations, setting.reservation)) &&
+        (label.empty() || contains(kind.traits.labels, label)) &&
         filter.constraint.allows(kind.traits.labels) && filter.preference.allows(kind.traits.labels);
     demand.allowed_kinds.push_back(is_allowed ? 1 : 0);
     if (!is_allowed) continue;
@@ -149,16 +151,10 @@ GroupDemand filtered(GroupDemand demand, const Filter& filter, const Setting& se
   return demand;
 }
 
-}  // namespace
-
-bool GroupDemand::allows(NodeId node, std::uint32_t kind) const {
-  return kind != kNone && allowed_kinds[kind] != 0 &&
-         (allowed_nodes.empty() || allowed_nodes[number(node)]) &&
-         (excluded.empty() || !std::ranges::binary_search(excluded, node));
-}
-
-Result<std::vector<Way>> ways_of(const std::vector<Group>& groups, const Setting& setting,
-                                 const NodeTable& nodes, const std::string& partition) {
+// On the nodes with the label, or on all if it is empty.
+Result<std::vector<Way>> ways_on(std::string_view label, const std::vector<Group>& groups,
+                                 const Setting& setting, const NodeTable& nodes,
+                                 const std::string& partition) {
   std::vector<Way> ways{Way{.meets_preference = true}};
   for (const Group& group : groups) {
     const auto demand = unfiltered(group, setting, nodes, partition);
@@ -175,7 +171,7 @@ Result<std::vector<Way>> ways_of(const std::vector<Group>& groups, const Setting
     for (const Way& way : ways) {
       for (const Filter& filter : *filters) {
         Way& next = longer.emplace_back(way);
-        next.groups.push_back(filtered(*demand, filter, setting, nodes));
+        next.groups.push_back(filtered(*demand, filter, label, setting, nodes));
         next.meets_preference = next.meets_preference && filter.meets_preference;
         next.least_cpus += cpus;
         next.minds_neighbours = next.minds_neighbours ||
@@ -185,6 +181,45 @@ Result<std::vector<Way>> ways_of(const std::vector<Group>& groups, const Setting
     ways = std::move(longer);
   }
   return ways;
+}
+
+// The labels NAME=VALUE, those with the fewest CPUs first, which keeps the larger sets for larger jobs.
+std::vector<std::string_view> labels_of_sets(const std::string& name, const NodeTable& nodes) {
+  std::map<std::string_view, std::int64_t> cpus;
+  for (const NodeKind& kind : nodes.kinds()) {
+    for (const std::string& label : kind.traits.labels) {
+      if (label.starts_with(name + '=')) cpus[label] += kind.hardware.cpus * std::ssize(kind.nodes);
+    }
+  }
+  std::vector<std::string_view> labels;
+  labels.reserve(cpus.size());
+  for (const auto& [label, count] : cpus) labels.push_back(label);
+  std::ranges::stable_sort(labels, {}, [&](std::string_view label) { return cpus[label]; });
+  return labels;
+}
+
+}  // namespace
+
+bool GroupDemand::allows(NodeId node, std::uint32_t kind) const {
+  return kind != kNone && allowed_kinds[kind] != 0 &&
+         (allowed_nodes.empty() || allowed_nodes[number(node)]) &&
+         (excluded.empty() || !std::ranges::binary_search(excluded, node));
+}
+
+Result<std::vector<Way>> ways_of(const std::vector<Group>& groups, const Setting& setting,
+                                 const NodeTable& nodes, const std::string& partition) {
+  if (groups.empty() || groups.front().alike_in.empty())
+    return ways_on({}, groups, setting, nodes, partition);
+  const std::string& name = groups.front().alike_in;
+  std::vector<Way> all;
+  for (const std::string_view label : labels_of_sets(name, nodes)) {
+    auto ways = ways_on(label, groups, setting, nodes, partition);
+    if (!ways) return ways;
+    std::ranges::move(*ways, std::back_inserter(all));
+  }
+  if (!all.empty()) return all;
+  return fail(Fault::BadConstraint, fmt::format("no node has a label '{:.200}=VALUE'", name),
+              "`gangway nodes` lists their labels");
 }
 
 }  // namespace gangway::sched

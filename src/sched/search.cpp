@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "sched/neighbours.h"
 
@@ -14,6 +15,7 @@ constexpr std::uint32_t kGpuContenders = 32;
 constexpr std::size_t kSpareCandidates = 48;
 // Placement sets of one size that are tried before the next size.
 constexpr int kCellsTried = 4;
+constexpr std::size_t kGroupOrdersTried = 4;
 
 void sort_unique(std::vector<NodeId>& nodes) {
   if (nodes.size() < 2) return;
@@ -67,6 +69,41 @@ Outlook running_past(Outlook outlook, Instant moment) {
 
 }  // namespace
 
+bool Search::add_group(const Way& way, std::uint32_t index, std::span<const NodeId> nodes,
+                       const Outlook& outlook, std::vector<Placed>& placed) {
+  const GroupDemand& group = way.groups[index];
+  effort_ += static_cast<std::int64_t>(nodes.size());
+  chooser_.begin(group);
+  std::size_t rooms_used = 0;
+  for (const NodeId node : nodes) {
+    const NodeTable::Entry& entry = (*nodes_)[node];
+    if (!(entry.usable || outlook.counts_unusable) || !group.allows(node, entry.kind)) continue;
+    if (!outlook.is_idle && outlook.unplanned(node).cpus < group.ask.task_cpus) continue;
+    const NodeKind& kind = nodes_->kinds()[entry.kind];
+    if (!outlook.may_use(kind)) continue;
+    const auto others = std::ranges::equal_range(placed, node, {}, &Placed::node);
+    const auto stays_apart = [&](const Placed& other) {
+      return group.ask.group->apart || way.groups[other.group].ask.group->apart;
+    };
+    if (std::ranges::any_of(others, stays_apart)) continue;
+    if (rooms_used == rooms_.size()) rooms_.emplace_back();
+    Room& scratch = rooms_[rooms_used];
+    const Room* room = &outlook.room(node, scratch);
+    for (const Placed& earlier : others) {
+      if (room != &scratch) room = &(scratch = *room);
+      scratch.take(earlier.grant);
+    }
+    if (chooser_.consider(node, *room, kind.traits.priority) && room == &scratch) ++rooms_used;
+  }
+  const auto before = static_cast<std::ptrdiff_t>(placed.size());
+  if (!chooser_.choose(packing_, placed)) return false;
+  if (way.groups.size() == 1) return true;
+  for (auto one = placed.begin() + before; one != placed.end(); ++one) one->group = index;
+  std::ranges::inplace_merge(placed, placed.begin() + before, {},
+                             [](const Placed& one) { return std::pair{one.node, one.group}; });
+  return true;
+}
+
 bool Search::among(const Way& way, std::span<const NodeId> nodes, const Outlook& outlook,
                    std::vector<Placed>& placed) {
   placed.clear();
@@ -74,33 +111,20 @@ bool Search::among(const Way& way, std::span<const NodeId> nodes, const Outlook&
     effort_ += static_cast<std::int64_t>(nodes.size());
     return place_among_neighbours(way, nodes, outlook, placed);
   }
-  for (std::uint32_t index = 0; index < way.groups.size(); ++index) {
-    const GroupDemand& group = way.groups[index];
-    effort_ += static_cast<std::int64_t>(nodes.size());
-    chooser_.begin(group);
-    std::size_t rooms_used = 0;
-    for (const NodeId node : nodes) {
-      const NodeTable::Entry& entry = (*nodes_)[node];
-      if (!(entry.usable || outlook.counts_unusable) || !group.allows(node, entry.kind)) continue;
-      if (!outlook.is_idle && outlook.unplanned(node).cpus < group.ask.task_cpus) continue;
-      const NodeKind& kind = nodes_->kinds()[entry.kind];
-      if (!outlook.may_use(kind)) continue;
-      if (rooms_used == rooms_.size()) rooms_.emplace_back();
-      Room& scratch = rooms_[rooms_used];
-      const Room* room = &outlook.room(node, scratch);
-      for (const Placed& earlier : std::ranges::equal_range(placed, node, {}, &Placed::node)) {
-        if (room != &scratch) room = &(scratch = *room);
-        scratch.take(earlier.grant);
-      }
-      if (chooser_.consider(node, *room, kind.traits.priority) && room == &scratch) ++rooms_used;
-    }
-    const auto before = static_cast<std::ptrdiff_t>(placed.size());
-    if (!chooser_.choose(packing_, placed)) return false;
-    if (index == 0) continue;
-    for (auto one = placed.begin() + before; one != placed.end(); ++one) one->group = index;
-    std::ranges::inplace_merge(placed, placed.begin() + before, {}, &Placed::node);
+  if (way.groups.size() == 1) return add_group(way, 0, nodes, outlook, placed);
+  std::vector<std::uint32_t> order(way.groups.size());
+  std::iota(order.begin(), order.end(), 0);
+  const bool is_pods = !way.groups.front().ask.group->filter.empty();
+  // An earlier group may have taken the only nodes that suit a later one, which then gets to choose first.
+  for (std::size_t tries = is_pods ? 1 : std::min(order.size(), kGroupOrdersTried); tries > 0; --tries) {
+    placed.clear();
+    const auto stuck = std::ranges::find_if_not(
+        order, [&](std::uint32_t index) { return add_group(way, index, nodes, outlook, placed); });
+    if (stuck == order.end()) return true;
+    if (stuck == order.begin()) break;
+    std::rotate(order.begin(), stuck, stuck + 1);
   }
-  return true;
+  return false;
 }
 
 bool Search::when_idle(const Way& way, const Outlook& outlook, std::vector<Placed>& placed) {

@@ -36,6 +36,8 @@ class Search {
   void add_effort(std::size_t nodes) { effort_ += static_cast<std::int64_t>(nodes); }
 
  private:
+  bool add_group(const Way& way, std::uint32_t index, std::span<const NodeId> nodes, const Outlook& outlook,
+                 std::vector<Placed>& placed);
   [[nodiscard]] bool could_take_part(const Way& way, NodeId node, const Outlook* beside_plans);
   bool follow_log(const Way& way, Shortlist& list, const Outlook* beside_plans, bool until_news);
   void prune(const Way& way, std::vector<NodeId>& nodes, const Outlook* beside_plans);

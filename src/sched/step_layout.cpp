@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/host_list.h"
+#include "model/slot_sum.h"
 #include "sched/explain.h"
 #include "sched/placement.h"
 
@@ -65,7 +66,7 @@ class Allocation {
         ids_.emplace(slot.node, NodeId{static_cast<std::uint32_t>(slots_.size())});
         slots_.push_back(slot);
       } else {
-        merge(slots_.back(), slot);
+        add_to_slot(slots_.back(), slot);
       }
     }
     for (const Slot& slot : slots_) {
@@ -86,16 +87,6 @@ class Allocation {
   }
 
  private:
-  static void merge(Slot& into, const Slot& more) {
-    into.resources += more.resources;
-    into.cpu_ids = into.cpu_ids | more.cpu_ids;
-    for (const DeviceIds& devices : more.device_ids) {
-      auto same = std::ranges::find(into.device_ids, devices.kind, &DeviceIds::kind);
-      if (same == into.device_ids.end()) same = into.device_ids.insert(same, {devices.kind, {}});
-      same->ids = same->ids | devices.ids;
-    }
-  }
-
   std::vector<Slot> slots_;
   std::deque<Hardware> hardware_;
   Rooms rooms_;

@@ -7,6 +7,7 @@ namespace {
 
 template <class T>
 void move_to_end(std::vector<T>& from, std::vector<T>& to) {
+  if (to.empty()) return to.swap(from);
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }
 
@@ -34,6 +35,7 @@ Result<wire::JobPage> fetch_jobs(Client& client, wire::Call listing) {
   wire::JobPage all;
   const Result<> listed = client.each_page(std::move(listing), [&](wire::JobPage& page) {
     all.now = page.now;
+    all.cluster_name = std::move(page.cluster_name);
     move_to_end(page.jobs, all.jobs);
     move_to_end(page.steps, all.steps);
     move_to_end(page.unknown, all.unknown);

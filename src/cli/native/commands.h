@@ -7,8 +7,14 @@ namespace gangway::cli {
 // The subcommands of `gangway`, in the order of its help.
 std::span<const Command> native_commands();
 
+struct CommandSet {
+  // For `gangway --help`.
+  std::string_view title;
+  std::span<const Command> commands;
+};
+
 // `gangway` itself: runs the subcommand, or the command of another dialect, that argv[1] names.
-int gangway_main(int argc, char** argv, std::span<const Command> dialect_commands);
+int gangway_main(int argc, char** argv, std::span<const CommandSet> dialects);
 
 int up_main(int argc, char** argv);
 int down_main(int argc, char** argv);

@@ -9,22 +9,23 @@
 namespace gangway::cli {
 namespace {
 
-void print_help(std::FILE* stream, std::span<const Command> dialect_commands) {
+void print_help(std::FILE* stream, std::span<const CommandSet> dialects) {
   const auto list = [stream](std::string_view title, std::span<const Command> commands) {
     fmt::print(stream, "\n{}:\n", title);
-    for (const Command& command : commands) fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
+    for (const Command& command : commands) fmt::print(stream, "  {:<15}{}\n", command.name, command.summary);
   };
   fmt::print(stream, "Usage: gangway COMMAND [ARGUMENT...]\n\nGangway is a batch scheduler.\n");
   list("Commands", native_commands());
-  list("Slurm's commands, which also run under their own names", dialect_commands);
+  for (const auto& [title, commands] : dialects) list(title, commands);
   fmt::print(stream,
              "\nStart with: eval \"$(gangway up)\"\nFor a command's options: gangway COMMAND --help\n");
 }
 
-void refuse_unknown(std::string_view name, std::span<const Command> dialect_commands) {
+void refuse_unknown(std::string_view name, std::span<const CommandSet> dialects) {
   std::vector<std::string_view> names;
-  for (const auto commands : {native_commands(), dialect_commands}) {
-    for (const Command& command : commands) names.push_back(command.name);
+  for (const Command& command : native_commands()) names.push_back(command.name);
+  for (const CommandSet& dialect : dialects) {
+    for (const Command& command : dialect.commands) names.push_back(command.name);
   }
   const auto meant = nearest_word(name, names);
   fmt::print(stderr, "gangway: '{}' is not a command; {}\n", name,
@@ -33,15 +34,15 @@ void refuse_unknown(std::string_view name, std::span<const Command> dialect_comm
 
 }  // namespace
 
-int gangway_main(int argc, char** argv, std::span<const Command> dialect_commands) {
+int gangway_main(int argc, char** argv, std::span<const CommandSet> dialects) {
   if (argc < 2) {
-    print_help(stderr, dialect_commands);
+    print_help(stderr, dialects);
     return 2;
   }
   const bool help_on_command = argc > 2 && std::string_view{argv[1]} == "help";
   const std::string_view name = argv[help_on_command ? 2 : 1];
   if (name == "--help" || name == "-h" || name == "help") {
-    print_help(stdout, dialect_commands);
+    print_help(stdout, dialects);
     return 0;
   }
   if (name == "--version" || name == "-V" || name == "version") {
@@ -49,9 +50,11 @@ int gangway_main(int argc, char** argv, std::span<const Command> dialect_command
     return 0;
   }
   const Command* command = find_command(native_commands(), name);
-  if (command == nullptr) command = find_command(dialect_commands, name);
+  for (const CommandSet& dialect : dialects) {
+    if (command == nullptr) command = find_command(dialect.commands, name);
+  }
   if (command == nullptr) {
-    refuse_unknown(name, dialect_commands);
+    refuse_unknown(name, dialects);
     return 2;
   }
   if (!help_on_command) return command->main(argc - 1, argv + 1);

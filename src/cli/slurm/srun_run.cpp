@@ -165,9 +165,9 @@ class StepClient {
 
   void say(std::string_view text) const {
     if (terminal_) {
-      os::write_all(STDERR_FILENO, "srun: " + without_controls(text) + "\r\n");
+      os::write_all(STDERR_FILENO, fmt::format("{}: {}\r\n", settings_.command, without_controls(text)));
     } else {
-      print_error(fmt::format("srun: {}", text));
+      print_error(fmt::format("{}: {}", settings_.command, text));
     }
   }
   void complain(std::string_view text) const { say(fmt::format("error: {}", text)); }
@@ -296,7 +296,9 @@ class StepClient {
   }
 
   void tell_failures() {
-    for (const std::string& line : tasks_.take_failure_lines()) complain(line);
+    for (const std::string& line : tasks_.take_failure_lines()) {
+      if (settings_.tells_failures) complain(line);
+    }
   }
 
   void tell_states() const {

@@ -22,6 +22,9 @@ struct SrunSettings {
   bool quit_on_interrupt = false;
   // srun made the job itself.
   bool owns_job = false;
+  // For other commands that run steps: what their messages begin with, and whether failed tasks are named.
+  std::string_view command = "srun";
+  bool tells_failures = true;
 };
 
 // Before anything is opened: a socket that took a closed stream's number would get the tasks' output.

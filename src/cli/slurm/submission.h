@@ -32,6 +32,8 @@ enum class Handling : std::uint8_t {
   Recorded,
   // Recorded and warned about, and nothing more.
   NoEffect,
+  // Its `apply` says why.
+  Refused,
 };
 
 struct Submission;

@@ -88,7 +88,7 @@ constexpr auto kOptions = std::to_array<SubmitOption>({
           container_value::choice, "PYXIS_CONTAINER_READONLY !PYXIS_CONTAINER_WRITABLE"),
     pyxis({"container-remap-root", 0, "", "seem to be root in the container"}, container_value::choice,
           "PYXIS_CONTAINER_REMAP_ROOT"),
-    pyxis({"container-save", 0, "PATH"}, container_value::save, "PYXIS_CONTAINER_SAVE"),
+    later({{"container-save", 0, "PATH"}, kAll, container_value::save, "PYXIS_CONTAINER_SAVE", Refused}),
     later(idle({"container-type", 0, "TYPE"}, kAll)),
     pyxis({"container-workdir", 0, "DIR", "run in this directory of the container"}, nullptr,
           "PYXIS_CONTAINER_WORKDIR"),

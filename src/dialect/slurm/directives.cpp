@@ -24,7 +24,10 @@ std::string_view take_line(std::string_view& text) {
 
 bool is_command(std::string_view line) { return !trim(line).empty() && !trim(line).starts_with('#'); }
 
-Result<> append_words(std::vector<DirectiveWord>& words, std::string_view text, std::size_t line) {
+}  // namespace
+
+Result<> append_words(std::vector<DirectiveWord>& words, std::string_view text, std::size_t line,
+                      Comments comments) {
   std::optional<std::string> word;
   const auto end_word = [&] {
     if (word) words.push_back({std::move(*word), line});
@@ -32,8 +35,9 @@ Result<> append_words(std::vector<DirectiveWord>& words, std::string_view text, 
   };
   char quote = 0;
   std::size_t previous_end = 0;
-  for (std::size_t at = 0; at < text.size() && (quote != 0 || text[at] != '#'); ++at) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
+    if (letter == '#' && quote == 0 && (comments == Comments::Anywhere || !word)) break;
     if (quote == 0 && contains(kBlanks, letter)) {
       if (word) previous_end = at;
       end_word();
@@ -58,8 +62,6 @@ Result<> append_words(std::vector<DirectiveWord>& words, std::string_view text, 
   end_word();
   return {};
 }
-
-}  // namespace
 
 Result<Directives> read_directives(std::string_view script) {
   Directives found;

@@ -3,6 +3,7 @@
 // The options that a batch script gives in its comments.
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,13 @@ struct Directives {
   // The first #SBATCH line that does not count, being indented or after a command; zero if there is none.
   std::size_t passed_over = 0;
 };
+
+// Where '#' starts a comment.
+enum class Comments : std::uint8_t { Anywhere, AtStartOfWord };
+
+// The words of one directive, after its prefix.
+Result<> append_words(std::vector<DirectiveWord>& words, std::string_view text, std::size_t line,
+                      Comments comments = Comments::Anywhere);
 
 // The #SBATCH lines before the first command. Quotes group, a backslash escapes and '#' starts a comment.
 // An error's `problem` is in Slurm's words.

@@ -97,7 +97,9 @@ const std::string& typed_pattern(const Program& program, Stream stream) {
 }  // namespace
 
 std::string expand_file_pattern(std::string_view pattern, const Job& job, const TaskPlace& place) {
-  if (is_escaped(pattern)) return without_escapes(pattern);
+  // qsub writes its paths as patterns too, and there a backslash is a character like any other.
+  const bool is_from_qsub = job.program->dialect == Dialect::Pbs && place.step == kBatchStep;
+  if (is_escaped(pattern) && !is_from_qsub) return without_escapes(pattern);
   std::string name;
   scan(
       pattern, [&](std::string_view text) { name += text; },

@@ -1,0 +1,1 @@
+gangway_library(cli_compatibility cli_pbs cli_slurm)

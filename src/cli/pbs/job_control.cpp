@@ -1,0 +1,103 @@
+// qdel, qhold, qrls, qsig, qrerun and qmove: one action on each job that is named.
+
+#include <array>
+
+#include "cli/pbs/commands.h"
+#include "cli/pbs/job_options.h"
+#include "dialect/slurm/signal_names.h"
+
+namespace gangway::pbs {
+namespace {
+
+Checked<int> act_on_each(const Invocation& invocation, const JobAction& action) {
+  if (invocation.operands.empty()) return refuse_usage(*invocation.manual);
+  warn_of_idle_options(invocation);
+  Server server;
+  return for_each_operand(invocation, invocation.operands, [&](const std::string& operand) {
+    Checked<> done =
+        server.job_named(operand).and_then([&](const JobName& job) { return server.control(job, action); });
+    // qdel -x is for finished jobs too.
+    return !done && done.error().status == Status::Finished && invocation.has('x') ? Checked<>{} : done;
+  });
+}
+
+Checked<int> qdel(const Invocation& invocation) { return act_on_each(invocation, action::Cancel{}); }
+
+template <class Action>
+Checked<int> change_holds(const Invocation& invocation) {
+  const std::string_view typed = invocation.find('h').value_or("u");
+  const std::optional<Holds> holds = parse_holds(typed);
+  if (!holds) return refuse_option('h', typed, "write n, or some of the letters u, o and s");
+  return act_on_each(invocation, Action{.which = holds});
+}
+
+Checked<int> qsig(const Invocation& invocation) {
+  const std::string_view typed = invocation.find('s').value_or("TERM");
+  if (typed == "suspend" || typed == "admin-suspend") return act_on_each(invocation, action::Suspend{});
+  if (typed == "resume" || typed == "admin-resume") return act_on_each(invocation, action::Resume{});
+  const std::optional<std::uint32_t> signal = typed == "SIGNULL" ? 0 : slurm::parse_signal(typed);
+  if (!signal)
+    return refuse(Status::UnknownSignal, "Unknown/illegal signal name",
+                  "write a name such as USR1, a number, suspend or resume");
+  return act_on_each(invocation, action::Signal{*signal, SignalTarget::Everything});
+}
+
+Checked<int> qrerun(const Invocation& invocation) {
+  if (invocation.operands.empty()) return refuse_usage(kQrerun);
+  warn_of_idle_options(invocation);
+  Server server;
+  return for_each_operand(invocation, invocation.operands, [&](const std::string& operand) {
+    return server.job_named(operand).and_then([&](const JobName& job) -> Checked<> {
+      // The core would also bring back a job that has just ended.
+      const auto done =
+          server.call(ControlJobs{.filter = {.jobs = {job.ref}, .states = {State::Running, State::Suspended}},
+                                  .action = action::Requeue{}});
+      if (!done) return refuse(done.error());
+      if (!done->failures.empty()) return server.refuse_job(job, done->failures.front().error);
+      if (done->count > 0) return {};
+      return server.refuse_job(job, {.fault = Fault::JobPending, .problem = "it is not running"});
+    });
+  });
+}
+
+Checked<int> qmove(const Invocation& invocation) {
+  if (invocation.operands.size() < 2) return refuse_usage(kQmove);
+  Server server;
+  const Checked<Destination> queue = server.destination(invocation.operands.front());
+  const auto info = queue.and_then([&](const Destination&) { return server.info(); });
+  if (!info) return refuse(info.error());
+  const Policy& policy = (*info)->cluster.policy;
+  const Reservation* reservation = find_named(policy.reservations, queue->reservation);
+  std::string partition = reservation != nullptr ? reservation->partition : queue->partition;
+  if (partition.empty()) partition = std::ranges::find_if(policy.partitions, &Partition::is_default)->name;
+  Invocation jobs = invocation;
+  jobs.operands.erase(jobs.operands.begin());
+  return act_on_each(
+      jobs,
+      action::Update{{.deadline = queue->end, .partitions = {partition}, .reservation = queue->reservation}});
+}
+
+constexpr Flag kForce{{"force", 0, "", "a job on a silent node ends when the node is given up for lost"},
+                      Support::NoEffect};
+constexpr std::array kDeleteFlags{
+    Flag{{nullptr, 'x', "", "a job that has finished is no error; its history stays"}}};
+constexpr std::array kDeleteAttributes{kForce,
+                                       Flag{{"suppress_email", 0, "N", "send no mail, as is always so"}}};
+constexpr std::array kHoldFlags{Flag{
+    {nullptr, 'h', "TYPES", "some of u (the user's, by default), o (an operator's) and s (the system's)"}}};
+constexpr std::array kSignalFlags{
+    Flag{{nullptr, 's', "SIGNAL", "a name, a number, suspend or resume; by default TERM"}}};
+constexpr std::array kRerunAttributes{kForce};
+
+}  // namespace
+
+constexpr Manual kQdel{"qdel", "delete jobs", "[-x] JOB...", kDeleteFlags, qdel, kDeleteAttributes};
+constexpr Manual kQhold{"qhold", "hold jobs", "[-h TYPES] JOB...", kHoldFlags, change_holds<action::Hold>};
+constexpr Manual kQrls{"qrls", "release held jobs", "[-h TYPES] JOB...", kHoldFlags,
+                       change_holds<action::Release>};
+constexpr Manual kQsig{"qsig", "signal running jobs", "[-s SIGNAL] JOB...", kSignalFlags, qsig};
+constexpr Manual kQrerun{"qrerun",        "stop running jobs and queue them again", "JOB...", {}, qrerun,
+                         kRerunAttributes};
+constexpr Manual kQmove{"qmove", "move waiting jobs to another queue", "QUEUE JOB...", {}, qmove};
+
+}  // namespace gangway::pbs

@@ -1,0 +1,303 @@
+#include <fmt/core.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "base/environment_block.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "cli/common/terminal.h"
+#include "cli/pbs/commands.h"
+#include "cli/pbs/job_flags.h"
+#include "cli/pbs/job_options.h"
+#include "cli/pbs/qsub_wait.h"
+#include "cli/slurm/submit_request.h"
+#include "dialect/pbs/job_environment.h"
+#include "os/clock.h"
+#include "os/environment.h"
+#include "os/files.h"
+
+namespace gangway::pbs {
+namespace {
+
+constexpr auto kFlags = joined(
+    std::to_array<Flag>({
+        {{nullptr, 'q', "QUEUE", "a partition or a reservation"}},
+        {{nullptr, 'J', "INDICES", "run once for each index, as in 1-9, 1-9:2%4 (4 at a time) or 3,8,20"}},
+        {{nullptr, 't', "INDICES", "the same, with Torque's names for the files"}},
+        {{nullptr, 'v', "LIST", "give the job these variables: NAME or NAME=VALUE"}},
+        {{nullptr, 'V', "", "give the job all your variables"}},
+        {{nullptr, 'h', "", "hold the job until qrls"}},
+        {{nullptr, 'I', "", "wait for the job, and attach this terminal to a shell in it"}},
+        {{nullptr, 'k', "LETTERS", "o and e without d put the default files in your home directory"}},
+        {{nullptr, 'd', "DIR", "Torque's: start in this directory, not at home"}},
+        {{nullptr, 'F', "WORDS", "Torque's: arguments for the script"}},
+        {{nullptr, 'C', "PREFIX", "what directives begin with; by default $PBS_DPREFIX or #PBS"}},
+        {{nullptr, 'z', "", "do not print the job's id"}},
+        {{nullptr, 'f', "", "leave no qsub running in the background, as is always so"}},
+        {{nullptr, 'X', "", "X11 is not forwarded"}, Support::NoEffect},
+    }),
+    kJobFlags);
+constexpr auto kAttributes = joined(std::to_array<Flag>({
+                                        {{"block", 0, "true", "wait for the job, and exit with its status"}},
+                                        {{"umask", 0, "MASK", "the job's umask; by default 077"}},
+                                    }),
+                                    kJobAttributes);
+
+constexpr std::uint32_t kDefaultUmask = 077;
+
+struct Script {
+  // For messages.
+  std::string file = "standard input";
+  std::string job_name = "STDIN";
+  std::string text;
+  bool is_file = false;
+};
+
+Checked<> check_text(Script& script) {
+  if (constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF"; script.text.starts_with(kByteOrderMark))
+    script.text.erase(0, kByteOrderMark.size());
+  const std::string_view text = script.text;
+  if (contains(text, '\0')) {
+    const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+    return refuse(Status::Failed, "file must be an ascii script",
+                  script.file + (is_utf16 ? " is in UTF-16; save it as UTF-8"
+                                          : " has a zero byte; to run a program, write qsub -- PROGRAM"));
+  }
+  if (text.find("\r\n") != std::string_view::npos)
+    return refuse(Status::Failed, "script contains cr, lf",
+                  script.file + R"(: convert it with dos2unix, or sed -i 's/\r$//')");
+  if (text.find('\r') < text.find('\n'))
+    return refuse(Status::Failed, "script contains cr, lf",
+                  script.file + R"(: convert it with mac2unix, or tr '\r' '\n')");
+  return {};
+}
+
+Checked<Script> load_script(const Invocation& typed) {
+  const std::vector<std::string>& operands = typed.operands;
+  if (operands.size() > (typed.after_dashes == 0 ? 1 : typed.after_dashes))
+    return refuse_usage(
+        kQsub,
+        "a script takes no arguments; pass values with -v NAME=VALUE, or write qsub -- PROGRAM ARGUMENT...");
+  Script script;
+  if (typed.after_dashes > 0) {
+    script.text = "#!/bin/sh\nexec \"$@\"\n";
+    return script;
+  }
+  script.is_file = !operands.empty() && operands.front() != "-";
+  if (!script.is_file && typed.has('I')) return script;
+  if (script.is_file) {
+    script.file = operands.front();
+    script.job_name = script.file.substr(script.file.rfind('/') + 1);
+    if (::access(script.file.c_str(), R_OK) != 0)
+      return refuse(Status::Failed, "script file:: " + std::generic_category().message(errno),
+                    "cannot read " + script.file);
+  }
+  auto text = script.is_file ? os::read_file(script.file, kMaxScriptBytes)
+                             : os::read_all(STDIN_FILENO, script.file, kMaxScriptBytes);
+  if (!text) return refuse(text.error());
+  script.text = std::move(*text);
+  return check_text(script).map([&] { return std::move(script); });
+}
+
+Checked<Invocation> read_directive(const std::vector<slurm::DirectiveWord>& words) {
+  std::vector<std::string> line{"qsub"};
+  for (const slurm::DirectiveWord& word : words) line.push_back(word.text);
+  Checked<Invocation> read = read_invocation(kQsub, line);
+  if (!read) return read;
+  if (!read->operands.empty()) {
+    return refuse(
+        Status::Failed, "directive error:" + read->line.substr(line.front().size()),
+        fmt::format("'{:.80}' belongs to no option; put no blanks around '=' or after a comma, and begin "
+                    "options with a plain hyphen",
+                    read->operands.front()));
+  }
+  return check_job_options(*read).map([&] { return std::move(*read); });
+}
+
+// The script's options, then the command line's. Of the script's, the first for a resource counts.
+Checked<Invocation> with_directives(const Invocation& typed, const Script& script, ResourceList& resources) {
+  const std::string prefix{typed.find('C').value_or(os::variable("PBS_DPREFIX").value_or("#PBS"))};
+  const Checked<Directives> directives = read_directives(script.text, prefix);
+  if (!directives) return refuse(directives.error());
+  if (directives->passed_over != 0) {
+    cli::advise("qsub",
+                fmt::format("{}:{}: this {} line is not read; directives must come before the first command",
+                            script.file, directives->passed_over, prefix));
+  }
+  Invocation all = typed;
+  all.given.clear();
+  for (const std::vector<slurm::DirectiveWord>& words : directives->lines) {
+    Checked<Invocation> one = read_directive(words);
+    if (!one) {
+      one.error().advice =
+          fmt::format("{}:{}: {}", script.file, words.front().line,
+                      one.error().advice.empty() ? "correct this directive" : one.error().advice);
+      return one;
+    }
+    all.given.insert(all.given.end(), one->given.begin(), one->given.end());
+  }
+  add_resources(resources, all, true);
+  add_resources(resources, typed, false);
+  all.given.insert(all.given.end(), typed.given.begin(), typed.given.end());
+  return all;
+}
+
+Checked<std::string> environment_for(const Invocation& options, const Program& program) {
+  const std::string own = cli::own_environment();
+  Variables origin;
+  for (const char* name : {"HOME", "LANG", "LOGNAME", "PATH", "MAIL", "SHELL", "TZ"}) {
+    if (const auto value = find_variable(own, name)) origin.set(fmt::format("PBS_O_{}", name), *value);
+  }
+  origin.set("PBS_O_WORKDIR", program.submit_dir);
+  origin.set("PBS_O_SYSTEM", "Linux");
+  origin.set("PBS_O_HOST", program.submit_host);
+  for (const auto& [flag, list] : options.given) {
+    if (flag->letter != 'v') continue;
+    const Checked<std::string> named = parse_variables(list, own);
+    if (!named) return named;
+    for_each_variable(*named, [&](std::string_view name, std::string_view entry) {
+      origin.set(name, entry.substr(name.size() + 1));
+    });
+  }
+  return options.has('V') ? origin.over(own) : origin.block();
+}
+
+Checked<> set_files(JobSpec& spec, const Invocation& options, Server& server) {
+  Program& program = spec.program;
+  const FileNaming naming{spec.name, !spec.array_indices.empty(), options.has('t') && !options.has('J')};
+  const std::string_view kept = options.find('k').value_or("");
+  for (const auto& [stream, letter] : {std::pair{Stream::Output, 'o'}, {Stream::Error, 'e'}}) {
+    const auto typed = options.find(letter);
+    const auto home = contains(kept, letter) && !contains(kept, 'd') ? os::variable("HOME") : std::nullopt;
+    const Checked<std::string> pattern =
+        typed ? typed_pattern(*typed, stream, naming, server)
+              : default_pattern(home.value_or(program.submit_dir), stream, naming);
+    if (!pattern) return refuse(pattern.error());
+    program.record.set(path_key(stream), *pattern);
+  }
+  route_streams(program);
+  return {};
+}
+
+Checked<Program> program_for(const Invocation& options, const Script& script, const ResourceList& resources) {
+  Result<std::string> here = os::current_directory();
+  if (!here) return refuse(here.error());
+  utsname system{};
+  ::uname(&system);
+  Program program{.dialect = Dialect::Pbs,
+                  .command = script.is_file ? os::absolute_path(script.file, *here) : "",
+                  .work_dir = os::variable("HOME").value_or("/"),
+                  .umask = kDefaultUmask,
+                  .login_environment = true,
+                  .submit_dir = std::move(*here),
+                  .submit_host = system.nodename,
+                  .submit_line = options.line};
+  DialectRecord& record = program.record;
+  record_attributes(record, options);
+  for (const auto& [name, value] : resources.entries) record.set(std::string{kResourcePrefix} + name, value);
+  if (const auto mask = options.find("umask")) {
+    std::from_chars(mask->data(), mask->data() + mask->size(), program.umask, 8);
+    record.set("umask", *mask);
+  }
+  if (const auto directory = options.find('d')) {
+    program.work_dir = os::absolute_path(*directory, program.submit_dir);
+    record.set(kDirectoryKey, "");
+  }
+  if (options.after_dashes > 0) program.arguments = options.operands;
+  std::vector<slurm::DirectiveWord> words;
+  if (!append_words(words, options.find('F').value_or(""), 1, slurm::Comments::AtStartOfWord))
+    return refuse_option('F', options.find('F').value_or(""), "close the quote");
+  for (slurm::DirectiveWord& word : words) program.arguments.push_back(std::move(word.text));
+  if (options.has('I')) record.set(kInteractiveKey, "");
+  if (options.has('I') ? program.arguments.empty() : !script.text.starts_with("#!"))
+    record.set(kNeedsShellKey, "");
+  return program;
+}
+
+Checked<> set_array(JobSpec& spec, const Invocation& options) {
+  std::optional<ArrayRange> range = parse_array(options.find('J').value_or(options.find('t').value_or("")));
+  const auto throttle = parse_number<std::uint32_t>(options.find("max_run_subjobs").value_or(""));
+  if (!range)
+    return throttle ? refuse_option('W', "max_run_subjobs", "it is for arrays; add -J") : Checked<>{};
+  if (options.has('I')) return refuse(Status::Usage, "interactive jobs cannot be array jobs");
+  if (spec.request.min_time)
+    return refuse(Status::BadValue,
+                  R"("min_walltime" and "max_walltime" are not valid resources for a job array)");
+  spec.array_indices = std::move(range->indices);
+  spec.array_throttle = throttle.value_or(range->throttle);
+  if (!spec.array_indices.uniform_step())
+    spec.program.record.set("array_indices_submitted", indices_text(spec.array_indices));
+  return {};
+}
+
+Checked<JobSpec> job_for(const Invocation& options, const Script& script, const ResourceList& resources,
+                         Server& server) {
+  auto request = request_for(resources, server);
+  if (!request) return refuse(request.error());
+  auto program = program_for(options, script, resources);
+  if (!program) return refuse(program.error());
+  auto queue = server.destination(options.find('q').value_or(""));
+  if (!queue) return refuse(queue.error());
+  JobSpec spec{.kind = options.has('I') ? JobKind::Allocation : JobKind::Batch,
+               .name = std::string{options.find('N').value_or(script.job_name)},
+               .request = std::move(*request),
+               .program = std::move(*program),
+               .rules = {.cancel_if_dependency_fails = true, .deadline = queue->end},
+               .held = options.has('h'),
+               .not_before = parse_instant(options.find('a').value_or(""), os::now()).value_or(Instant{})};
+  if (!queue->partition.empty()) spec.request.partitions = {queue->partition};
+  spec.request.reservation = queue->reservation;
+  spec.request.account = options.find('A').value_or("");
+  spec.request.nice = nice_of(options).value_or(0);
+  if (const auto rerunnable = options.find('r')) spec.rules.may_requeue = *rerunnable == "y";
+  return set_array(spec, options)
+      .and_then([&] { return set_files(spec, options, server); })
+      .and_then([&] { return check_user(options, server); })
+      .map([&] { return std::move(spec); });
+}
+
+Checked<int> qsub(const Invocation& typed) {
+  // A bad option is refused before a script is waited for on standard input.
+  Checked<Script> script = check_job_options(typed).and_then([&] { return load_script(typed); });
+  if (!script) return refuse(script.error());
+  ResourceList resources;
+  const Checked<Invocation> options = with_directives(typed, *script, resources);
+  if (!options) return refuse(options.error());
+  Server server;
+  Checked<JobSpec> spec = job_for(*options, *script, resources, server);
+  if (!spec) return refuse(spec.error());
+  const Checked<Depend> depend = depend_of(*options, server);
+  if (!depend) return refuse(depend.error());
+  spec->dependencies = depend->own;
+  Checked<std::string> environment = environment_for(*options, spec->program);
+  if (!environment) return refuse(environment.error());
+
+  const bool is_array = !spec->array_indices.empty();
+  const auto admitted = server.call(wire::Submit{
+      .command = {.spec = std::move(*spec)}, .script = std::move(script->text), .environment = *environment});
+  if (!admitted) return refuse(admitted.error());
+  const JobName job{{.id = admitted->id}, is_array, admitted->cluster_name};
+  if (auto added = add_followers(*depend, admitted->id, server); !added) {
+    static_cast<void>(server.control(job, action::Cancel{}));
+    return refuse(added.error());
+  }
+  warn_of_idle_options(*options);
+  warn_of_idle_resources("qsub", resources);
+  if (options->has('I')) return run_session(server, job, std::move(*environment));
+  if (!options->has('z')) cli::print_line(to_string(job, {}));
+  if (!cli::flush_output())
+    return refuse(Status::Failed,
+                  fmt::format("job {} was submitted, but its id could not be written", to_string(job, {})));
+  return parse_boolean(options->find("block").value_or("")).value_or(false) ? await_end(server, job) : 0;
+}
+
+}  // namespace
+
+constexpr Manual kQsub{"qsub", "submit a job", "[OPTION...] [SCRIPT | - | -- PROGRAM [ARGUMENT...]]",
+                       kFlags, qsub,           kAttributes};
+
+}  // namespace gangway::pbs

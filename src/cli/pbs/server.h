@@ -1,0 +1,55 @@
+#pragma once
+
+// The controller, as the PBS commands talk to it.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "client/client.h"
+#include "dialect/pbs/refusal.h"
+#include "dialect/pbs/values.h"
+
+namespace gangway::pbs {
+
+// A queue is a partition or a reservation. With neither, it is the default or all.
+struct Destination {
+  std::string partition;
+  std::string reservation;
+  // When the reservation is over for good; not set if never.
+  Instant end;
+};
+
+class Server {
+ public:
+  template <class Call>
+  Checked<typename Call::Reply> call(Call request) {
+    auto reply = client.call(std::move(request));
+    if (!reply) return refuse(reply.error());
+    return std::move(*reply);
+  }
+
+  // Asked for once.
+  Checked<const wire::ClusterInfo*> info(bool with_nodes = false);
+  Checked<std::string> name();
+  Checked<> check_name(std::string_view typed);
+
+  // Refuses a job of another server, whose number may mean something else here.
+  Checked<JobName> job_named(std::string_view text);
+  // "queue", "@server" or "queue@server". Whether a partition exists is left to the call that uses it.
+  Checked<Destination> destination(std::string_view text);
+  // The error's words are followed by the job's id.
+  Checked<> control(const JobName& job, JobAction action);
+  tl::unexpected<Refusal> refuse_job(const JobName& job, const Error& error);
+
+  Client client;
+
+ private:
+  std::optional<wire::ClusterInfo> info_;
+  bool has_nodes_ = false;
+};
+
+// Its last time's end; not set if there is no last.
+Instant final_end(const Reservation& reservation);
+
+}  // namespace gangway::pbs

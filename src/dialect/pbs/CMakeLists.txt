@@ -1,0 +1,1 @@
+gangway_library(dialect_pbs dialect_slurm)
