@@ -2,10 +2,11 @@
 
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
-from dask_jobqueue import SLURMCluster
+from dask_jobqueue import PBSCluster, SLURMCluster
 from distributed import Client
 
 
@@ -17,13 +18,21 @@ def eventually(condition, what, seconds=90):
     raise AssertionError(f"timed out waiting until {what}")
 
 
-def in_queue(job_id):
+def in_slurm_queue(job_id):
     return job_id in subprocess.check_output(["squeue", "-h", "-o", "%i"], text=True).split()
 
 
-def main():
+def in_pbs_queue(job_id):
+    return subprocess.run(["qstat", job_id], capture_output=True, check=False).returncode == 0
+
+
+def main(dialect):
+    make_cluster, id_variable, in_queue, log_pattern = {
+        "slurm": (SLURMCluster, "SLURM_JOB_ID", in_slurm_queue, "*-{}.err"),
+        "pbs": (PBSCluster, "PBS_JOBID", in_pbs_queue, "{}.*ER"),
+    }[dialect]
     logs = Path("logs").resolve()
-    cluster = SLURMCluster(
+    cluster = make_cluster(
         job_name=os.environ["TAG"],
         cores=1,
         processes=1,
@@ -40,7 +49,7 @@ def main():
         eventually(lambda: sum(bool(job.job_id) for job in list(cluster.workers.values())) == 2, "two jobs have ids")
         ids = sorted(job.job_id for job in cluster.workers.values())
         client.wait_for_workers(2, timeout=120)
-        seen = client.run(lambda: os.environ["SLURM_JOB_ID"])
+        seen = client.run(lambda: os.environ[id_variable].split(".")[0])
         assert sorted(seen.values()) == ids, (seen, ids)
         assert all(map(in_queue, ids)), "a running job is missing from the queue"
         print("ok: two workers, in jobs", *ids)
@@ -51,9 +60,9 @@ def main():
 
         cluster.scale(0)
         eventually(lambda: not any(map(in_queue, ids)), "the jobs leave the queue")
-    eventually(lambda: all(any(logs.glob(f"*-{i}.err")) for i in ids), "each job has its error log", 30)
+    eventually(lambda: all(any(logs.glob(log_pattern.format(i))) for i in ids), "each job has its error log", 30)
     print("ok: scaled down, logs delivered")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

@@ -24,7 +24,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("GANGWAY_BUILD_DIR", "build")
 BIN = BUILD / "bin"
-STEERING_VARIABLE = re.compile(r"(GANGWAY|SLURMD?|SBATCH|SRUN|SALLOC|SQUEUE|SINFO|SACCT|SCANCEL|SCONTROL)_")
+STEERING_VARIABLE = re.compile(r"(GANGWAY|SLURMD?|SBATCH|SRUN|SALLOC|SQUEUE|SINFO|SACCT|SCANCEL|SCONTROL|PBS)_")
 
 
 def eventually(condition, what="the condition holds", seconds=30):

@@ -138,7 +138,7 @@ tl::unexpected<Refusal> refuse_usage(const Manual& manual, std::string advice) {
 int report(std::string_view command, const Refusal& refusal) {
   if (!refusal.words.empty()) cli::print_error(fmt::format("{}: {}", command, refusal.words));
   cli::advise(command, refusal.advice);
-  return number(refusal.status);
+  return static_cast<int>(refusal.status);
 }
 
 int run_command(const Manual& manual, int argc, char** argv) {

@@ -174,7 +174,7 @@ void add_array(Attributes& out, const Entry& entry, std::string_view server) {
   if (part.throttle != 0) out.add_count("max_run_subjobs", part.throttle);
 }
 
-std::optional<int> exit_status_of(const Entry& entry) {
+std::optional<int> shown_exit_status(const Entry& entry) {
   if (!entry.is_array()) return exit_status_of(entry.job());
   if (!entry.array->is_over() || entry.array->first_start == Instant{}) return std::nullopt;
   return entry.array->has_deletions ? 2 : entry.array->has_failures ? 1 : 0;
@@ -364,7 +364,7 @@ Attributes attributes_of(const Entry& entry, const ListingContext& context) {
   if (const std::uint32_t runs = restart_count(job) + (job.run.is_set() ? 1 : 0);
       runs > 0 && !entry.is_array())
     out.add_count("run_count", runs);
-  if (const auto status = exit_status_of(entry)) out.add_count("Exit_status", *status);
+  if (const auto status = shown_exit_status(entry)) out.add_count("Exit_status", *status);
   const std::size_t blank = program.submit_line.find(' ');
   if (blank != std::string::npos) out.add("Submit_arguments", program.submit_line.substr(blank + 1));
   if (entry.array != nullptr) add_array(out, entry, context.server);

@@ -1,0 +1,1 @@
+gangway_test(dialect_pbs_test dialect_pbs)
