@@ -21,6 +21,13 @@ succeeds() {
   expect_line case.log "$1"
 }
 
+# under_pbs LINE COMMAND...: the same in a job from qsub.
+under_pbs() {
+  bounded 90 qsub -V -d . -N "$TAG" -l "select=$nodes:ncpus=2:mpiprocs=2,place=scatter,walltime=5:00" \
+    -W block=true -j oe -o case.log -- "${@:2}" || fail_with case.log "this failed under qsub: ${*:2}"
+  expect_line case.log "$1"
+}
+
 # ends_step STATUS WORDS COMMAND...
 ends_step() {
   local status=0

@@ -16,7 +16,7 @@ reservers: [nobody]
 partitions:
   - {name: batch, default: true}
   - {name: short, max_time: 1h}
-pools: {solver: 2}
+pools: [{name: solver, count: 2}]
 nodes:
   - {names: "n[1-3]", labels: [switch=a]}
   - {names: n4, labels: [switch=b, bigmem]}
