@@ -9,50 +9,61 @@
 namespace gangway::store::sqlite {
 namespace {
 
-// Only someone looking into the store with another program can make a connection wait.
+using sql::Failure;
+
+// Only a pruning, or someone looking into the store with another program, can make a connection wait.
 constexpr int kBusyTimeoutMs = 2000;
 
+class Statement final : public sql::Rows {
+ public:
+  Statement(const Database& database, sqlite3_stmt* statement)
+      : Rows{database}, database_{database}, statement_{statement} {}
+  ~Statement() override { sqlite3_reset(statement_); }
+
+  bool next() override {
+    const int code = sqlite3_step(statement_);
+    if (code != SQLITE_ROW && code != SQLITE_DONE) throw database_.last_failure();
+    return code == SQLITE_ROW;
+  }
+  [[nodiscard]] bool is_null(int column) const override {
+    return sqlite3_column_type(statement_, column) == SQLITE_NULL;
+  }
+  [[nodiscard]] std::int64_t integer(int column) const override {
+    return sqlite3_column_int64(statement_, column);
+  }
+  [[nodiscard]] std::string_view bytes(int column) const override {
+    const auto* start = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+    return {start, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+  }
+
+ private:
+  const Database& database_;
+  sqlite3_stmt* statement_;
+};
+
+int bind(sqlite3_stmt* statement, int place, const sql::Value& value) {
+  using enum sql::Value::Kind;
+  // A null pointer would bind NULL.
+  const char* bytes = value.bytes.empty() ? "" : value.bytes.data();
+  switch (value.kind) {
+    case Integer: return sqlite3_bind_int64(statement, place, value.integer);
+    case Text: return sqlite3_bind_text64(statement, place, bytes, value.bytes.size(), SQLITE_STATIC, SQLITE_UTF8);
+    case Blob: return sqlite3_bind_blob64(statement, place, bytes, value.bytes.size(), SQLITE_STATIC);
+    case Null: break;
+  }
+  return sqlite3_bind_null(statement, place);
+}
+
 }  // namespace
-
-Rows::~Rows() { sqlite3_reset(statement_); }
-
-bool Rows::next() {
-  const int code = sqlite3_step(statement_);
-  if (code != SQLITE_ROW && code != SQLITE_DONE) throw database_.last_failure();
-  return code == SQLITE_ROW;
-}
-
-bool Rows::is_null(int column) const { return sqlite3_column_type(statement_, column) == SQLITE_NULL; }
-
-std::int64_t Rows::integer(int column) const { return sqlite3_column_int64(statement_, column); }
-
-std::string_view Rows::bytes(int column) const {
-  const auto* start = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-  return {start, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
-}
-
-void Rows::throw_unreadable() const { throw database_.damage("a record cannot be decoded"); }
-
-void Rows::bind_integer(int place, std::int64_t value) { sqlite3_bind_int64(statement_, place, value); }
-
-void Rows::bind(int place, std::nullopt_t /*null*/) { sqlite3_bind_null(statement_, place); }
-
-void Rows::bind(int place, const std::string& text) {
-  sqlite3_bind_text64(statement_, place, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
-}
-
-void Rows::bind(int place, Blob blob) {
-  sqlite3_bind_blob64(statement_, place, blob.bytes.data(), blob.bytes.size(), SQLITE_STATIC);
-}
 
 void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-Database::Database(std::string path, Access access) : path_{std::move(path)} {
+Database::Database(std::string path, Access access) : Session{std::move(path)} {
   const unsigned mode = access == Access::Read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
   sqlite3* connection = nullptr;
   const int code =
-      sqlite3_open_v2(path_.c_str(), &connection, static_cast<int>(mode | SQLITE_OPEN_NOMUTEX), nullptr);
+      sqlite3_open_v2(place().c_str(), &connection, static_cast<int>(mode | SQLITE_OPEN_NOMUTEX), nullptr);
   connection_.reset(connection);
   if (code != SQLITE_OK) throw last_failure();
   sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
@@ -77,7 +88,7 @@ void Database::tidy_on_close() {
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 }
 
-sqlite3_stmt* Database::prepared(const char* sql) {
+sqlite3_stmt* Database::bound(const char* sql, sql::Values values) {
   auto& known = statements_[sql];
   if (!known) {
     sqlite3_stmt* statement = nullptr;
@@ -87,12 +98,21 @@ sqlite3_stmt* Database::prepared(const char* sql) {
     }
     known.reset(statement);
   }
+  for (int place = 0; const sql::Value& value : values) {
+    if (bind(known.get(), ++place, value) != SQLITE_OK) throw last_failure();
+  }
   return known.get();
 }
 
-std::int64_t Database::integer(const char* sql) {
-  Rows rows = query(sql);
-  return rows.next() ? rows.get<std::int64_t>(0) : 0;
+std::unique_ptr<sql::Rows> Database::start_query(const char* sql, sql::Values values) {
+  return std::make_unique<Statement>(*this, bound(sql, values));
+}
+
+void Database::execute(const char* sql, sql::Values values) { Statement{*this, bound(sql, values)}.next(); }
+
+void Database::run_or_else(const char* sql, const char* fallback, sql::Values values) {
+  execute(sql, values);
+  if (sqlite3_changes(connection_.get()) == 0) execute(fallback, values);
 }
 
 void Database::run_script(const std::string& sql) {
@@ -101,17 +121,12 @@ void Database::run_script(const std::string& sql) {
   }
 }
 
-int Database::changed_rows() const { return sqlite3_changes(connection_.get()); }
+void Database::begin(sql::Transaction kind) { run(kind == sql::Transaction::Snapshot ? "BEGIN" : "BEGIN IMMEDIATE"); }
+
+void Database::commit() { run("COMMIT"); }
 
 // It fails harmlessly where SQLite has rolled back by itself.
 void Database::roll_back() { sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
-
-Failure Database::damage(std::string_view what) const {
-  return Failure{{.fault = Fault::System,
-                  .place = path_,
-                  .problem = fmt::format("the store is damaged ({})", what),
-                  .fix = "restore it from a backup, or move its folder away to start with no jobs"}};
-}
 
 Failure Database::last_failure() const {
   const int code = sqlite3_errcode(connection_.get());
@@ -123,10 +138,10 @@ Failure Database::last_failure() const {
   if (cause != 0) words += ": " + std::generic_category().message(cause);
   if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT) {
     return Failure{{.fault = Fault::StoreFull,
-                    .problem = fmt::format("the disk that holds {} is full ({})", path_, words),
+                    .problem = fmt::format("the disk that holds {} is full ({})", place(), words),
                     .fix = "free some space there, and the controller goes on by itself"}};
   }
-  return Failure{{.fault = Fault::System, .place = path_, .problem = std::move(words)}};
+  return Failure{{.fault = Fault::System, .place = place(), .problem = std::move(words)}};
 }
 
 }  // namespace gangway::store::sqlite

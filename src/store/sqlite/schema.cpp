@@ -10,9 +10,9 @@ namespace {
 // "Gway", in the file's header.
 constexpr std::int64_t kApplicationId = 0x47776179;
 
-// Add at the end, and never edit one that was released.
+// Add at the end, and never edit one that was released. postgres/schema.cpp and sql/tables.cpp change with it.
 //
-// Every tree that a commit touches costs it a page, so a plain submission touches three: jobs, jobs_by_end
+// Every tree that a commit touches costs it a page, so a plain submission touches three: jobs, jobs_by_user
 // and calls. Times are milliseconds since 1970, and records are encoded as in wire/record_schemas.h and
 // wire/policy_schemas.h.
 constexpr std::array kMigrations{R"(
@@ -77,6 +77,19 @@ INSERT INTO counters VALUES ('next_job', 1);
 )",
                                  R"(
 CREATE TABLE enrolments (id TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;  -- Hosts that have joined.
+)",
+                                 R"(
+-- Who has jobs, so that a query for everyone can use jobs_by_user too. Without a uid it is -1.
+CREATE TABLE submitters (user TEXT NOT NULL, uid INTEGER NOT NULL, PRIMARY KEY (user, uid)) WITHOUT ROWID;
+INSERT INTO submitters SELECT DISTINCT user, coalesce(uid, -1) FROM jobs;
+DROP INDEX jobs_by_end;
+CREATE INDEX jobs_by_user ON jobs (user, ended, submitted, uid);
+
+-- How many prunings had begun when it was last submitted.
+ALTER TABLE texts ADD COLUMN used INTEGER NOT NULL DEFAULT 0;
+INSERT INTO counters VALUES ('prunings', 0);
+
+CREATE TABLE shared_files (name TEXT PRIMARY KEY, content BLOB NOT NULL);
 )"};
 
 void migrate_from(Database& database, std::size_t version, Migrations known) {
@@ -98,18 +111,17 @@ void create_schema(Database& database) {
   database.run_script("PRAGMA journal_mode = WAL");
 }
 
-void upgrade_schema(Database& database, Migrations known) {
+std::size_t format_of(Database& database, Migrations known) {
   if (database.integer("PRAGMA application_id") != kApplicationId) {
     throw database.damage("it is empty, or another program's");
   }
-  const auto version = static_cast<std::size_t>(database.integer("PRAGMA user_version"));
-  if (version > known.size()) {
-    throw Failure{{.place = database.path(),
-                   .problem = fmt::format("the store has format {}, and this Gangway reads up to format {}",
-                                          version, known.size()),
-                   .fix = "run the newer Gangway that wrote it"}};
-  }
-  migrate_from(database, version, known);
+  const auto format = static_cast<std::size_t>(database.integer("PRAGMA user_version"));
+  if (format > known.size()) throw database.too_new(format, known.size());
+  return format;
+}
+
+void upgrade_schema(Database& database, Migrations known) {
+  migrate_from(database, format_of(database, known), known);
 }
 
 }  // namespace gangway::store::sqlite

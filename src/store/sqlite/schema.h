@@ -13,7 +13,10 @@ Migrations migrations();
 // Makes the tables of a new store.
 void create_schema(Database& database);
 
-// Brings an older store up to date. Throws, having written nothing, if it is newer or is no store.
+// Throws if it is newer than those known, or is no store.
+std::size_t format_of(Database& database, Migrations known = migrations());
+
+// Brings an older store up to date. Where `format_of` throws, it writes nothing.
 void upgrade_schema(Database& database, Migrations known = migrations());
 
 }  // namespace gangway::store::sqlite
