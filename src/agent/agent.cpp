@@ -68,6 +68,9 @@ class Agent {
 
   void adopt(const wire::Settings& settings, bool is_first) {
     if (relay_) relay_->refuse(settings.revoked);
+    if (const Result<> followed = relay_ && is_first ? relay_->follow(settings.controllers) : Result<>{};
+        !followed)
+      spdlog::error("this host's commands cannot reach the leader: {}", followed.error().text());
     if (node_) node_->adopt(settings.rules, is_first);
   }
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "net/controller_tls.h"
+#include "os/files.h"
 #include "os/keeper_paths.h"
 #include "wire/frame.h"
 #include "wire/opening.h"
@@ -67,7 +69,11 @@ Result<> Relay::listen() {
                    [this](os::Descriptor socket) { admit(std::move(socket), &Relay::carry_stream); });
   // On its own host the controller has this socket.
   if (::access(directory_.authority().c_str(), F_OK) == 0) return {};
-  Result<os::Descriptor> commands = os::listen_unix(directory_.command_socket(), 0666);
+  return take_commands(directory_.command_socket());
+}
+
+Result<> Relay::take_commands(const std::string& path) {
+  Result<os::Descriptor> commands = os::listen_unix(path, 0666);
   if (!commands) return fail(commands.error());
   commands_.emplace(loop_, std::move(*commands), [this](os::Descriptor socket) {
     if (const auto passage = admit(std::move(socket), nullptr)) carry_command(*passage);
@@ -77,6 +83,26 @@ Result<> Relay::listen() {
 
 bool Relay::serves_streams() const {
   return std::ranges::any_of(passages_, [](const Passage& passage) { return !passage.user; });
+}
+
+Result<> Relay::follow(const std::vector<std::string>& controllers) {
+  // An earlier leader may be frozen, and commands that lose their connection ask again.
+  const std::string leader = uplink_.controller()->text();
+  for (auto next = passages_.begin(); next != passages_.end();) {
+    if (const auto passage = next++; !passage->controller.empty() && passage->controller != leader)
+      end(passage);
+  }
+  if (::access(directory_.authority().c_str(), F_OK) != 0) return {};
+  if (controllers.empty() ||
+      controllers.front() == os::read_file(directory_.controller_address()).value_or("")) {
+    commands_.reset();
+    ::unlink(directory_.leader_socket().c_str());
+    return {};
+  }
+  return net::controller_context(directory_.authority()).and_then([&](net::TlsContext tls) {
+    as_controller_ = std::move(tls);
+    return take_commands(directory_.leader_socket());
+  });
 }
 
 void Relay::refuse(std::vector<std::string> revoked_ids) {
@@ -123,6 +149,7 @@ void Relay::carry_command(Place passage) {
   passage->awaits_name = user == nullptr;
   if (user == nullptr) return;
   if (!uplink_.controller()) return end(passage);
+  passage->controller = uplink_.controller()->text();
   dial(passage, *uplink_.controller(), {},
        wire::frame(wire::Opening{wire::OpenCommand{ids.uid, ids.gid, user->name}}), wire::frame_of_bytes({}));
 }
@@ -139,7 +166,8 @@ void Relay::dial(Place passage, const os::Endpoint& to, net::Expected expected, 
                  std::string farewell) {
   Result<os::Descriptor> socket = os::begin_connecting(to);
   if (!socket) return end(passage);
-  net::Channel remote{loop_, std::move(*socket), host_.tls.connect(std::move(expected)), ignoring_all()};
+  const net::TlsContext& tls = as_controller_ && !passage->controller.empty() ? *as_controller_ : host_.tls;
+  net::Channel remote{loop_, std::move(*socket), tls.connect(std::move(expected)), ignoring_all()};
   remote.send(opening);
   passage->splice.emplace(loop_, [this, passage] { end(passage); })
       .join(std::move(*passage->local), std::move(remote), std::move(farewell));

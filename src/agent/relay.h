@@ -24,6 +24,8 @@ class Relay {
   Relay(net::Loop& loop, os::ClusterDirectory directory, const JoinedHost& host, const Uplink& uplink);
 
   Result<> listen();
+  // When the uplink has found a leader, which gave these addresses.
+  Result<> follow(const std::vector<std::string>& controllers);
   void refuse(std::vector<std::string> revoked_ids);
   // Whether another host is reading a step's streams.
   [[nodiscard]] bool serves_streams() const;
@@ -37,11 +39,14 @@ class Relay {
     // Until it is spliced.
     std::optional<net::Channel> local;
     bool awaits_name = false;
+    // For a command: the controller that it was carried to.
+    std::string controller;
     std::optional<Splice> splice;
   };
   using Place = std::list<Passage>::iterator;
 
   std::optional<Place> admit(os::Descriptor socket, void (Relay::*on_message)(Place, std::string_view));
+  Result<> take_commands(const std::string& path);
   void end(Place passage);
   void carry_command(Place passage);
   void carry_stream(Place passage, std::string_view address);
@@ -59,6 +64,8 @@ class Relay {
   std::map<std::uint32_t, std::size_t> passages_of_user_;
   std::vector<std::string> revoked_ids_;
   std::string stream_address_;
+  // On a controller's host, whose commands count as that controller's own.
+  std::optional<net::TlsContext> as_controller_;
   std::optional<net::Listener> commands_;
   std::optional<net::Listener> streams_;
   std::optional<net::Doorway> doorway_;

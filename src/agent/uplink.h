@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "agent/joined_host.h"
 #include "net/loop.h"
@@ -11,7 +13,8 @@
 namespace gangway::agent {
 
 // An agent's connection to the controller. It connects again after every loss, sends heartbeats, and renews
-// the host's certificate.
+// the host's certificate. Of several controllers only the leader listens, so it calls them all and keeps the
+// one that answers.
 class Uplink {
  public:
   struct Handlers {
@@ -39,7 +42,13 @@ class Uplink {
   [[nodiscard]] const std::optional<os::Endpoint>& controller() const { return controller_; }
 
  private:
-  Result<os::Descriptor> dial();
+  // Those that are not connected or being called.
+  void call_controllers();
+  Result<> call(const os::Endpoint& controller);
+  void note_failure(const Error& why);
+  void take_answer(const std::string& controller, std::string_view bytes);
+  void adopt(const wire::Settings& settings);
+  void expect_pulse();
   void lose(const Error& why);
   void receive(std::string_view bytes);
   void beat(Duration interval);
@@ -52,13 +61,21 @@ class Uplink {
   JoinedHost* host_;
   Handlers handlers_;
   std::optional<os::Endpoint> controller_;
+  // One with no name stands for the Unix socket. The maps' keys and `connected_to_` are their texts.
+  std::vector<os::Endpoint> known_;
+  std::map<std::string, os::Endpoint> looked_up_;
+  std::map<std::string, net::Channel> calls_;
+  std::string connected_to_;
   std::optional<net::Channel> channel_;
+  // On the monotonic clock.
+  Duration heard_at_{};
   bool has_settings_ = false;
   std::string unsent_;
   std::string logged_trouble_;
   std::string next_key_;
   Duration pause_{};
   net::Timer retry_;
+  net::Timer silence_;
   net::Timer heartbeat_;
   net::Timer renewal_;
 };

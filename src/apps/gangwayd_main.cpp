@@ -16,11 +16,12 @@
 #include "config/config.h"
 #include "config/values.h"
 #include "controller/controller.h"
+#include "store/location.h"
 
 namespace gangway::cli {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: gangwayd controller [DIR]
+constexpr std::string_view kUsage = R"(Usage: gangwayd controller [DIR] [--store URL]
        gangwayd agent [DIR] [--name NODE] [--cpus N] [--mem MB] [--gpus N]
                       [--shares-machine] [--no-keeper]
 
@@ -65,10 +66,16 @@ Result<os::ClusterDirectory> prepared_directory(const std::vector<std::string>& 
 }
 
 int controller_main(int argc, char** argv) {
-  const auto directory =
-      read_options(argc, argv, std::span<const Option<int>>{}, argc).and_then(prepared_directory);
-  return directory ? controller::run(*directory)
-                   : exit_status("gangwayd controller", fail(directory.error()));
+  using Store = std::optional<std::string>;
+  static constexpr std::array kOptions{Option<Store>{{"store", 0, "URL"}, [](Store& store, Value value) {
+                                                       store = value;
+                                                       return Result<>{};
+                                                     }}};
+  Store url;
+  const auto directory = read_options(argc, argv, kOptions, url).and_then(prepared_directory);
+  const Result<> ready = directory.and_then(
+      [&](const os::ClusterDirectory& own) { return url ? store::use_store(own, *url) : Result<>{}; });
+  return ready ? controller::run(*directory) : exit_status("gangwayd controller", ready);
 }
 
 int agent_main(int argc, char** argv) {

@@ -29,6 +29,8 @@ constexpr Duration kDefaultPatience = 60s;
 constexpr Duration kNoticeAfter = 1s;
 constexpr Duration kFirstPause = 5ms;
 constexpr Duration kLongestPause = 250ms;
+// This host's controller may be frozen, and then closes nothing.
+constexpr Duration kBetweenLooksForLeader = 1s;
 // A reply is late after the client's patience, kept within these.
 constexpr Duration kLateAtLeast = 3s;
 constexpr Duration kLateAtMost = 10s;
@@ -66,7 +68,7 @@ Result<Duration> default_patience() {
                     .fix = "use a whole number, such as 60"});
 }
 
-// False if the time passed first. A negative time is for ever.
+// False if the time passed first.
 bool await_socket(int socket, short events, Duration timeout) {
   pollfd watched{.fd = socket, .events = events};
   return ::poll(&watched, 1, static_cast<int>(timeout.count())) != 0;
@@ -119,6 +121,7 @@ struct Client::Connection {
   std::string path;
   Result<Duration> patience = default_patience();
   os::Descriptor socket;
+  bool is_direct = true;
   wire::FrameReader input;
 
   wire::ClientMessage message;
@@ -166,9 +169,17 @@ struct Client::Connection {
     }
   }
 
+  // It is there only on a controller's host, while another controller leads.
+  [[nodiscard]] Result<os::Descriptor> connect_to_leader() const {
+    const os::ClusterDirectory directory{os::parent_directory(os::parent_directory(path))};
+    return directory.command_socket() == path ? os::connect_unix(directory.leader_socket()) : fail(Error{});
+  }
+
   // A controller that stops leaves its socket, and only `gangway down` removes it.
   void connect() {
-    Result<os::Descriptor> connected = os::connect_unix(path);
+    Result<os::Descriptor> connected = connect_to_leader();
+    is_direct = !connected;
+    if (is_direct) connected = os::connect_unix(path);
     if (connected) {
       socket = std::move(*connected);
     } else if (errno == ENOENT || errno == ENOTDIR) {
@@ -242,13 +253,18 @@ struct Client::Connection {
   }
 
   void await_answer() {
-    while (!has_answer()) {
+    for (Duration silence{}; !has_answer();) {
       if (!socket) {
+        silence = {};
         pause_and_send();
-      } else if (await_socket(socket.get(), POLLIN, waits_for_jobs(message.call) ? -1ms : late_after())) {
+      } else if (await_socket(socket.get(), POLLIN, kBetweenLooksForLeader)) {
+        silence = {};
         read();
-      } else {
-        lose("does not answer", late_after());
+      } else if (is_direct && connect_to_leader()) {
+        lose("has been replaced");
+      } else if (silence += kBetweenLooksForLeader;
+                 silence >= late_after() && !waits_for_jobs(message.call)) {
+        lose("does not answer", silence);
       }
     }
   }

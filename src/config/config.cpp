@@ -53,6 +53,7 @@ constexpr auto kPolicyKeys = std::to_array<Key<Policy>>({
     {"keep_ended", kScalar<&Policy::keep_ended, parse_finite_time>},
     {"listen", kScalar<&Policy::listen, parse_address>},
     {"certificate_life", kScalar<&Policy::certificate_life, parse_timeout>},
+    {"leader_timeout", kScalar<&Policy::leader_timeout, parse_timeout>},
     {"cpu", read_execution<&Execution::cpu, parse_cpu_unit>},
     {"container_runtime", read_execution<&Execution::container_runtime, parse_container_runtime>},
     {"isolation", read_confinement},

@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "base/overloaded.h"
+#include "base/spoken.h"
 #include "controller/log.h"
 #include "os/clock.h"
 #include "os/unix_socket.h"
@@ -69,7 +70,7 @@ Result<Texts> read_texts(store::Reader& reader, Texts texts) {
 }  // namespace
 
 struct Agents::Link {
-  explicit Link(net::Loop& loop) : timer{loop} {}
+  explicit Link(net::Loop& loop) : timer{loop}, reread{loop} {}
 
   std::optional<net::Channel> channel;
   // Not set for an agent on the Unix socket.
@@ -90,6 +91,7 @@ struct Agents::Link {
   // The script and the environment of the launch at the front.
   Texts texts;
   bool is_reading_texts = false;
+  net::Timer reread;
 };
 
 void Agents::accept(os::Descriptor socket) {
@@ -142,7 +144,7 @@ Result<> Agents::check_name(const Link& link, const std::string& name) const {
 }
 
 void Agents::renew(const LinkPtr& link, const wire::Renew& request) {
-  if (!link->host) return;
+  if (!link->host || link->host->role == Role::Controller) return;
   const Result<std::string> certificate = context_.hosts.renew(*link->host, request.public_key);
   if (!certificate) return reject(link, certificate.error());
   context_.cluster.hold(Hold::Prompt,
@@ -183,7 +185,7 @@ void Agents::send_settings(const LinkPtr& link) {
   const bool is_pod = link->host && Membership::is_passing(*link->host);
   link->channel->send(wire::frame(
       wire::ToAgent{wire::Settings{.rules = is_pod ? rules_of_pod(policy) : rules_of_node(policy, link->name),
-                                   .revoked = context_.hosts.revoked_ids()}}));
+                                   .revoked = context_.hosts.revoked_ids(), .controllers = is_pod ? std::vector<std::string>{} : controllers_}}));
 }
 
 void Agents::send_settings() {
@@ -194,8 +196,25 @@ void Agents::send_settings() {
   }
 }
 
+void Agents::name_other_controllers(std::vector<std::string> addresses) {
+  const std::string& own = context_.hosts.address();
+  std::ranges::sort(addresses);
+  addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+  std::erase_if(addresses, [&](const std::string& other) { return other.empty() || other == own; });
+  addresses.insert(addresses.begin(), own);
+  if (std::exchange(controllers_, addresses) != addresses) send_settings();
+}
+
+void Agents::pulse() {
+  if (controllers_.size() < 2) return;
+  const std::string frame = wire::frame(wire::ToAgent{wire::Pulse{}});
+  for (const LinkPtr& link : links_) {
+    if (link->host && !link->name.empty() && link->channel->backlog() == 0) link->channel->send(frame);
+  }
+}
+
 void Agents::greet(const LinkPtr& link, const wire::Greeting& greeting) {
-  const NodeReport& report = greeting.report;
+  NodeReport report = greeting.report;
   if (auto same = check_version(greeting.version); !same) return reject(link, same.error());
   if (report.spec.name.empty()) return reject(link, {.problem = "the node has no name"});
   if (auto own = check_name(*link, report.spec.name); !own) return reject(link, own.error());
@@ -215,6 +234,11 @@ void Agents::greet(const LinkPtr& link, const wire::Greeting& greeting) {
   }
   // Orders made before the report may be for attempts that the report ends, so they must not reach this link.
   context_.cluster.collect();
+  if (const std::size_t spared = restored_.amend(report, context_.cluster.edit()); spared > 0) {
+    log_warning(
+        fmt::format("node {} runs {} from after the backup, which the store does not know and leaves alone",
+                    report.spec.name, counted(static_cast<std::int64_t>(spared), "step")));
+  }
   if (auto joined = context_.cluster.edit().node_reported(report, os::now()); !joined) {
     return reject(link, joined.error());
   }
@@ -318,6 +342,8 @@ bool Agents::find_texts(const LinkPtr& link, const LaunchStep& launch) {
       [this, link, key = launch.step.key](Result<Texts> texts) {
         link->is_reading_texts = false;
         if (!link->channel) return;
+        if (!texts && texts.error().fault == Fault::Unreachable)
+          return link->reread.after(1s, [this, weak = std::weak_ptr{link}] { send_orders(weak.lock()); });
         if (texts) {
           for (const store::Text& text : *texts) context_.texts.add(text);
           link->texts = std::move(*texts);

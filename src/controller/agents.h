@@ -8,6 +8,7 @@
 
 #include <map>
 #include "controller/context.h"
+#include "controller/restored_steps.h"
 #include "controller/shares.h"
 #include "wire/agent_messages.h"
 
@@ -16,7 +17,8 @@ namespace gangway::controller {
 // The connections of agents: reports and exits go to the core, and its orders go out once they are stored.
 class Agents {
  public:
-  Agents(Context& context, Shares& shares) : context_{context}, shares_{shares} {}
+  Agents(Context& context, Shares& shares, RestoredSteps restored)
+      : context_{context}, shares_{shares}, restored_{std::move(restored)} {}
 
   void accept(os::Descriptor socket);
   // From a host whose certificate has been checked.
@@ -29,6 +31,9 @@ class Agents {
   void add_heartbeats(std::vector<NodeView>& nodes) const;
   // After a change of the policy.
   void send_settings();
+  // As Server has them.
+  void name_other_controllers(std::vector<std::string> addresses);
+  void pulse();
 
  private:
   struct Link;
@@ -50,6 +55,9 @@ class Agents {
 
   Context& context_;
   Shares& shares_;
+  RestoredSteps restored_;
+  // As wire::Settings has them.
+  std::vector<std::string> controllers_;
   std::unordered_set<LinkPtr> links_;
   std::unordered_map<std::string, LinkPtr> by_node_;
 };

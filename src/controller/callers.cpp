@@ -62,7 +62,7 @@ void Connection::receive(std::string_view bytes) {
   owner_.names_.identify(credentials_.uid, credentials_.gid,
                          [self = shared_from_this()](const Caller& caller) {
                            self->caller_ = caller;
-                           if (self->relayed_ && self->relayed_->host.role != Role::Login) {
+                           if (self->relayed_ && self->relayed_->host.role == Role::Compute) {
                              self->caller_.is_administrator = false;
                              self->caller_.compute_node = self->relayed_->host.name;
                            }

@@ -81,6 +81,8 @@ void Commands::receive(const Peer& peer) {
         peer->uid(),
         [uid = peer->uid(), key = peer->key().value](store::Reader& reader) { return reader.call(uid, key); },
         [this, peer](const Result<std::optional<store::CallRecord>>& earlier) {
+          // It may have been carried out, so its client must ask again.
+          if (!earlier && earlier.error().fault == Fault::Unreachable) return peer->close();
           if (!earlier) return peer->refuse(earlier.error());
           if (*earlier) return peer->finish((*earlier)->answer);
           if (peer->is_open()) bring_fates(peer);
@@ -117,7 +119,7 @@ bool Commands::may_change(const Peer& peer) {
     return false;
   }
   const std::optional<Error>& failure = context_.cluster.failure();
-  if (!failure) return true;
+  if (!failure || context_.cluster.failure_may_pass()) return true;
   peer->refuse({.fault = failure->fault,
                 .problem = "nothing can be changed until the controller can write to its store again: " +
                            Error{.place = failure->place, .problem = failure->problem}.text(),

@@ -56,7 +56,7 @@ Result<> DurableCluster::check_room() {
 }
 
 bool DurableCluster::failure_may_pass() const {
-  return failure() && failure()->fault == Fault::Unreachable &&
+  return failure() && (failure()->fault == Fault::Unreachable || failure()->fault == Fault::Stale) &&
          os::monotonic_now() - failed_at_ < kTimeForServerToReturn;
 }
 

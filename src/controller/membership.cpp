@@ -162,6 +162,8 @@ Result<> Membership::check(const net::Identity* shown) const {
     if (shown->role == Role::Compute && cluster_->find_pod(shown->name) != nullptr) return {};
     return fail(Fault::Denied, fmt::format("the job of pod {} has ended", shown->name));
   }
+  // Only who has the authority's key can make one: another controller's host.
+  if (shown != nullptr && shown->role == Role::Controller) return {};
   const auto known = shown != nullptr ? by_id_.find(shown->id) : by_id_.end();
   if (known == by_id_.end())
     return fail(Fault::Denied, "this host has not joined the cluster", std::string{kNewToken});

@@ -17,7 +17,8 @@ namespace {
 constexpr int kMostJobsReadPerPage = 4000;
 
 tl::unexpected<Error> no_such_job(const JobRef& ref) {
-  return fail(Fault::UnknownJob, fmt::format("there has never been a job {:.200}", to_string(ref)));
+  return fail(Fault::UnknownJob,
+              fmt::format("there is no job {:.200} in the queue or the history", to_string(ref)));
 }
 
 Result<Job> stored_job(store::Reader& reader, JobId id) {
@@ -142,6 +143,8 @@ void Queries::send_ending(const Peer& peer, const JobRef& ref) {
     return std::move(**ending);
   };
   context_.history.run(peer->uid(), read, [this, peer, ref](Result<wire::Ending> ending) {
+    // Its client asks again, for as long as it takes.
+    if (!ending && ending.error().fault == Fault::Unreachable) return peer->close();
     // It has been requeued since.
     if (ending && !has_ended(ending->worst.state) && context_.cluster->progress(ref)) {
       if (peer->is_open()) answer(peer, wire::AwaitJob{ref});

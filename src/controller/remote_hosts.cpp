@@ -7,31 +7,15 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "controller/log.h"
+#include "net/controller_tls.h"
 #include "os/clock.h"
 #include "os/files.h"
-#include "os/tcp_socket.h"
 
 namespace gangway::controller {
 namespace {
 
 // Strangers must not be able to fill the log.
 constexpr Duration kBetweenLoggedRefusals = std::chrono::seconds{1};
-
-Result<net::TlsContext> own_context(const net::Authority& authority) {
-  const std::string key = net::new_key();
-  return authority
-      .issue({"controller", Role::Controller, "controller", os::now(), kNever}, net::public_half(key))
-      .and_then([&](std::string certificate) {
-        return net::TlsContext::with({key, std::move(certificate), authority.certificate()});
-      });
-}
-
-std::string address_for_others(os::Endpoint configured, int listening) {
-  configured.port = os::local_endpoint(listening).value_or(configured).port;
-  if (configured.host == "0.0.0.0" || configured.host == "::")
-    configured.host = os::own_address().value_or("localhost");
-  return configured.text();
-}
 
 // It tells nothing that is not open to every user, and changes nothing.
 bool is_public(const wire::Call& call) {
@@ -49,6 +33,12 @@ bool is_public(const wire::Call& call) {
 
 }  // namespace
 
+std::string address_for_others(os::Endpoint listening) {
+  if (listening.host == "0.0.0.0" || listening.host == "::")
+    listening.host = os::own_address().value_or("localhost");
+  return listening.text();
+}
+
 Result<std::optional<Network>> Network::open(const os::ClusterDirectory& directory, const Policy& policy) {
   if (::access(directory.authority().c_str(), F_OK) != 0) return std::nullopt;
   Result<net::Authority> authority = os::read_file(directory.authority()).and_then(net::Authority::from);
@@ -56,13 +46,14 @@ Result<std::optional<Network>> Network::open(const os::ClusterDirectory& directo
     return fail({.place = directory.authority(),
                  .problem = authority.error().problem,
                  .fix = "restore it from a backup"});
-  Result<net::TlsContext> tls = own_context(*authority);
+  Result<net::TlsContext> tls = net::controller_context(*authority);
   if (!tls) return fail(tls.error());
   const Result<os::Endpoint> endpoint = os::Endpoint::parse(policy.listen, os::kControllerPort);
   Result<os::Descriptor> listening = endpoint.and_then(os::listen_tcp);
   if (!listening)
     return fail(Fault::System, listening.error().problem, "change `listen` in " + directory.config());
-  std::string address = address_for_others(*endpoint, listening->get());
+  std::string address =
+      address_for_others({endpoint->host, os::local_endpoint(listening->get()).value_or(*endpoint).port});
   return Network{std::move(*authority), std::move(*tls), std::move(*listening), std::move(address)};
 }
 
@@ -138,7 +129,7 @@ Result<> RemoteHosts::vouch(const Peer& peer) const {
                 "give each user the same uid on every host");
   }
   const bool tends_node = peer->uid() == 0 && std::holds_alternative<ControlNodes>(peer->call());
-  if (relayed->host.role == Role::Login || tends_node) return {};
+  if (relayed->host.role != Role::Compute || tends_node) return {};
   const std::vector<std::uint32_t> gids = context_.cluster->gids_on(host, peer->uid());
   if (gids.empty()) {
     return fail(Fault::Denied, fmt::format("{} is a compute node, and {} has no job on it", host, name),

@@ -8,8 +8,12 @@
 #include "controller/context.h"
 #include "net/doorway.h"
 #include "os/cluster_directory.h"
+#include "os/tcp_socket.h"
 
 namespace gangway::controller {
+
+// As HOST:PORT, with one of this host's addresses where it listens on all.
+std::string address_for_others(os::Endpoint listening);
 
 // What a controller needs in order to serve other hosts.
 struct Network {

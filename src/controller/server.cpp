@@ -25,6 +25,7 @@ std::string host_name() {
 // What can fail at the start.
 struct Supplies {
   Policy policy;
+  RestoredSteps restored;
   Snapshot snapshot;
   std::unique_ptr<store::Reader> lookups;
   std::unique_ptr<store::Reader> history;
@@ -56,7 +57,7 @@ class RunningServer final : public Server {
         hosts_{cluster_, supplies.network ? std::optional{supplies.network->authority} : std::nullopt,
                supplies.network ? supplies.network->address : "", supplies.enrolments},
         context_{loop, cluster_, texts_, names_, system_, lookups_, history_, hosts_},
-        agents_{context_, shares_},
+        agents_{context_, shares_, std::move(supplies.restored)},
         commands_{context_, waiting_, limits.sweep_interval},
         queries_{context_, waiting_, commands_},
         callers_{loop, shares_, names_, limits.sweep_interval, [this](const Peer& peer) { dispatch(peer); }},
@@ -77,6 +78,11 @@ class RunningServer final : public Server {
   }
 
   void reload() override { reload_for(names_.self(), nullptr); }
+
+  void name_other_controllers(std::vector<std::string> addresses) override {
+    agents_.name_other_controllers(std::move(addresses));
+  }
+  void pulse() override { agents_.pulse(); }
 
   void stop() override {
     agent_listener_.reset();
@@ -222,8 +228,8 @@ Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::Cluster
                        directory.root, snapshot->jobs.size(), snapshot->nodes.size()));
   auto server = std::make_unique<RunningServer>(
       loop, variant.config_path.empty() ? directory.config() : variant.config_path, store,
-      Supplies{std::move(policy), std::move(*snapshot), std::move(*lookups), std::move(*history),
-               std::move(*agent_socket), std::move(*command_socket), std::move(*network),
+      Supplies{std::move(policy), RestoredSteps{*snapshot}, std::move(*snapshot), std::move(*lookups),
+               std::move(*history), std::move(*agent_socket), std::move(*command_socket), std::move(*network),
                std::move(enrolments), variant.defaults},
       limits);
   if (auto attached = server->attach(variant); !attached) return fail(attached.error());

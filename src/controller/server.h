@@ -28,6 +28,10 @@ class Server {
 
   // Reads the configuration again. A bad file is logged, and leaves the old policy.
   virtual void reload() = 0;
+  // On a shared store: where agents should look for this controller's successor.
+  virtual void name_other_controllers(std::vector<std::string> addresses) = 0;
+  // Tells them that they need not look yet.
+  virtual void pulse() = 0;
   // Stops the loop once what has been carried out is stored and answered, or cannot be.
   virtual void stop() = 0;
 };

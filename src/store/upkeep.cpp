@@ -204,16 +204,18 @@ Result<Restored> restore(const std::string& file, const Location& store, std::op
     Database& copy = draft.fill_from({.path = file});
     const JobId first_skipped = sql::next_job(copy);
     // The store that it replaces knows best, if it can still be read.
-    const JobId least = std::max(
-        first_skipped,
-        guarded([&] { return sql::next_job(*open_file(store.path, Database::Access::Read)); }).value_or(JobId{}));
+    const JobId least =
+        std::max(first_skipped, guarded([&] {
+                                  return sql::next_job(*open_file(store.path, Database::Access::Read));
+                                }).value_or(JobId{}));
     if (next_job && *next_job < least) {
       throw Failure{{.problem = fmt::format("the id {} has been given out", number(*next_job)),
                      .fix = fmt::format("give {} or more", number(least))}};
     }
     Restored restored{.held = hold_unfinished(copy)};
     sql::set_restoration(
-        copy, {now, first_skipped, next_job.value_or(std::max(least, JobId{number(first_skipped) + kIdsToSkip}))});
+        copy,
+        {now, first_skipped, next_job.value_or(std::max(least, JobId{number(first_skipped) + kIdsToSkip}))});
     restored.contents = count(copy, sqlite::migrations().size());
     if (store.is_shared()) {
       copy_into_database(copy, store.url);
@@ -237,7 +239,8 @@ Result<Contents> migrate(const std::string& file, const std::string& url) {
 }
 
 Result<Pruned> prune(const Location& store, Instant before, bool dry_run) {
-  return guarded([&] { return sql::prune(*open_as_guest(store, Database::Access::Write).session, before, dry_run); });
+  return guarded(
+      [&] { return sql::prune(*open_as_guest(store, Database::Access::Write).session, before, dry_run); });
 }
 
 }  // namespace gangway::store

@@ -1,6 +1,7 @@
 #pragma once
 
-// What `gangway store` does to a store as a whole. A backup is a SQLite store, whichever kind it was made from.
+// What `gangway store` does to a store as a whole. A backup is a SQLite store, whichever kind it was made
+// from.
 
 #include <cstdint>
 #include <optional>
@@ -32,7 +33,8 @@ struct Restored {
 };
 // Holds the unfinished jobs, since they may have run after the backup was made, and skips the ids that may
 // have been given out: up to `next_job`, or a million. A database must hold no jobs.
-Result<Restored> restore(const std::string& file, const Location& store, std::optional<JobId> next_job, Instant now);
+Result<Restored> restore(const std::string& file, const Location& store, std::optional<JobId> next_job,
+                         Instant now);
 // The cluster's key, as `back_up` was given it.
 Result<std::optional<std::string>> authority_in(const std::string& file);
 

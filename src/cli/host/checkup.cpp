@@ -10,7 +10,7 @@
 #include <map>
 #include <set>
 
-#include "agent/joined_host.h"
+#include "agent/controllers.h"
 #include "base/spoken.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -146,11 +146,13 @@ class Checkup {
   }
 
   void knock(const agent::JoinedHost& host) {
-    const Result<wire::Admission> admission =
-        ask_controller(host.tls, host.settings.controller, {}, wire::Knock{});
-    if (admission)
-      return note("network", Ok,
-                  fmt::format("the controller at {} knows this host", host.settings.controller.text()));
+    Result<wire::Admission> admission;
+    for (const os::Endpoint& controller : agent::known_controllers(directory_, host.settings)) {
+      admission = ask_controller(host.tls, controller, {}, wire::Knock{});
+      if (admission)
+        return note("network", Ok, fmt::format("the controller at {} knows this host", controller.text()));
+      if (admission.error().fault == Fault::Denied) break;
+    }
     const Error& why = admission.error();
     note("network", Failed, Error{.place = why.place, .problem = why.problem}.text(), why.fix);
   }

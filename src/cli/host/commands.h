@@ -12,6 +12,7 @@ std::span<const Command> host_commands();
 int init_main(int argc, char** argv);
 int join_main(int argc, char** argv);
 int doctor_main(int argc, char** argv);
+int store_main(int argc, char** argv);
 int kube_main(int argc, char** argv);
 // The agent in a pod that was made for a job.
 int pod_main(int argc, char** argv);

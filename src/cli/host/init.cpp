@@ -5,17 +5,19 @@
 #include <algorithm>
 
 #include "base/spoken.h"
+#include "base/text.h"
 #include "cli/common/terminal.h"
 #include "cli/host/commands.h"
 #include "cli/host/join.h"
+#include "cli/host/leader.h"
 #include "cli/host/services.h"
 #include "cli/native/up_directory.h"
-#include "client/client.h"
 #include "config/config.h"
 #include "model/policy_syntax.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/pid_file.h"
+#include "store/location.h"
 
 namespace gangway::cli {
 namespace {
@@ -56,7 +58,16 @@ partitions:
                      has_systemd ? "\nroll:\n  command: systemctl reboot\n" : "");
 }
 
-Result<> write_config(const os::ClusterDirectory& directory, const HostOptions& options) {
+std::string with_listen(std::string_view leaders_config, const std::string& listen) {
+  std::string text;
+  for (const std::string_view line : split(trim(leaders_config), '\n')) {
+    if (!line.starts_with("listen:")) text += fmt::format("{}\n", line);
+  }
+  return fmt::format("{}\nlisten: \"{}\"\n", text, listen);
+}
+
+Result<> write_config(const os::ClusterDirectory& directory, const HostOptions& options,
+                      const std::string& leaders_config = {}) {
   const Result<os::Endpoint> listen =
       (options.listen.empty() ? os::own_address() : options.listen).and_then([](const std::string& text) {
         return os::Endpoint::parse(text, os::kControllerPort);
@@ -66,7 +77,10 @@ Result<> write_config(const os::ClusterDirectory& directory, const HostOptions& 
     // A wrong address must not get into the file.
     return os::listen_tcp(*listen).and_then([&](const os::Descriptor&) {
       return os::replace_file(directory.config(),
-                              first_config(options, listen->text(), is_run_by_systemd(directory)), 0644);
+                              leaders_config.empty()
+                                  ? first_config(options, listen->text(), is_run_by_systemd(directory))
+                                  : with_listen(leaders_config, listen->text()),
+                              0644);
     });
   }
   const Result<Policy> policy = config::load_policy(directory.config());
@@ -81,7 +95,13 @@ Result<> write_config(const os::ClusterDirectory& directory, const HostOptions& 
 }
 
 Result<> create_authority(const os::ClusterDirectory& directory, const HostOptions& options) {
-  if (::access(directory.authority().c_str(), F_OK) == 0) return write_config(directory, options);
+  const Result<std::string> leaders_config =
+      (options.store ? store::use_store(directory, *options.store) : Result<>{}).and_then([&] {
+        return adopt_cluster(directory);
+      });
+  if (!leaders_config) return fail(leaders_config.error());
+  if (::access(directory.authority().c_str(), F_OK) == 0)
+    return write_config(directory, options, *leaders_config);
   if (agent::JoinedHost::is_in(directory))
     return fail(Fault::InUse, "this host has joined another cluster under " + directory.root,
                 "name another directory");
@@ -102,7 +122,6 @@ Result<> found_cluster(const os::ClusterDirectory& directory, HostOptions option
       !started)
     return started;
 
-  Client client{directory.command_socket()};
   if (const auto earlier = agent::JoinedHost::load(directory);
       earlier && earlier->identity.role == Role::Login) {
     const auto stands = [&](const wire::HostView& one) {
@@ -110,20 +129,20 @@ Result<> found_cluster(const os::ClusterDirectory& directory, HostOptions option
     };
     options.is_login =
         options.is_login ||
-        std::ranges::any_of(client.call(wire::ListHosts{}).value_or(wire::Hosts{}).hosts, stands);
+        std::ranges::any_of(call_leader(directory, wire::ListHosts{}).value_or(wire::Hosts{}).hosts, stands);
   }
-  const auto for_others = client.call(wire::InviteHosts{Role::Compute, kTokenLife});
+  const auto for_others = call_leader(directory, wire::InviteHosts{Role::Compute, kTokenLife});
   const auto for_own =
-      options.is_login ? client.call(wire::InviteHosts{Role::Login, kTokenLife}) : for_others;
+      options.is_login ? call_leader(directory, wire::InviteHosts{Role::Login, kTokenLife}) : for_others;
   if (!for_others || !for_own) return fail(for_others ? for_own.error() : for_others.error());
   const Result<net::Identity> host = options.settings.set("controller", for_own->address).and_then([&] {
     return join_cluster(directory, options, for_own->token);
   });
   if (!host) return fail(host.error());
 
-  print_error(
-      fmt::format("The cluster is up, with {} as its controller and a {} node. Its settings are in {}.",
-                  host->name, net::role_name(host->role), directory.config()));
+  print_error(fmt::format("The cluster is up, with {} as {} and a {} node. Its settings are in {}.",
+                          host->name, stands_by(directory) ? "a controller that stands by" : "its controller",
+                          net::role_name(host->role), directory.config()));
   announce_commands(directory);
   print_error(fmt::format("To add compute nodes, run this on each as root, within {}:", spoken(kTokenLife)));
   print_line(fmt::format("gangway join {} {}", shell_quoted(for_others->address), for_others->token));
@@ -143,6 +162,10 @@ Result<> init(int argc, char** argv) {
       {{"cluster", 0, "NAME", "the cluster's name (default: gangway)"},
        [](HostOptions& o, Value value) {
          return parse_name(value).map([&](std::string name) { o.cluster_name = std::move(name); });
+       }},
+      {{"store", 0, "URL", "keep the jobs in PostgreSQL; with the same URL, more hosts become controllers"},
+       [](HostOptions& o, Value value) {
+         return store::parse_store(value).map([&](const std::string& /*url*/) { o.store = value; });
        }},
       {{"login", 0, "", "run no jobs on this host"},
        [](HostOptions& o, Value) -> Result<> {

@@ -100,7 +100,7 @@ Result<> join(int argc, char** argv) {
   Result<os::ClusterDirectory> directory = host_directory({operands->begin() + 2, operands->end()});
   if (!directory) return fail(directory.error());
   if (auto prepared = prepare_directory(*directory); !prepared) return prepared;
-  if (::access(directory->store().c_str(), F_OK) == 0)
+  if (::access(directory->store().c_str(), F_OK) == 0 || ::access(directory->store_url().c_str(), F_OK) == 0)
     return fail(Fault::InUse, directory->root + " is a controller's directory",
                 "join from another host, or name another directory");
   const Result<os::Descriptor> lock = lock_directory(*directory);

@@ -17,6 +17,7 @@ struct HostOptions {
   // For init.
   std::string cluster_name = "gangway";
   std::string listen;
+  std::optional<std::string> store;
   bool is_login = false;
   bool help = false;
 };

@@ -12,8 +12,10 @@
 #include "kube/run.h"
 #include "net/certificates.h"
 #include "os/clock.h"
+#include "os/environment.h"
 #include "os/files.h"
 #include "os/paths.h"
+#include "store/location.h"
 
 namespace gangway::cli {
 namespace {
@@ -28,6 +30,7 @@ with GANGWAY_SOCKET=$GANGWAY_DIR/run/gangway.sock.
 struct Settings {
   kube::Options options;
   std::string config;
+  std::optional<std::string> store = os::variable("GANGWAY_STORE");
   bool wants_help = false;
 };
 
@@ -75,6 +78,11 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
          s.config = os::absolute_path(value, here);
          return os::real_path(s.config).map([](const std::string& /*path*/) {});
        });
+     }},
+    {{"store", 0, "URL", "keep the state in PostgreSQL, so that several replicas can run ($GANGWAY_STORE)"},
+     [](Settings& s, Value value) {
+       s.store = value;
+       return Result<>{};
      }},
     {{"webhook", 0, "HOST:PORT", "serve the admission webhook there"},
      [](Settings& s, Value value) {
@@ -124,8 +132,9 @@ int kube_main(int argc, char** argv) {
       return os::replace_file(directory.authority(), net::Authority::create("gangway", os::now()), 0600);
     });
   });
-  return prepared ? kube::run(directory, settings.config, settings.options)
-                  : exit_status("gangway kube", prepared);
+  const Result<> ready = prepared.and_then(
+      [&] { return settings.store ? store::use_store(directory, *settings.store) : Result<>{}; });
+  return ready ? kube::run(directory, settings.config, settings.options) : exit_status("gangway kube", ready);
 }
 
 }  // namespace gangway::cli

@@ -13,6 +13,7 @@
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
 #include "cli/host/commands.h"
+#include "cli/host/leader.h"
 #include "cli/native/up_daemons.h"
 #include "cli/native/up_directory.h"
 #include "client/client.h"
@@ -138,8 +139,9 @@ Result<> start_controller(const os::ClusterDirectory& directory) {
       return enabled;
   }
   return await_daemon(directory, {directory, "controller", {"controller", directory.root}}, "controller",
-                      [](Client& client, Instant) {
-                        return client.call(wire::DescribeCluster{.with_nodes = false}).has_value();
+                      [&](Client& client, Instant) {
+                        return stands_by(directory) ||
+                               client.call(wire::DescribeCluster{.with_nodes = false}).has_value();
                       });
 }
 

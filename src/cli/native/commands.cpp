@@ -24,6 +24,7 @@ std::span<const Command> native_commands() {
       {"init", gangwayd_command_main, "make this host the controller of a cluster of several"},
       {"join", gangwayd_command_main, "make this host a node of such a cluster"},
       {"doctor", gangwayd_command_main, "check this host, and say how to fix it"},
+      {"store", gangwayd_command_main, "back up, restore, migrate and prune the jobs' store"},
       {"kube", gangwayd_command_main, "schedule the pods and jobs of a Kubernetes cluster"},
       {"simulate", gangwayd_command_main, "replay a workload under a policy"},
       {"config", gangwayd_command_main, "check a configuration file"},

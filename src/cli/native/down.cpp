@@ -41,6 +41,7 @@ Result<> stop_cluster(const os::ClusterDirectory& directory) {
   }
   // While it exists, commands take the controller to be restarting, and wait.
   ::unlink(directory.command_socket().c_str());
+  ::unlink(directory.leader_socket().c_str());
   return {};
 }
 

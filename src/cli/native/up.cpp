@@ -16,6 +16,7 @@
 #include "client/client.h"
 #include "os/files.h"
 #include "os/paths.h"
+#include "os/pid_file.h"
 
 namespace gangway::cli {
 namespace {
@@ -25,16 +26,9 @@ constexpr std::chrono::seconds kStartLimit{120};
 struct Settings {
   UpShape shape;
   std::optional<std::string> config;
+  std::optional<std::string> store;
   bool help = false;
 };
-
-Result<> choose_store(Settings&, std::string_view url) {
-  if (url == "sqlite") return {};
-  // Not the URL itself, which may hold a password.
-  return fail({.place = "--store",
-               .problem = "this version has only the SQLite store inside the cluster's directory",
-               .fix = "leave the option out"});
-}
 
 Result<> refuse_http(Settings&, std::string_view) {
   return fail(
@@ -56,7 +50,11 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
        s.config = value;
        return {};
      }},
-    {{"store", 0, "URL", "where jobs are kept; only the default, sqlite, is supported"}, choose_store},
+    {{"store", 0, "URL", "where jobs are kept: sqlite, in DIR (default), or postgresql://..."},
+     [](Settings& s, Value value) -> Result<> {
+       s.store = value;
+       return {};
+     }},
     {{"http", 0, "ADDR", ""}, refuse_http},
     {{"help", 'h', "", "show this help"},
      [](Settings& s, Value) -> Result<> {
@@ -90,6 +88,21 @@ Result<std::string> check_config(const std::string& file) {
   return path;
 }
 
+// This program links no database library.
+Result<> use_store(const os::ClusterDirectory& directory, const std::string& url) {
+  return run_gangwayd({"store", "use", "--", url, directory.root}).and_then([](bool done) {
+    return done ? Result<>{} : fail(Error{});
+  });
+}
+
+// Its nodes would have the names of the leader's.
+tl::unexpected<Error> withdraw_standby(const os::ClusterDirectory& directory) {
+  std::ignore = stop_daemons(directory, {"controller"});
+  ::unlink(directory.command_socket().c_str());
+  return fail(Fault::InUse, "another controller leads this store, and `gangway store status` names it",
+              "name another database, or use `gangway init --store` for a controller that stands by");
+}
+
 // Empty while the controller is away or slow to answer.
 std::optional<ClusterView> look(const os::ClusterDirectory& directory) {
   constexpr int kAnswerMilliseconds = 1000;
@@ -113,6 +126,7 @@ Result<ClusterView> await_controller(const os::ClusterDirectory& directory, Daem
   do {
     const Result<bool> alive = controller.tend();
     if (!alive) return fail(alive.error());
+    if (os::pid_file_holder(directory.pid_file("standby"))) return withdraw_standby(directory);
     if (auto view = *alive ? look(directory) : std::nullopt) return std::move(*view);
   } while (patience.pause());
   return too_slow("the controller", controller);
@@ -198,6 +212,9 @@ Result<> start_cluster(const os::ClusterDirectory& directory, const Settings& se
   if (!lock) return fail(lock.error());
   const Result<UpShape> earlier = UpShape::load(directory);
   if (!earlier) return fail(earlier.error());
+  if (settings.store) {
+    if (auto used = use_store(directory, *settings.store); !used) return used;
+  }
   if (settings.config) {
     if (auto adopted = adopt_config(directory, *settings.config); !adopted) return adopted;
   }
@@ -242,7 +259,7 @@ Result<> up(int argc, char** argv) {
     return {};
   }
   if (::access(directory->credentials().c_str(), F_OK) == 0) {
-    if (!settings.config && settings.shape == UpShape{})
+    if (!settings.config && !settings.store && settings.shape == UpShape{})
       return fail(become_gangwayd({"start", directory->root}));
     return fail(Fault::Invalid, "this host is part of a cluster of several, so it takes no options",
                 "run `gangway init` or `gangway join` again to change its sizes");

@@ -68,9 +68,10 @@ Result<std::string> describe_url(const std::string& url) {
   // A password's own @ or / puts the rest of it where messages would show it.
   if (!options || contains(part("host") + part("dbname"), '@') ||
       part("port").find_first_not_of("0123456789,") != std::string::npos) {
-    return fail(Fault::Invalid, "the store's URL is not one of PostgreSQL's",
-                "write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with %40 for an @ and %2F for a / in the "
-                "password, and only libpq's parameters after a ?");
+    return fail(
+        Fault::Invalid, "the store's URL is not one of PostgreSQL's",
+        "write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with %40 for an @ and %2F for a / in the "
+        "password, and only libpq's parameters after a ?");
   }
   const std::string user = part("user");
   const std::string port = part("port");
@@ -116,12 +117,12 @@ Connection::Connection(std::string url, Habits habits)
 void Connection::connect() {
   if (connection_) return;
   // What the URL says overrides those before it.
-  constexpr std::array<const char*, 9> kKeys{"connect_timeout",     "tcp_user_timeout",
-                                             "keepalives_idle",     "keepalives_interval",
-                                             "keepalives_count",    "target_session_attrs",
-                                             "application_name",    "dbname",
-                                             nullptr};
-  const std::array<const char*, 9> values{"3", "6000", "2", "1", "4", "read-write", "gangway", url_.c_str(), nullptr};
+  constexpr std::array<const char*, 9> kKeys{
+      "connect_timeout",     "tcp_user_timeout", "keepalives_idle",
+      "keepalives_interval", "keepalives_count", "target_session_attrs",
+      "application_name",    "dbname",           nullptr};
+  const std::array<const char*, 9> values{"3",          "6000",    "2",          "1",    "4",
+                                          "read-write", "gangway", url_.c_str(), nullptr};
   connection_.reset(PQconnectdbParams(kKeys.data(), values.data(), 1));
   if (PQstatus(connection_.get()) != CONNECTION_OK) give_up(nullptr);
   PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
@@ -212,8 +213,8 @@ void Connection::send(const std::string& statement, sql::Values values) {
       lengths[i] = static_cast<int>(value.bytes.size());
     }
   }
-  if (PQsendQueryPrepared(connection_.get(), statement.c_str(), static_cast<int>(values.size()), starts.data(),
-                          lengths.data(), formats.data(), 1) == 0) {
+  if (PQsendQueryPrepared(connection_.get(), statement.c_str(), static_cast<int>(values.size()),
+                          starts.data(), lengths.data(), formats.data(), 1) == 0) {
     give_up(nullptr);
   }
 }

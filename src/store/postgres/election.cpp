@@ -80,7 +80,8 @@ Result<Term> Election::look() {
 Result<> Election::announce(const Candidate& self) {
   return guarded([&] {
     inner_->connection.run(
-        "INSERT INTO controllers VALUES (?1, ?2, now()) ON CONFLICT (place, address) DO UPDATE SET seen = now()",
+        "INSERT INTO controllers VALUES (?1, ?2, now()) ON CONFLICT (place, address) DO UPDATE SET seen = "
+        "now()",
         {self.place, self.address});
   });
 }
@@ -136,7 +137,8 @@ Result<> Election::share_file(std::string_view name, std::string_view content) {
 Result<std::string> Election::offer_file(std::string_view name, std::string_view content) {
   return guarded([&] {
     inner_->durably([&] {
-      inner_->connection.run("INSERT INTO shared_files VALUES (?1, ?2) ON CONFLICT DO NOTHING", {name, content});
+      inner_->connection.run("INSERT INTO shared_files VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+                             {name, content});
     });
     return sql::shared_file(inner_->connection, name).value_or("");
   });
@@ -158,7 +160,9 @@ Result<Election> claim_unled(const std::string& url) {
 }
 
 std::shared_ptr<Connection> fenced_connection(const std::string& url, std::int64_t epoch) {
-  const auto check_epoch = [epoch](Connection& connection) { connection.run("SELECT require_epoch(?1)", {epoch}); };
+  const auto check_epoch = [epoch](Connection& connection) {
+    connection.run("SELECT require_epoch(?1)", {epoch});
+  };
   const auto become_writer = [check_epoch](Connection& connection) {
     check_epoch(connection);
     connection.run_script(R"(
@@ -168,7 +172,8 @@ std::shared_ptr<Connection> fenced_connection(const std::string& url, std::int64
         SET LOCAL lock_timeout = '5s';
         SELECT pg_advisory_lock(1199006073, 1))");
   };
-  return std::make_shared<Connection>(url, Connection::Habits{.on_connect = become_writer, .on_write = check_epoch});
+  return std::make_shared<Connection>(
+      url, Connection::Habits{.on_connect = become_writer, .on_write = check_epoch});
 }
 
 }  // namespace gangway::store::postgres

@@ -79,8 +79,8 @@ class Election {
 // For a command that writes to a store whose controllers are stopped. Fails with Fault::Busy if one leads.
 Result<Election> claim_unled(const std::string& url);
 
-// A connection whose writes land only while `epoch` lasts. It first ends whichever connection wrote before it,
-// so that nothing still on its way can land after what this one reads or writes.
+// A connection whose writes land only while `epoch` lasts. It first ends whichever connection wrote before
+// it, so that nothing still on its way can land after what this one reads or writes.
 std::shared_ptr<Connection> fenced_connection(const std::string& url, std::int64_t epoch);
 
 }  // namespace gangway::store::postgres

@@ -40,7 +40,8 @@ class PostgresStore final : public Store {
 
   Result<std::unique_ptr<Reader>> open_reader() override {
     return guarded([&] {
-      return sql::reader_on(std::make_shared<Connection>(url_, Connection::Habits{.patience = kReadersPatience}));
+      return sql::reader_on(
+          std::make_shared<Connection>(url_, Connection::Habits{.patience = kReadersPatience}));
     });
   }
 

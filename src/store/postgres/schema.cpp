@@ -109,8 +109,9 @@ std::size_t format_of(Connection& connection) {
     throw sql::Failure{{.fault = Fault::System,
                         .place = connection.place(),
                         .problem = "the database holds no store",
-                        .fix = "name the one that does, or use `gangway store restore`; to start with no jobs, "
-                               "remove state/store.url from the cluster's directory and give --store again"}};
+                        .fix =
+                            "name the one that does, or use `gangway store restore`; to start with no jobs, "
+                            "remove state/store.url from the cluster's directory and give --store again"}};
   }
   const auto format = static_cast<std::size_t>(connection.integer("SELECT version FROM format"));
   if (format > kMigrations.size()) throw connection.too_new(format, kMigrations.size());

@@ -32,7 +32,8 @@ std::unordered_set<JobId> still_needed(Session& session, Instant before) {
 
 void delete_jobs(Session& session, const std::vector<JobId>& ids) {
   // The highest id in `jobs` may be all that says which comes next.
-  session.run("UPDATE counters SET value = ?1 WHERE name = 'next_job' AND value < ?1", {number(ids.back()) + 1});
+  session.run("UPDATE counters SET value = ?1 WHERE name = 'next_job' AND value < ?1",
+              {number(ids.back()) + 1});
   for (const JobId id : ids) {
     session.run("DELETE FROM steps WHERE job = ?1", {id});
     session.run("DELETE FROM earlier_attempts WHERE id = ?1", {id});
@@ -66,7 +67,8 @@ std::int64_t prune_calls(Session& session, Instant before, bool dry_run) {
     if (reached == last) return count;
     if (dry_run) continue;
     write_briefly(session, [&] {
-      session.run("DELETE FROM calls WHERE key > ?1 AND key <= ?2 AND at < ?3", {Blob{last}, Blob{reached}, before});
+      session.run("DELETE FROM calls WHERE key > ?1 AND key <= ?2 AND at < ?3",
+                  {Blob{last}, Blob{reached}, before});
     });
   }
 }
@@ -88,10 +90,12 @@ std::int64_t prune_texts(Session& session) {
   };
   session.in_transaction(
       [&] {
-        for (const auto rows = session.query("SELECT digest FROM texts WHERE used < ?1", {round}); rows->next();)
+        for (const auto rows = session.query("SELECT digest FROM texts WHERE used < ?1", {round});
+             rows->next();)
           unused.insert(rows->get<std::string>(0));
         for (const char* attempts : {"SELECT record FROM jobs", "SELECT record FROM earlier_attempts"}) {
-          for (const auto rows = session.query(attempts); rows->next();) spare(*rows->decoded<Job>(0).program);
+          for (const auto rows = session.query(attempts); rows->next();)
+            spare(*rows->decoded<Job>(0).program);
         }
         for (const auto rows = session.query("SELECT record FROM steps WHERE step >= 0"); rows->next();)
           spare(rows->decoded<Step>(0).spec->program);

@@ -19,7 +19,8 @@ class SqlReader final : public Reader {
 
   Result<std::vector<Job>> earlier_attempts(JobId id) override {
     return guarded([&] {
-      return session_->records<Job>("SELECT record FROM earlier_attempts WHERE id = ?1 ORDER BY attempt", {id});
+      return session_->records<Job>("SELECT record FROM earlier_attempts WHERE id = ?1 ORDER BY attempt",
+                                    {id});
     });
   }
 
@@ -62,8 +63,8 @@ class SqlReader final : public Reader {
     const std::string user = window.user.value_or("");
     return guarded([&] {
       std::vector<JobId> ids;
-      const auto rows = session_->query(
-          kIds, {window.since, window.until, !window.user, user, parse_number<std::uint32_t>(user), after, limit});
+      const auto rows = session_->query(kIds, {window.since, window.until, !window.user, user,
+                                               parse_number<std::uint32_t>(user), after, limit});
       while (rows->next()) ids.push_back(rows->get<JobId>(0));
       return ids;
     });

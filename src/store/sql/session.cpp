@@ -19,10 +19,10 @@ Failure Session::damage(std::string_view what) const {
 }
 
 Failure Session::too_new(std::size_t format, std::size_t known) const {
-  return Failure{
-      {.place = place_,
-       .problem = fmt::format("the store has format {}, and this Gangway reads up to format {}", format, known),
-       .fix = "run the newer Gangway that wrote it"}};
+  return Failure{{.place = place_,
+                  .problem = fmt::format("the store has format {}, and this Gangway reads up to format {}",
+                                         format, known),
+                  .fix = "run the newer Gangway that wrote it"}};
 }
 
 }  // namespace gangway::store::sql

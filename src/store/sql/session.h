@@ -2,8 +2,9 @@
 
 // What both stores' SQL runs on. It throws Failure, which `guarded` turns back into a Result.
 //
-// Statements are written as SQLite takes them, with values ?1, ?2 and so on, in the part of SQL that PostgreSQL
-// shares. Each must be a literal, or live as long: it is prepared once, and found again by its address.
+// Statements are written as SQLite takes them, with values ?1, ?2 and so on, in the part of SQL that
+// PostgreSQL shares. Each must be a literal, or live as long: it is prepared once, and found again by its
+// address.
 
 #include <cstdint>
 #include <initializer_list>
@@ -79,7 +80,8 @@ using Values = std::span<const Value>;
 
 class Session;
 
-// A query that is being run. Until it is destroyed its values must live, and its session can run nothing else.
+// A query that is being run. Until it is destroyed its values must live, and its session can run nothing
+// else.
 class Rows {
  public:
   explicit Rows(const Session& session) : session_{session} {}

@@ -35,9 +35,9 @@ std::vector<Step> unfinished_steps(Session& session, const std::vector<Job>& job
   for (auto first = attempts.begin(); first != attempts.end();) {
     auto last = first;
     while (last + 1 != attempts.end() && number(last[1].first) - number(last->first) <= kWidestGap) ++last;
-    for (Step& step : session.records<Step>(
-             "SELECT record FROM steps WHERE job BETWEEN ?1 AND ?2 AND has_ended = 0 ORDER BY job, attempt, step",
-             {first->first, last->first})) {
+    for (Step& step : session.records<Step>("SELECT record FROM steps WHERE job BETWEEN ?1 AND ?2 AND "
+                                            "has_ended = 0 ORDER BY job, attempt, step",
+                                            {first->first, last->first})) {
       if (std::binary_search(first, last + 1, std::pair{step.key.job, step.key.attempt}))
         steps.push_back(std::move(step));
     }
@@ -53,7 +53,8 @@ std::int64_t counter(Session& session, std::string_view name) {
 }
 
 void set_counter(Session& session, std::string_view name, Value value) {
-  session.run("INSERT INTO counters VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2", {name, value});
+  session.run("INSERT INTO counters VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2",
+              {name, value});
 }
 
 JobId next_job(Session& session) {
@@ -90,14 +91,15 @@ void each_job_since(Session& session, Instant since, const std::function<void(Jo
 
 Snapshot load_snapshot(const std::shared_ptr<Session>& session, Instant ended_since) {
   Session& from = *session;
-  Snapshot loaded{.nodes = from.records<Node>("SELECT record FROM nodes ORDER BY name"),
-                  .next_job = next_job(from),
-                  .usage = from.records<UsageRecord>(R"(SELECT record FROM usage ORDER BY account, "user")"),
-                  .histories = from.records<RunHistory>(R"(SELECT record FROM run_histories ORDER BY "user")"),
-                  .enrolments = from.records<Enrolment>("SELECT record FROM enrolments ORDER BY id"),
-                  .restoration = {Instant{Duration{counter(from, "restored_at")}},
-                                  static_cast<JobId>(counter(from, "first_skipped")),
-                                  static_cast<JobId>(counter(from, "first_new"))}};
+  Snapshot loaded{
+      .nodes = from.records<Node>("SELECT record FROM nodes ORDER BY name"),
+      .next_job = next_job(from),
+      .usage = from.records<UsageRecord>(R"(SELECT record FROM usage ORDER BY account, "user")"),
+      .histories = from.records<RunHistory>(R"(SELECT record FROM run_histories ORDER BY "user")"),
+      .enrolments = from.records<Enrolment>("SELECT record FROM enrolments ORDER BY id"),
+      .restoration = {Instant{Duration{counter(from, "restored_at")}},
+                      static_cast<JobId>(counter(from, "first_skipped")),
+                      static_cast<JobId>(counter(from, "first_new"))}};
   for (Additions& only : from.records<Additions>("SELECT record FROM additions"))
     loaded.additions = std::move(only);
   each_job_since(from, ended_since, [&](Job job) {
@@ -163,18 +165,21 @@ void Writer::write(const Changes& changes) {
                  {step.key.job, step.key.attempt, place, has_ended(step.state), encoded(step)});
   }
   // Removals first: a node that was removed and has joined again is in both lists.
-  for (const std::string& name : changes.removed_nodes) session_.run("DELETE FROM nodes WHERE name = ?1", {name});
+  for (const std::string& name : changes.removed_nodes)
+    session_.run("DELETE FROM nodes WHERE name = ?1", {name});
   for (const Node& node : changes.nodes) {
     session_.run("INSERT INTO nodes VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET record = ?2",
                  {node.spec.name, encoded(node)});
   }
   for (const UsageRecord& usage : changes.usage) {
-    session_.run(R"(INSERT INTO usage VALUES (?1, ?2, ?3) ON CONFLICT (account, "user") DO UPDATE SET record = ?3)",
-                 {usage.account, usage.user, encoded(usage)});
+    session_.run(
+        R"(INSERT INTO usage VALUES (?1, ?2, ?3) ON CONFLICT (account, "user") DO UPDATE SET record = ?3)",
+        {usage.account, usage.user, encoded(usage)});
   }
   for (const RunHistory& history : changes.histories) {
-    session_.run(R"(INSERT INTO run_histories VALUES (?1, ?2) ON CONFLICT ("user") DO UPDATE SET record = ?2)",
-                 {history.user, encoded(history)});
+    session_.run(
+        R"(INSERT INTO run_histories VALUES (?1, ?2) ON CONFLICT ("user") DO UPDATE SET record = ?2)",
+        {history.user, encoded(history)});
   }
   for (const Enrolment& host : changes.enrolments) {
     session_.run("INSERT INTO enrolments VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
@@ -201,18 +206,11 @@ void Writer::write(const Job& job) {
 
   if (job.attempt > 0) session_.run(kSetAsideOlderAttempt, {job.id, job.attempt});
   const Summary summary = summary_of(job);
-  const std::array<Value, 12> row{job.id,
-                                  job.attempt,
-                                  job.array.is_set() ? Value{job.array->array} : Value{},
-                                  summary.task,
-                                  job.user->name,
-                                  job.user->uid,
-                                  job.submitted,
-                                  summary.started,
-                                  has_ended(job.state) ? job.outcome->end : kNever,
-                                  job.state,
-                                  summary.exit_code,
-                                  encoded(job)};
+  const std::array<Value, 12> row{
+      job.id,        job.attempt,       job.array.is_set() ? Value{job.array->array} : Value{},
+      summary.task,  job.user->name,    job.user->uid,
+      job.submitted, summary.started,   has_ended(job.state) ? job.outcome->end : kNever,
+      job.state,     summary.exit_code, encoded(job)};
   session_.run_or_else(kWriteUnlessOlder, kWriteAsEarlier, row);
 }
 

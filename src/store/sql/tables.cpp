@@ -28,7 +28,8 @@ struct Table {
 
 const std::vector<Table>& tables() {
   static const std::vector<Table> kTables{
-      {"jobs", R"(id, attempt, array_id, task, "user", uid, submitted, started, ended, state, exit_code, record)",
+      {"jobs",
+       R"(id, attempt, array_id, task, "user", uid, submitted, started, ended, state, exit_code, record)",
        "iiiitiiiiiib"},
       {"submitters", R"("user", uid)", "ti"},
       {"earlier_attempts", "id, attempt, record", "iib"},
@@ -64,7 +65,8 @@ void copy_tables(Session& from, Session& to) {
     for (const Table& table : tables()) {
       to.run(table.clear.c_str());
       for (const auto rows = from.query(table.read.c_str()); rows->next(); row.clear()) {
-        for (const char kind : table.kinds) row.push_back(value_in(*rows, static_cast<int>(row.size()), kind));
+        for (const char kind : table.kinds)
+          row.push_back(value_in(*rows, static_cast<int>(row.size()), kind));
         to.execute(table.write.c_str(), row);
       }
     }

@@ -47,7 +47,8 @@ int bind(sqlite3_stmt* statement, int place, const sql::Value& value) {
   const char* bytes = value.bytes.empty() ? "" : value.bytes.data();
   switch (value.kind) {
     case Integer: return sqlite3_bind_int64(statement, place, value.integer);
-    case Text: return sqlite3_bind_text64(statement, place, bytes, value.bytes.size(), SQLITE_STATIC, SQLITE_UTF8);
+    case Text:
+      return sqlite3_bind_text64(statement, place, bytes, value.bytes.size(), SQLITE_STATIC, SQLITE_UTF8);
     case Blob: return sqlite3_bind_blob64(statement, place, bytes, value.bytes.size(), SQLITE_STATIC);
     case Null: break;
   }
@@ -121,7 +122,9 @@ void Database::run_script(const std::string& sql) {
   }
 }
 
-void Database::begin(sql::Transaction kind) { run(kind == sql::Transaction::Snapshot ? "BEGIN" : "BEGIN IMMEDIATE"); }
+void Database::begin(sql::Transaction kind) {
+  run(kind == sql::Transaction::Snapshot ? "BEGIN" : "BEGIN IMMEDIATE");
+}
 
 void Database::commit() { run("COMMIT"); }
 

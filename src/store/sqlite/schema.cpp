@@ -10,7 +10,8 @@ namespace {
 // "Gway", in the file's header.
 constexpr std::int64_t kApplicationId = 0x47776179;
 
-// Add at the end, and never edit one that was released. postgres/schema.cpp and sql/tables.cpp change with it.
+// Add at the end, and never edit one that was released. postgres/schema.cpp and sql/tables.cpp change with
+// it.
 //
 // Every tree that a commit touches costs it a page, so a plain submission touches three: jobs, jobs_by_user
 // and calls. Times are milliseconds since 1970, and records are encoded as in wire/record_schemas.h and
