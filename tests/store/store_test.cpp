@@ -1,11 +1,6 @@
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-
 #include "os/files.h"
-#include "store/history.h"
+#include "store/fixture.h"
 #include "store/outcomes.h"
-#include "store/scratch.h"
-#include "store/sqlite/database.h"
 #include "store/sqlite/schema.h"
 #include "store/sqlite/sqlite_store.h"
 
@@ -13,110 +8,13 @@ namespace gangway::store {
 namespace {
 
 using sqlite::Database;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
 
-Instant at(int seconds) { return Instant{std::chrono::seconds{seconds}}; }
+class StoreTest : public StoreFixture {};
+INSTANTIATE_TEST_SUITE_P(On, StoreTest, testing::Values("sqlite", "postgres"), kind_name);
+class SqliteTest : public StoreFixture {};
+INSTANTIATE_TEST_SUITE_P(On, SqliteTest, testing::Values("sqlite"), kind_name);
 
-Job waiting(std::uint64_t id, int submitted = 100, const std::string& user = "ada") {
-  return {.id = JobId{id},
-          .name = "job",
-          .user = User{.name = user, .uid = user == "ada" ? 1000U : 1001U},
-          .program = Program{.work_dir = "/home"},
-          .submitted = at(submitted)};
-}
-
-Job running(Job job) {
-  job.state = State::Running;
-  job.run = Attempt{.start = job.submitted};
-  return job;
-}
-
-Job ended(Job job, State state = State::Completed, int end = 200, std::uint32_t code = 0) {
-  job = running(std::move(job));
-  job.state = state;
-  job.outcome = Outcome{.state = state, .end = at(end), .exit = {.code = code}};
-  return job;
-}
-
-Job task_of(std::uint64_t array, IndexSet::Index index, std::uint64_t id) {
-  Job job = waiting(id);
-  job.array = ArrayPart{.array = JobId{array}, .indices = {index}, .is_task = true};
-  return job;
-}
-
-Job range_of(std::uint64_t array, IndexSet indices) {
-  Job job = waiting(array);
-  job.array = ArrayPart{.array = JobId{array}, .indices = std::move(indices)};
-  return job;
-}
-
-Job next_attempt(const Job& job) {
-  Job next = waiting(number(job.id));
-  next.attempt = job.attempt + 1;
-  return next;
-}
-
-Step step_of(std::uint64_t job, StepId step, State state) {
-  return {.key = {JobId{job}, 0, step}, .state = state};
-}
-
-std::vector<std::string> labels(const std::vector<Job>& jobs) {
-  std::vector<std::string> found;
-  found.reserve(jobs.size());
-  for (const Job& job : jobs) {
-    found.push_back(job_label(job) + (job.attempt > 0 ? "#" + std::to_string(job.attempt) : ""));
-  }
-  return found;
-}
-
-class StoreTest : public testing::Test {
- protected:
-  void SetUp() override { reopen(); }
-
-  void close() {
-    reader.reset();
-    store.reset();
-  }
-  void reopen() {
-    close();
-    store = must(sqlite::open_store(path));
-    reader = must(store->open_reader());
-  }
-  void commit(Changes changes) { must(store->commit({.changes = {std::move(changes)}})); }
-  Snapshot restart(int ended_since = 0) {
-    reopen();
-    return must(store->load(at(ended_since)));
-  }
-  void tamper(const std::string& sql) {
-    Database database{path, Database::Access::Write};
-    database.tidy_on_close();
-    database.run_script(sql);
-  }
-  std::string refusal() {
-    close();
-    const auto opened = sqlite::open_store(path);
-    return opened ? "it opened" : opened.error().text();
-  }
-
-  // Two ids at a time, so that each query has to go on from where it was.
-  std::vector<std::string> history(wire::ListHistory query) {
-    std::vector<Job> jobs;
-    for (HistoryCursor cursor{std::move(query), 2}; !cursor.at_end();) {
-      must(cursor.advance(*reader,
-                          [&](Job job, const std::vector<Step>&) { jobs.push_back(std::move(job)); }));
-    }
-    return labels(jobs);
-  }
-
-  Scratch scratch;
-  std::string path = scratch.path() + "/store.db";
-  std::unique_ptr<Store> store;
-  std::unique_ptr<Reader> reader;
-};
-
-TEST_F(StoreTest, TheLatestUsageHistoriesAndAdditionsStand) {
+TEST_P(StoreTest, TheLatestUsageHistoriesAndAdditionsStand) {
   const Account lab{.name = "lab", .members = {{.user = "ada"}}, .budget = 0, .owner = Owner::Command};
   commit(
       {.usage = {{.account = "lab", .user = "ada", .total = 1}, {.account = "", .user = "ada", .total = 2}},
@@ -137,7 +35,7 @@ TEST_F(StoreTest, TheLatestUsageHistoriesAndAdditionsStand) {
   EXPECT_THAT(snapshot.additions.reservations, IsEmpty());
 }
 
-TEST_F(StoreTest, ARestartLoadsWhatIsUnfinishedAndWhatEndedLately) {
+TEST_P(StoreTest, ARestartLoadsWhatIsUnfinishedAndWhatEndedLately) {
   commit({.jobs = {ended(waiting(1), State::Completed, 150), ended(waiting(2), State::Failed, 300),
                    running(waiting(3)), waiting(4)},
           .steps = {step_of(1, kBatchStep, State::Completed), step_of(3, kBatchStep, State::Running),
@@ -155,7 +53,7 @@ TEST_F(StoreTest, ARestartLoadsWhatIsUnfinishedAndWhatEndedLately) {
   EXPECT_TRUE(snapshot.jobs[1].program.shares_with(snapshot.jobs[2].program));
 }
 
-TEST_F(StoreTest, IdsNeverRepeat) {
+TEST_P(StoreTest, IdsNeverRepeat) {
   EXPECT_EQ(restart().next_job, JobId{1});
   commit({.jobs = {ended(waiting(7))}, .next_job = JobId{8}});
   EXPECT_EQ(restart(1000).next_job, JobId{8});
@@ -163,7 +61,7 @@ TEST_F(StoreTest, IdsNeverRepeat) {
   EXPECT_EQ(restart().next_job, JobId{50});
 }
 
-TEST_F(StoreTest, ABatchThatLandedMayBeRepeated) {
+TEST_P(StoreTest, ABatchThatLandedMayBeRepeated) {
   const Job first = ended(waiting(1), State::Requeued);
   commit({.jobs = {running(waiting(1))}});
   const Batch batch{.changes = {{.jobs = {first, next_attempt(first)}}},
@@ -177,31 +75,62 @@ TEST_F(StoreTest, ABatchThatLandedMayBeRepeated) {
   EXPECT_EQ(must(reader->earlier_attempts(JobId{1})).at(0).state, State::Requeued);
 }
 
-TEST_F(StoreTest, ABatchThatFailsLeavesNothing) {
-  tamper("CREATE TRIGGER refuse BEFORE INSERT ON calls BEGIN SELECT raise(FAIL, 'no calls'); END");
+TEST_P(StoreTest, AnAttemptThatComesAfterItsSuccessorIsKeptAsEarlier) {
+  const Job first = ended(waiting(1), State::Requeued);
+  commit({.jobs = {next_attempt(first), first}});
+  EXPECT_THAT(history({}), ElementsAre("1#1"));
+  EXPECT_THAT(history({.all_attempts = true}), ElementsAre("1", "1#1"));
+}
+
+TEST_P(StoreTest, NamesNeedNotBeText) {
+  const std::string odd{"\xff\0'?1", 5};
+  commit({.jobs = {waiting(1, 100, odd), waiting(2, 100, "")}, .nodes = {{.spec = {.name = odd}}}});
+  EXPECT_EQ(restart().nodes.at(0).spec.name, odd);
+  EXPECT_THAT(history({.filter = {.users = {odd}}}), ElementsAre("1"));
+  EXPECT_THAT(history({}), ElementsAre("1", "2"));
+}
+
+TEST_P(StoreTest, ALargeBatchLandsWhole) {
+  Changes changes;
+  for (std::uint64_t id = 1; id <= 5000; ++id) {
+    // Some running jobs are neighbours, and some are far apart.
+    const bool runs = id < 5 || id % 1000 == 0;
+    changes.jobs.push_back(runs ? running(waiting(id)) : waiting(id));
+    if (runs) changes.steps.push_back(step_of(id, kBatchStep, State::Running));
+  }
+  commit(changes);
+  const Snapshot snapshot = restart();
+  EXPECT_EQ(labels(snapshot.jobs), labels(changes.jobs));
+  EXPECT_EQ(snapshot.steps.size(), 9);
+}
+
+TEST_P(StoreTest, ABatchThatFailsLeavesNothing) {
+  tamper(location.is_shared()
+             ? R"(ALTER TABLE calls ADD CONSTRAINT "no calls" CHECK (false))"
+             : "CREATE TRIGGER refuse BEFORE INSERT ON calls BEGIN SELECT raise(FAIL, 'no calls'); END");
   const Batch batch{.changes = {{.jobs = {waiting(1)}}}, .calls = {{.key = "key", .answer = "answer"}}};
   const Result<> failed = store->commit(batch);
   ASSERT_FALSE(failed);
   EXPECT_THAT(failed.error().text(), HasSubstr("no calls"));
   EXPECT_THAT(history({}), IsEmpty());
 
-  tamper("DROP TRIGGER refuse");
+  tamper(location.is_shared() ? R"(ALTER TABLE calls DROP CONSTRAINT "no calls")" : "DROP TRIGGER refuse");
   must(store->commit(batch));
   EXPECT_THAT(history({}), ElementsAre("1"));
 }
 
-TEST_F(StoreTest, TextsAreKeptOnceAndWhole) {
+TEST_P(StoreTest, TextsAreKeptOnceAndWhole) {
   EXPECT_EQ(digest_of("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
   const std::string body{"A=1\0B=\xff\0", 8};
   const Text text{digest_of(body), body};
   must(store->commit({.texts = {text, text}}));
   EXPECT_EQ(must(reader->text(text.digest)), body);
   EXPECT_EQ(must(reader->text(digest_of(""))), "");
-  EXPECT_EQ((Database{path, Database::Access::Read}.integer("SELECT count(*) FROM texts")), 1);
+  EXPECT_EQ(integer("SELECT count(*) FROM texts"), 1);
   EXPECT_FALSE(reader->text(digest_of("never stored")));
 }
 
-TEST_F(StoreTest, KeysBelongToTheirUser) {
+TEST_P(StoreTest, KeysBelongToTheirUser) {
   must(store->commit({.calls = {{.uid = 1, .key = "same", .answer = "first"},
                                 {.uid = 2, .key = "same", .answer = "second"}}}));
   reopen();
@@ -210,7 +139,7 @@ TEST_F(StoreTest, KeysBelongToTheirUser) {
   EXPECT_FALSE(must(reader->call(3, "same")));
 }
 
-TEST_F(StoreTest, ARestartBringsTheFatesOfForgottenTasksAndTargets) {
+TEST_P(StoreTest, ARestartBringsTheFatesOfForgottenTasksAndTargets) {
   Job dependent = waiting(5);
   dependent.dependencies = Dependencies{.terms = {{.target = JobId{1}}}};
   commit({.jobs = {ended(waiting(1)), range_of(2, IndexSet::range(2, 9)), ended(task_of(2, 0, 3)),
@@ -227,7 +156,7 @@ TEST_F(StoreTest, ARestartBringsTheFatesOfForgottenTasksAndTargets) {
   EXPECT_THAT(must(fates_of(*reader, {JobId{99}})), IsEmpty());
 }
 
-TEST_F(StoreTest, AnArraysEndingIsThatOfItsWorstTask) {
+TEST_P(StoreTest, AnArraysEndingIsThatOfItsWorstTask) {
   commit({.jobs = {ended(range_of(1, {3, 4}), State::Cancelled), ended(task_of(1, 0, 2)),
                    ended(task_of(1, 1, 3), State::Failed, 200, 9),
                    ended(task_of(1, 2, 4), State::Failed, 200, 2)}});
@@ -241,7 +170,7 @@ TEST_F(StoreTest, AnArraysEndingIsThatOfItsWorstTask) {
   EXPECT_FALSE(must(ending_of(*reader, {.id = JobId{9}})));
 }
 
-TEST_F(StoreTest, HistoryFollowsTheWindowAndTheFilter) {
+TEST_P(StoreTest, HistoryFollowsTheWindowAndTheFilter) {
   commit({.jobs = {ended(waiting(1, 100), State::Completed, 150),
                    ended(waiting(2, 100, "bo"), State::Failed, 400), running(waiting(3, 200)),
                    waiting(4, 500, "bo"), range_of(5, IndexSet::range(1, 9)), ended(task_of(5, 0, 6))}});
@@ -255,7 +184,7 @@ TEST_F(StoreTest, HistoryFollowsTheWindowAndTheFilter) {
   EXPECT_THAT(history({.filter = {.users = {"' OR 1=1 --"}}}), IsEmpty());
 }
 
-TEST_F(StoreTest, ANewerStoreIsRefusedAndLeftAsItIs) {
+TEST_P(SqliteTest, ANewerStoreIsRefusedAndLeftAsItIs) {
   close();
   tamper("PRAGMA user_version = 99");
   const std::string before = must(os::read_file(path));
@@ -263,7 +192,7 @@ TEST_F(StoreTest, ANewerStoreIsRefusedAndLeftAsItIs) {
   EXPECT_TRUE(must(os::read_file(path)) == before);
 }
 
-TEST_F(StoreTest, DamageIsNeverTakenForAFreshStart) {
+TEST_P(SqliteTest, DamageIsNeverTakenForAFreshStart) {
   close();
   tamper("PRAGMA user_version");
   for (const std::string& content : {std::string{}, std::string(8192, 'x')}) {
@@ -276,7 +205,7 @@ TEST_F(StoreTest, DamageIsNeverTakenForAFreshStart) {
   EXPECT_THAT(refusal(), HasSubstr("the store is missing, but its log is there"));
 }
 
-TEST_F(StoreTest, CommitsDoNotLengthenTheLogAndAreFoundInItAfterACrash) {
+TEST_P(SqliteTest, CommitsDoNotLengthenTheLogAndAreFoundInItAfterACrash) {
   restart();
   const auto size = std::filesystem::file_size(path + "-wal");
   for (std::uint64_t id = 1; id <= 3; ++id) commit({.jobs = {waiting(id)}});
@@ -288,21 +217,21 @@ TEST_F(StoreTest, CommitsDoNotLengthenTheLogAndAreFoundInItAfterACrash) {
   EXPECT_THAT(labels(must(must(sqlite::open_store(crashed))->load({})).jobs), ElementsAre("1", "2", "3"));
 }
 
-TEST_F(StoreTest, ARecordThatCannotBeDecodedIsAnError) {
+TEST_P(StoreTest, ARecordThatCannotBeDecodedIsAnError) {
   commit({.jobs = {waiting(1)}});
-  tamper("UPDATE jobs SET record = x'ffff'");
+  tamper(location.is_shared() ? R"(UPDATE jobs SET record = '\xffff')" : "UPDATE jobs SET record = x'ffff'");
   const Result<Snapshot> snapshot = store->load({});
   ASSERT_FALSE(snapshot);
   EXPECT_THAT(snapshot.error().text(), HasSubstr("a record cannot be decoded"));
 }
 
-TEST_F(StoreTest, EachMigrationLandsWholeOrNotAtAll) {
+TEST_P(SqliteTest, EachMigrationLandsWholeOrNotAtAll) {
   commit({.jobs = {waiting(1)}});
   std::vector<const char*> migrations{sqlite::migrations().begin(), sqlite::migrations().end()};
   migrations.push_back("CREATE TABLE second (id); INSERT INTO second SELECT id FROM jobs");
   migrations.push_back("DELETE FROM second; DELETE FROM missing");
   Database database{path, Database::Access::Write};
-  EXPECT_THROW(sqlite::upgrade_schema(database, migrations), sqlite::Failure);
+  EXPECT_THROW(sqlite::upgrade_schema(database, migrations), sql::Failure);
   EXPECT_EQ(database.integer("PRAGMA user_version"), migrations.size() - 1);
 
   migrations.back() = "UPDATE second SET id = id + 1";
