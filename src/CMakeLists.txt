@@ -9,9 +9,10 @@ set(layers
     "net store config client"
     "controller agent keeper pmi container sim"
     "kube cli/common"
+    "importer"
     "cli/native cli/slurm cli/simulate"
     "cli/pbs"
-    "cli/compatibility cli/host"
+    "cli/compatibility cli/host cli/import cli/lint"
     "apps")
 foreach(layer IN LISTS layers)
   separate_arguments(layer)

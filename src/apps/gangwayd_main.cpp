@@ -9,6 +9,8 @@
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
 #include "cli/host/commands.h"
+#include "cli/import/import.h"
+#include "cli/lint/lint.h"
 #include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
 #include "cli/native/up_shape.h"
@@ -120,6 +122,8 @@ constexpr std::array kCommands{Command{"controller", controller_main}, Command{"
 int gangwayd_main(int argc, char** argv) {
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   const std::string_view name = words.empty() ? "" : words.front();
+  if (name == "import") return import_main(argc - 1, argv + 1);
+  if (name == "lint") return lint_main(argc - 1, argv + 1);
   if (name == "simulate") return simulate_main(argc - 1, argv + 1);
   if (const Command* command = find_command(host_commands(), name)) return command->main(argc - 1, argv + 1);
   if (contains(words, "--help") || contains(words, "-h")) {

@@ -9,6 +9,7 @@ namespace gangway::cli {
 std::span<const Command> native_commands() {
   static const std::initializer_list<Command> kCommands{
       {"submit", submit_main, "submit a job"},
+      {"lint", gangwayd_command_main, "find what silently goes wrong in a job script"},
       {"jobs", jobs_main, "list jobs"},
       {"why", why_main, "say why a job waits, and what would start it"},
       {"nodes", nodes_main, "list nodes"},
@@ -27,6 +28,7 @@ std::span<const Command> native_commands() {
       {"store", gangwayd_command_main, "back up, restore, migrate and prune the jobs' store"},
       {"kube", gangwayd_command_main, "schedule the pods and jobs of a Kubernetes cluster"},
       {"simulate", gangwayd_command_main, "replay a workload under a policy"},
+      {"import", gangwayd_command_main, "turn a Slurm or PBS site's set-up into Gangway's"},
       {"config", gangwayd_command_main, "check a configuration file"},
   };
   return kCommands;

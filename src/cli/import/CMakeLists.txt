@@ -1,0 +1,1 @@
+gangway_library(cli_import cli_native importer container)

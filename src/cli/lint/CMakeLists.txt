@@ -1,0 +1,1 @@
+gangway_library(cli_lint cli_pbs cli_slurm)

@@ -1,0 +1,1 @@
+gangway_library(importer cli_common config dialect_pbs sim store)

@@ -1,0 +1,265 @@
+#include "importer/slurm/files.h"
+
+#include <fmt/core.h>
+#include <glob.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "os/files.h"
+#include "os/paths.h"
+
+namespace gangway::importer {
+namespace {
+
+constexpr std::string_view kBlanks = " \t";
+constexpr std::string_view kHeads =
+    "NodeName PartitionName NodeSet DownNodes FrontendName SwitchName BlockName Name";
+
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+bool is_key(std::string_view text) {
+  return !text.empty() &&
+         lower_case(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.") == std::string::npos;
+}
+
+std::string without_comment(std::string_view line) {
+  std::string text;
+  for (std::size_t at = 0; at < line.size() && line[at] != '#'; ++at)
+    text += line.substr(at).starts_with("\\#") ? line[++at] : line[at];
+  return std::string{trim(text)};
+}
+
+Result<Pairs> pairs_of(std::string_view line) {
+  Pairs pairs;
+  for (; !line.empty(); line = trim(line)) {
+    const std::size_t equals = line.find('=');
+    const std::string_view key = trim(line.substr(0, equals));
+    if (equals == std::string_view::npos || !is_key(key)) {
+      return fail(Fault::Invalid, fmt::format("'{:.40}' is not KEY=VALUE", line),
+                  "quote a value that has blanks, and begin a comment with #");
+    }
+    line = trim(line.substr(equals + 1));
+    const std::size_t quotes = line.starts_with('"') ? 1 : 0;
+    const std::size_t end =
+        quotes != 0 ? line.find('"', 1) : std::min(line.find_first_of(kBlanks), line.size());
+    if (end == std::string_view::npos) return fail(Fault::Invalid, "a quote is not closed", "close it");
+    pairs.emplace_back(key, line.substr(quotes, end - quotes));
+    line.remove_prefix(end + quotes);
+  }
+  return pairs;
+}
+
+std::string subject_of(std::string_view head, std::string_view name) {
+  std::string kind = lower_case(head);
+  if (kind.ends_with("name")) kind.resize(kind.size() - 4);
+  return fmt::format("{} {:.60}", kind.empty() ? "device" : kind, name);
+}
+
+class ConfReader {
+ public:
+  explicit ConfReader(Ledger& ledger) : ledger_{ledger} {}
+
+  Result<> read(const std::string& path) {
+    auto file = sim::LogFile::read(path);
+    if (!file) return fail(file.error());
+    const std::string real = os::real_path(path).value_or(path);
+    if (contains(open_, real) || open_.size() == kMaxNesting)
+      return fail({.place = path, .problem = "it includes itself", .fix = "remove this line"});
+    open_.push_back(real);
+    while (const auto first = file->next()) {
+      const std::string place = place_in(*file);
+      std::string line = without_comment(*first);
+      while (line.ends_with('\\')) {
+        line.pop_back();
+        // The indentation is gone, and it may be all that parts two settings.
+        if (!line.ends_with(',')) line += ' ';
+        line += without_comment(file->next().value_or(""));
+      }
+      const Names words = words_of(line);
+      if (words.size() == 2 && equal_ignoring_case(words[0], "include")) {
+        include(ledger_.add(place, {}, words[0], words[1]), os::parent_directory(path));
+      } else if (const auto pairs = pairs_of(trim(line)); !pairs) {
+        ledger_.unreadable(place, line, pairs.error().text());
+      } else {
+        add(place, *pairs);
+      }
+    }
+    open_.pop_back();
+    return {};
+  }
+
+  ConfFile conf;
+
+ private:
+  void include(Setting& line, const std::string& directory) {
+    std::string pattern = line.value;
+    if (const std::size_t mark = pattern.find("%c"); mark != std::string::npos)
+      pattern.replace(mark, 2, lower_case(conf.cluster.value("ClusterName")));
+    if (directory != ".") pattern = os::absolute_path(pattern, directory);
+    Names paths{pattern};
+    if (contains(line.value, '*')) {
+      glob_t found{};
+      ::glob(pattern.c_str(), 0, nullptr, &found);
+      paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+      ::globfree(&found);
+    }
+    line.needless(paths.empty() ? "no file has such a name" : "its settings are listed by themselves");
+    for (const std::string& path : paths) {
+      if (const Result<> included = read(path); !included) line.unreadable(included.error());
+    }
+  }
+
+  void add(const std::string& place, const Pairs& pairs) {
+    if (pairs.empty()) return;
+    const auto& [head, name] = pairs.front();
+    if (!matches(head, kHeads)) {
+      for (const auto& [key, value] : pairs)
+        conf.cluster.settings.push_back(&ledger_.add(place, {}, key, value));
+      return;
+    }
+    const std::string subject = subject_of(head, name);
+    std::vector<Setting*>& defaults = defaults_[lower_case(head)];
+    Record record{name, &ledger_.add(place, subject, head, name), defaults};
+    for (std::size_t i = 1; i < pairs.size(); ++i)
+      record.settings.push_back(&ledger_.add(place, subject, pairs[i].first, pairs[i].second));
+    if (!equal_ignoring_case(name, "DEFAULT")) return conf.things.push_back(std::move(record));
+    defaults = record.settings;
+    for (Setting* setting : defaults) {
+      if (!setting->verdict) setting->needless("no later line takes this default");
+    }
+    record.head->needless("its settings are carried into the lines below it");
+  }
+
+  Ledger& ledger_;
+  Names open_;
+  std::map<std::string, std::vector<Setting*>> defaults_;
+};
+
+// Colons part the settings, but also stand inside quotes, in times and in gres/gpu:a100=2.
+std::vector<std::string_view> dump_fields(std::string_view text) {
+  std::vector<std::string_view> fields;
+  std::size_t start = 0;
+  bool is_quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool is_last = at + 1 == text.size();
+    if (text[at] == '\'')
+      is_quoted = is_quoted ? !is_last && text[at + 1] != ':' : at == 0 || text[at - 1] == '=';
+    if (text[at] != ':' || is_quoted) continue;
+    const std::string_view field = text.substr(start, at - start);
+    const bool names_model = field.substr(field.find_last_of(",=") + 1).starts_with("gres/");
+    if (names_model || (!is_last && text[at + 1] >= '0' && text[at + 1] <= '9')) continue;
+    fields.push_back(field);
+    start = at + 1;
+  }
+  if (start < text.size()) fields.push_back(text.substr(start));
+  return is_quoted ? std::vector<std::string_view>{} : fields;
+}
+
+std::string_view unquoted(std::string_view text) {
+  text = trim(text);
+  const bool is_quoted = text.size() > 1 && text.front() == text.back() && contains("'\"", text.front());
+  return is_quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+}  // namespace
+
+std::vector<Record*> ConfFile::all(std::string_view keys) {
+  std::vector<Record*> found;
+  for (Record& record : things) {
+    if (matches(record.head->key, keys)) found.push_back(&record);
+  }
+  return found;
+}
+
+Result<ConfFile> read_conf_file(Ledger& ledger, const std::string& path) {
+  ConfReader reader{ledger};
+  return reader.read(path).map([&] { return std::move(reader.conf); });
+}
+
+Result<ConfFile> read_conf_beside(Ledger& ledger, const std::string& path, std::string_view name) {
+  const std::string other = path.substr(0, path.rfind('/') + 1).append(name);
+  return ::access(other.c_str(), F_OK) == 0 ? read_conf_file(ledger, other) : ConfFile{};
+}
+
+Result<std::vector<Record>> read_dump(Ledger& ledger, sim::LogFile& file) {
+  std::vector<Record> records;
+  while (const auto line = file.next()) {
+    if (line->starts_with('#')) continue;
+    const std::size_t dash = std::min(line->find('-'), line->size() - 1);
+    const std::string_view kind = trim(line->substr(0, dash));
+    const std::vector<std::string_view> fields = dump_fields(trim(line->substr(dash + 1)));
+    const auto has_value = [](std::string_view field) { return contains(field, '='); };
+    if (!matches(kind, "Cluster Parent Account User QOS") || fields.empty() ||
+        !std::all_of(fields.begin() + 1, fields.end(), has_value)) {
+      ledger.unreadable(place_in(file), *line, "it is not like Account - 'name':KEY=VALUE:KEY=VALUE");
+      // What follows must not land in the account before.
+      if (matches(*line, "Parent*")) records.push_back({.head = &ledger.add(place_in(file), {}, "Parent")});
+      continue;
+    }
+    const std::string name{unquoted(fields.front())};
+    const std::string subject = lower_case(kind) + ' ' + name;
+    Record& record = records.emplace_back(Record{name, &ledger.add(place_in(file), subject, kind, name)});
+    for (const std::string_view field : std::span{fields}.subspan(1)) {
+      const std::size_t equals = field.find('=');
+      record.settings.push_back(&ledger.add(place_in(file), subject, trim(field.substr(0, equals)),
+                                            unquoted(field.substr(equals + 1))));
+    }
+  }
+  if (!records.empty()) return records;
+  return fail({.place = file.name(),
+               .problem = "it has no accounts",
+               .fix = "make it with `sacctmgr dump CLUSTER file=FILE`"});
+}
+
+Result<ParsableTable> ParsableTable::open(Ledger& ledger, sim::LogFile& file, std::string_view needed,
+                                          std::string_view command) {
+  ParsableTable table{ledger, file};
+  for (const std::string_view heading : split(file.next().value_or(""), '|'))
+    table.headings_.emplace_back(unquoted(heading));
+  for (const std::string_view heading : split(needed, ' ')) {
+    if (table.column(heading) < table.headings_.size()) continue;
+    return file.damage(fmt::format("there is no heading '{}' between | signs", heading),
+                       fmt::format("make the file with `{}`", command));
+  }
+  return table;
+}
+
+std::size_t ParsableTable::column(std::string_view heading) const {
+  const auto found =
+      std::ranges::find_if(headings_, [&](const auto& own) { return equal_ignoring_case(own, heading); });
+  return static_cast<std::size_t>(found - headings_.begin());
+}
+
+std::string_view ParsableTable::operator[](std::string_view heading) const {
+  const std::size_t place = column(heading);
+  return place < cells_.size() ? cells_[place] : "";
+}
+
+bool ParsableTable::next_row() {
+  while (const auto line = file_->next()) {
+    line_ = *line;
+    cells_ = split(line_, '|');
+    // sacct does not escape the separator in a job's name.
+    if (const std::size_t name = column("JobName");
+        cells_.size() > headings_.size() && name < headings_.size()) {
+      const auto first = cells_.begin() + static_cast<std::ptrdiff_t>(name);
+      const auto last = first + static_cast<std::ptrdiff_t>(cells_.size() - headings_.size());
+      *first = {first->begin(), last->end()};
+      cells_.erase(first + 1, last + 1);
+    }
+    for (std::string_view& cell : cells_) cell = trim(cell);
+    // Exports are often joined end to end.
+    if (std::ranges::equal(cells_, headings_) || std::ranges::all_of(cells_, &std::string_view::empty))
+      continue;
+    if (cells_.size() == headings_.size()) return true;
+    ledger_->unreadable(
+        place_in(*file_), line_,
+        fmt::format("it has {} fields, and there are {} headings", cells_.size(), headings_.size()));
+  }
+  return false;
+}
+
+}  // namespace gangway::importer
