@@ -50,7 +50,7 @@ def read_sources(build: Path) -> dict[Path, Source]:
         flags = [word for word in words if word.startswith(("-std=", "-I", "-D")) and "_GLIBCXX_" not in word]
         flags += [f"-isystem{words[at + 1]}" for at, word in enumerate(words) if word == "-isystem"]
         for path in parts_of(Path(entry["file"])):
-            sources[path] = Source(path, ["clang++-22", *LAZY_TEMPLATES, *flags, "-c", str(path)])
+            sources[path] = Source(path, ["clang++-22", *flags, "-c", str(path)])
     return sources
 
 
@@ -83,7 +83,8 @@ def fingerprint(source: Source, version: str) -> str:
 
 
 def passes(source: Source, database: Path, mark: Path) -> bool:
-    command = [TIDY, "--quiet", "-p", str(database.parent), str(source.path)]
+    extra = [f"--extra-arg={flag}" for flag in LAZY_TEMPLATES]
+    command = [TIDY, "--quiet", *extra, "-p", str(database.parent), str(source.path)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode == 0:
         mark.touch()

@@ -232,7 +232,7 @@ def test_pods_that_cannot_start_hold_their_job_and_say_why(gangway, kubelet):
 def test_a_pod_that_the_server_refuses_fails_srun_with_the_cause(case, gangway, kubelet):
     make_template(case, "broken", serviceAccountName="missing")
     eventually(lambda: "broken" in gangway.run("sinfo").stdout)
-    done = gangway.run("srun", "-p", "broken", "true", ok=False)
+    done = gangway.run("srun", "-v", "-p", "broken", "true", ok=False)
     assert done.returncode != 0 and '"missing" not found' in done.stderr
 
 

@@ -171,7 +171,8 @@ def test_a_gang_is_bound_only_once_its_volume_has_been_made(case):
     marks = coscheduling_gang(case, "gang", 2)
     case.submit("plain", 1, {}, marks)
     case.submit("writer", 1, {}, marks, volumes=mounting("data"))
-    node = eventually(lambda: case.get(path)["metadata"].get("annotations", {}).get("volume.kubernetes.io/selected-node"))
+    selected = "volume.kubernetes.io/selected-node"
+    node = eventually(lambda: case.get(path)["metadata"].get("annotations", {}).get(selected))
     case.expect_placed("the volume does not exist", plain=0, writer=0)
     reference = {key: case.get(path)["metadata"][key] for key in ("name", "namespace", "uid")}
     volume(case, case.id, node, storageClassName=case.id, claimRef=reference)
