@@ -49,6 +49,29 @@ def test_slurm_scripts(cluster, lines, expected):
 
 
 @pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("cd $PBS_O_WORKDIR\n#PBS -N a", [(3, "after_command")]),
+        ("#PBS -o $HOME/out\n#PBS -l select=${N}", [(2, "shell_variable"), (3, "shell_variable")]),
+        ("# PBS -N a\n#pbs -N a\nPBS -N a\n#PBS \u2013N a", [(n, "look_alike") for n in range(2, 6)]),
+        ("#PBS --time=5\n#PBS -hy", [(2, "misspelt"), (3, "misspelt")]),
+        ("#PBS -l walltime=soon\n#PBS -l ncpus=1, mem=1gb\n#PBS -N", [(n, "bad_option") for n in (2, 3, 4)]),
+        ("#PBS -N a\n#PBS -N b\n#PBS -l ncpus=1\n#PBS -l ncpus=2", [(2, "overridden"), (5, "overridden")]),
+        ("#PBS -l select=1:ncpus=1:mem=16\n#PBS -l walltime=12", [(2, "units"), (3, "units")]),
+        ("#PBS -m abe\n#PBS -l cput=1:00:00", [(2, "no_effect"), (3, "no_effect")]),
+        ("#PBS -l select=1:ncpus=9", [(None, "refused")]),
+        ("#PBS -l select=1\n#PBS -l mem=1gb", [(None, "refused")]),
+        ("#PBS -l waltime=1:00:00", [(None, "refused")]),
+        ("#PBS -q nowhere", [(None, "refused")]),
+        ("#PBS -N a\r", [(2, "line_ends")]),
+        ("  #PBS -N -a -Vj oe -m n\n#PBS -lnodes=2:ppn=8,\\\nwalltime=5:00\n#PBS -v A=1\n#PBS -v B=2\n#PBS\n##PBS -x", []),
+    ],
+)
+def test_pbs_scripts(cluster, lines, expected):
+    assert codes(cluster, f"#!/bin/bash\n{lines}\nhostname\n") == expected
+
+
+@pytest.mark.parametrize(
     ("script", "code"),
     [("\ufeff#!/bin/sh\n", "first_line"), ("\n#!/bin/sh\n", "first_line"), ("#!/bin/sh\rtrue\r", "line_ends"), ("#\0!\0", "not_a_script")],
 )

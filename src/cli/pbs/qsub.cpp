@@ -1,3 +1,5 @@
+#include "cli/pbs/qsub.h"
+
 #include <fmt/core.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -101,21 +103,6 @@ Checked<Script> load_script(const Invocation& typed) {
   if (!text) return refuse(text.error());
   script.text = std::move(*text);
   return check_text(script).map([&] { return std::move(script); });
-}
-
-Checked<Invocation> read_directive(const std::vector<slurm::DirectiveWord>& words) {
-  std::vector<std::string> line{"qsub"};
-  for (const slurm::DirectiveWord& word : words) line.push_back(word.text);
-  Checked<Invocation> read = read_invocation(kQsub, line);
-  if (!read) return read;
-  if (!read->operands.empty()) {
-    return refuse(
-        Status::Failed, "directive error:" + read->line.substr(line.front().size()),
-        fmt::format("'{:.80}' belongs to no option; put no blanks around '=' or after a comma, and begin "
-                    "options with a plain hyphen",
-                    read->operands.front()));
-  }
-  return check_job_options(*read).map([&] { return std::move(*read); });
 }
 
 // The script's options, then the command line's. Of the script's, the first for a resource counts.
@@ -296,6 +283,27 @@ Checked<int> qsub(const Invocation& typed) {
 }
 
 }  // namespace
+
+Checked<Invocation> read_directive(const std::vector<slurm::DirectiveWord>& words) {
+  std::vector<std::string> line{"qsub"};
+  for (const slurm::DirectiveWord& word : words) line.push_back(word.text);
+  Checked<Invocation> read = read_invocation(kQsub, line);
+  if (!read) return read;
+  if (!read->operands.empty()) {
+    return refuse(
+        Status::Failed, "directive error:" + read->line.substr(line.front().size()),
+        fmt::format("'{:.80}' belongs to no option; put no blanks around '=' or after a comma, and begin "
+                    "options with a plain hyphen",
+                    read->operands.front()));
+  }
+  return check_job_options(*read).map([&] { return std::move(*read); });
+}
+
+Checked<JobSpec> job_of_script(const Invocation& options, const ResourceList& resources,
+                               const std::string& file, const std::string& text, Server& server) {
+  const Script script{file, file.substr(file.rfind('/') + 1), text, true};
+  return job_for(options, script, resources, server);
+}
 
 constexpr Manual kQsub{"qsub", "submit a job", "[OPTION...] [SCRIPT | - | -- PROGRAM [ARGUMENT...]]",
                        kFlags, qsub,           kAttributes};
