@@ -1,11 +1,14 @@
 #include "agent/pbs_plan.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include "agent/script_spool.h"
 #include "base/environment_block.h"
 #include "base/text.h"
 #include "dialect/pbs/job_environment.h"
+#include "dialect/pbs/resources.h"
+#include "dialect/pbs/staging.h"
 
 namespace gangway::agent {
 namespace {
@@ -28,6 +31,25 @@ void show_job_to_profiles(wire::Login& login, std::string_view environment) {
   login.environment = own.over(login.environment);
 }
 
+void limit_processes(wire::KeeperLaunch& launch, const Job& job) {
+  const pbs::ResourceList list = pbs::recorded_resources(job.program->record);
+  for (const auto& [name, resource] : {std::pair{"pvmem", RLIMIT_AS}, {"file", RLIMIT_FSIZE}}) {
+    if (const auto size = pbs::parse_size(list.find(name).value_or("")); size && size->bytes.count != 0)
+      launch.soft_limits.push_back({resource, size->bytes.count});
+  }
+  const std::int64_t seconds =
+      pbs::parse_duration(list.find("pcput").value_or("")).value_or(Duration{}) / std::chrono::seconds{1};
+  if (seconds > 0) launch.soft_limits.push_back({RLIMIT_CPU, static_cast<std::uint64_t>(seconds)});
+}
+
+void plan_staging(wire::KeeperLaunch& launch, const Job& job, const pbs::Host& host) {
+  std::vector<std::string> words = pbs::staging_words(job, host.home, host.cluster);
+  if (words.empty()) return;
+  words.insert(words.begin(), {fmt::format("{}/gangway", host.commands), std::string{pbs::kStageCommand}});
+  words.emplace_back("--");
+  launch.command.insert(launch.command.begin(), words.begin(), words.end());
+}
+
 }  // namespace
 
 bool is_from_pbs(const LaunchStep& order) { return program_of(order).dialect == Dialect::Pbs; }
@@ -44,7 +66,10 @@ void plan_pbs(wire::KeeperLaunch& launch, const LaunchStep& order, std::string_v
   launch.error_prefix = "=>> PBS: ";
   launch.notice = {};
   if (!program.record.find(pbs::kDirectoryKey)) launch.work_dir = user.home;
+  limit_processes(launch, job);
   if (!is_script_or_session(order)) {
+    if (std::string sandbox = pbs::sandbox_of(job, user.home, order.cluster_name); !sandbox.empty())
+      launch.work_dir = std::move(sandbox);
     launch.environment = pbs::step_environment(environment, job, site.node);
     const std::uint64_t first =
         parse_number<std::uint32_t>(find_variable(environment, pbs::kLineVariable).value_or("")).value_or(0);
@@ -68,6 +93,9 @@ void plan_pbs(wire::KeeperLaunch& launch, const LaunchStep& order, std::string_v
   show_job_to_profiles(launch.login, launch.environment);
   if (program.record.find(pbs::kNeedsShellKey))
     launch.command.insert(launch.command.begin(), launch.login.shell);
+  // A rerun adds to what the runs before it wrote.
+  launch.append = restart_count(job) > 0;
+  plan_staging(launch, job, host);
 }
 
 }  // namespace gangway::agent

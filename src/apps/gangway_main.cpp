@@ -4,8 +4,10 @@
 #include "cli/compatibility/pages.h"
 #include "cli/native/commands.h"
 #include "cli/pbs/commands.h"
+#include "cli/pbs/stage_files.h"
 #include "cli/slurm/commands.h"
 #include "container/launcher.h"
+#include "dialect/pbs/staging.h"
 
 int main(int argc, char** argv) {
   namespace cli = gangway::cli;
@@ -23,5 +25,7 @@ int main(int argc, char** argv) {
   if (argc > 1 && argv[1] == container::kLaunchCommand) return container::launch_main(argc - 1, argv + 1);
   if (argc > 1 && argv[1] == container::kHoldCommand) return container::hold_main(argc - 1, argv + 1);
   if (argc > 1 && argv[1] == container::kLeaveCommand) return container::leave_main(argc - 1, argv + 1);
+  if (argc > 1 && argv[1] == gangway::pbs::kStageCommand)
+    return gangway::pbs::stage_files_main(argc - 1, argv + 1);
   return cli::gangway_main(argc, argv, dialects);
 }

@@ -3,15 +3,18 @@
 import json
 import os
 import pty
+import shutil
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
+
 from conftest import ROOT, eventually
 
 SITE = """
 kill_grace: 1s
-requeue_delay: 0s
 reservers: [nobody]
 partitions:
   - {name: batch, default: true}
@@ -98,7 +101,8 @@ def test_an_array_is_one_row_and_its_subjobs_have_states_of_their_own(site):
 
 
 def test_what_nextflow_writes_for_torque(site):
-    site.script("run", "#PBS -N nf", "#PBS -l nodes=1:ppn=2", "#PBS -l mem=1gb", "#PBS -t 0-1", "echo $PBS_ARRAYID $PBS_NP")
+    directives = ["#PBS -N nf", "#PBS -l nodes=1:ppn=2", "#PBS -l mem=1gb", "#PBS -t 0-1"]
+    site.script("run", *directives, "echo $PBS_ARRAYID $PBS_NP")
     number = site.out("qsub", "-W", "block=true", "run").split("[")[0]
     assert [site.text_of(f"nf.o{number}-{index}") for index in (0, 1)] == ["0 2", "1 2"]
     held = qsub(site, "-h")
@@ -120,6 +124,8 @@ def test_old_style_nodes_are_scattered_with_a_line_for_each_rank(site):
         ("select=1:ncpus=2+2:host=n3,place=pack:excl", ["n3", "n3", "n3"]),
         ("select=1:ncpus=4,place=group=switch", ["n4"]),
         ("select=2:ncpus=4,place=group=switch", ["n1", "n2"]),
+        ("select=4:ncpus=4,place=group=switch", ["n1", "n2", "n3", "n4"]),
+        ("select=1:ncpus=2:bigmem=true+1:mpiprocs=2:switch=b,place=excl", ["n4", "n4", "n4"]),
         ("select=1:switch=b,solver=2", ["n4"]),
     ],
 )
@@ -136,14 +142,15 @@ def test_a_script_has_what_all_its_chunks_have_on_its_node(site):
 @pytest.mark.parametrize(
     ("options", "status", "words"),
     [
-        (["-l", "select=4:ncpus=4,place=group=switch"], 188, "Job violates queue and/or server resource limits"),
+        (["-l", "select=5:ncpus=4,place=group=switch"], 188, "Job violates queue and/or server resource limits"),
         (["-l", "select=3+2,place=scatter"], 188, "Job violates queue and/or server resource limits"),
         (["-l", "select=1:switch=c"], 166, "Illegal attribute or resource value Resource_List.switch"),
         (["-l", "max_walltime=10"], 166, 'Cannot have "max_walltime" without "min_walltime"'),
         (["-q", "short", "-l", "walltime=2:00:00"], 188, "Job violates queue and/or server resource limits"),
         (["-q", "batch@other"], 1, "cannot connect to server other"),
         (["-W", "depend=afterok:"], 2, "illegal -W value"),
-        (["-W", "stagein=a@b:c"], 2, "-W stagein is not supported: copy the files in the script"),
+        (["-W", "stagein=a:c"], 2, "illegal -W value"),
+        (["-J", "1-2", "-r", "n"], 2, "cannot submit non-rerunable Array Job"),
     ],
 )
 def test_what_cannot_be_done_is_refused_and_makes_no_job(site, options, status, words):
@@ -155,6 +162,73 @@ def test_an_option_without_effect_is_warned_about(site):
     done = site.run("qsub", "-h", "-m", "abe", "-c", "n", "-l", "cput=10", input="true")
     warnings = [f"qsub: warning: {option} has no effect in Gangway" for option in ("-m", "-l cput")]
     assert (done.returncode, done.stderr.splitlines()) == (0, warnings)
+
+
+def test_nextflow_reads_only_the_id_from_both_streams_and_finds_the_jobs_state(site):
+    log = site.work / "a b" / ".command.log"
+    directives = ["-m abe", "-N nf-a_1", f'-o "{log}"', "-j oe", "-q short", "-l select=1:ncpus=2:mem=512mb"]
+    site.script(".command.run", *(f"#PBS {line}" for line in directives), "echo ran")
+    name = site.out("qsub", "-h", "-N", "nf-a_1", ".command.run", stderr=subprocess.STDOUT)
+    assert job(site, name)["No_Effect"] == "-m"
+    servers = """$(qstat -B | grep -Ev '(^Server|^---)' | awk '{print "@"$1}')"""
+    status = site.out("sh", "-c", f"qstat -f {servers} | grep -E '(Job Id:|job_state =)'")
+    assert status == f"Job Id: {name}\n    job_state = H"
+    site.out("qrls", name)
+    assert site.text_of(log) == "ran"
+
+
+def test_files_are_staged_through_a_sandbox_that_then_goes(site):
+    (site.work / "in 1").write_text("given\n")
+    (site.work / "results").mkdir()
+    options = ["-J", "1", "-W", f"sandbox=PRIVATE,stagein=data@host:{site.work}/in ^array_index^"]
+    options += ["-W", f"stageout=*.out@host:{site.work}/results,copy@host:{site.work}/renamed"]
+    script = 'cp data a.out; cp data b.out; cp data copy; pwd; echo "$PBS_JOBDIR"; pbsdsh pwd'
+    sandbox, *others = output_of(site, *options, script=script)
+    assert (others, Path(sandbox).name[:4], Path(sandbox).exists()) == ([sandbox] * 2, "pbs.", False)
+    assert [site.text_of(name) for name in ("results/a.out", "results/b.out", "renamed")] == ["given"] * 3
+
+
+def test_nothing_is_lost_where_staging_fails(site):
+    stageout = f"sandbox=private,stageout=kept@host:{site.work}/missing/kept"
+    sandbox, *errors = output_of(site, "-R", "oe", "-W", stageout, script="pwd; echo result >kept")
+    kept = (Path(sandbox) / "kept").read_text()
+    assert errors[-1] == f"=>> PBS: the job's files are kept in {sandbox}"
+    shutil.rmtree(sandbox)
+    assert kept == "result\n"
+    name = qsub(site, "-W", f"stagein=a@host:{site.work}/missing", "-j", "oe", "-o", "out", script="echo ran")
+    assert reach(site, name, "F")["Exit_status"] == 1
+    assert site.text_of("out").splitlines()[1:] == [f"=>> PBS: cannot stage in {site.work}/missing to a"]
+
+
+def test_a_deleted_job_is_staged_out_and_keeps_its_signal(site):
+    name = qsub(site, "-W", f"stageout={site.work}/up@host:{site.work}/saved", script=WAIT)
+    eventually((site.work / "up").exists)
+    site.out("qdel", name)
+    assert (reach(site, name, "F")["Exit_status"], (site.work / "saved").exists()) == (271, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "left"),
+    [("-R oe", 0, []), ("-R e", 0, ["out"]), ("-R e -j oe", 0, ["out"]), ("-R oe", 3, ["err", "out"])],
+)
+def test_output_files_are_removed_only_after_success(site, options, status, left):
+    done = site.run("qsub", "-Wblock=true", "-o", "out", "-e", "err", *options.split(), input=f"exit {status}")
+    assert (done.returncode, sorted(path.name for path in site.work.iterdir())) == (status, left)
+
+
+def test_each_process_has_the_limits_that_were_asked_for(site):
+    script = "#!/bin/bash\nulimit -t; ulimit -v; ulimit -f"
+    assert output_of(site, "-l", "pcput=1:00,pvmem=2gb,file=1mb", script=script) == ["60", "2097152", "1024"]
+
+
+def test_qdel_takes_its_jobs_at_once_and_force_gives_no_grace(site):
+    running = qsub(site, "-l", "select=1:ncpus=4:host=n1", script=f"trap '' TERM; {WAIT}")
+    waiting = qsub(site, "-l", "select=1:host=n1")
+    dependent = qsub(site, "-W", f"depend=afterok:{waiting}")
+    eventually((site.work / "up").exists)
+    done = site.run("qdel", "-W", "force", running, waiting, dependent)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert [reach(site, name, "F").get("Exit_status") for name in (running, waiting, dependent)] == [265, None, None]
 
 
 def test_a_script_with_a_byte_order_mark_runs_as_a_clean_one(site):
@@ -253,15 +327,15 @@ def test_a_waiting_job_can_be_resized_redirected_and_moved(site):
     site.out("qmove", "short", name)
     assert site.out("qselect", "-q", "short", "-l", "ncpus.gt.2,walltime.le.600", "-h", "u") == name
     assert site.out("qselect", "-l", "ncpus.gt.3") == ""
-    assert site.out("qstat", "-Q", "short").splitlines()[2].split()[:8] == "short 0 1 yes yes 0 0 1".split()
+    assert " ".join(site.out("qstat", "-Q", "short").splitlines()[2].split()[:8]) == "short 0 1 yes yes 0 0 1"
     site.out("qrls", name)
     reach(site, name, "F")
     assert site.text_of("both") == "3\nshort"
 
 
 def test_a_running_job_is_signalled_rerun_and_traced(site):
-    script = f"#!/bin/sh\ntrap 'echo got it >\"$PBS_O_WORKDIR/told\"' USR1\n{WAIT}"
-    name = qsub(site, "-l", "select=1:ncpus=4:host=n1", script=script)
+    script = f"#!/bin/sh\ntrap 'echo got it >\"$PBS_O_WORKDIR/told\"' USR1\necho run\n{WAIT}"
+    name = qsub(site, "-o", "out", "-l", "select=1:ncpus=4:host=n1", script=script)
     eventually((site.work / "up").exists)
     assert job(site, name)["resources_used"]["mem"] != "0kb"
     blocked = qsub(site, "-l", "select=1:host=n1")
@@ -274,8 +348,10 @@ def test_a_running_job_is_signalled_rerun_and_traced(site):
     site.out("qrerun", name)
     (site.work / "go").touch()
     assert reach(site, name, "F")["run_count"] == 2
+    assert site.text_of("out") == "run\nrun"
     trace = site.out("tracejob", name)
-    assert [trace.count(words) for words in ("Job Queued", "Job Run", "Exit_status=-11", "Exit_status=0")] == [1, 2, 1, 1]
+    events = ("Job Queued", "Job Run", "Exit_status=-11", "Exit_status=0")
+    assert [trace.count(words) for words in events] == [1, 2, 1, 1]
 
 
 def test_pbsdsh_and_pbs_tmrsh_reach_the_jobs_nodes(site):
@@ -334,16 +410,47 @@ def test_a_reservation_is_a_queue_whose_jobs_go_with_it(site):
 
 def test_jobs_that_still_wait_are_deleted_when_their_reservation_ends(site):
     reservation = site.out("pbs_rsub", "-R", stamp(-60), "-D", "600").split()[0]
-    name = qsub(site, "-h", "-q", reservation)
+    name = qsub(site, "-h", "-q", reservation, "-l", "walltime=600")
     site.out("pbs_ralter", "-E", stamp(3), reservation)
     assert "Exit_status" not in reach(site, name, "F")
 
 
+def test_a_job_may_ask_for_all_of_its_reservations_time(site):
+    reservation = site.out("pbs_rsub", "-R", stamp(-60), "-D", "600").split()[0]
+    assert refusal(site, "qsub", "-q", reservation, "-l", "walltime=601", input="true")[0] == 188
+    submitted = qsub(site, "-h", "-q", reservation, "-l", "walltime=600")
+    altered = qsub(site, "-h", "-q", reservation, "-l", "walltime=5")
+    site.out("qalter", "-l", "walltime=600", altered)
+    moved = qsub(site, "-h", "-l", "walltime=600")
+    site.out("qmove", reservation, moved)
+    site.out("qrls", submitted, altered, moved)
+    assert [reach(site, name, "F").get("Exit_status") for name in (submitted, altered, moved)] == [0, 0, 0]
+
+
+def test_a_job_gives_a_reservation_its_nodes_and_times(site):
+    running = qsub(site, "-l", "select=1:ncpus=4:host=n2,walltime=1:00:00", script=WAIT)
+    eventually((site.work / "up").exists)
+    waiting = qsub(site, "-l", "select=1:host=n2,walltime=600")
+
+    def facts(*options):
+        reservation, answer = site.out("pbs_rsub", "-I", "5", *options).split()
+        assert answer == "CONFIRMED"
+        return dict(line.split(" = ") for line in site.out("pbs_rstat", "-f", reservation).splitlines()[1:])
+
+    first, second = facts("--job", running), facts("-W", f"qmove={waiting}")
+    assert (first["resv_nodes"], first["reserve_start"]) == ("(n2:ncpus=4)", job(site, running)["stime"])
+    assert (second["reserve_start"], second["reserve_duration"]) == (first["reserve_end"], "600")
+    assert job(site, waiting)["queue"] == second["queue"]
+    assert refusal(site, "pbs_rsub", "--job", waiting)[0] == 168
+
+
 def test_a_standing_reservation_begins_on_its_day(site):
     rule = "FREQ=WEEKLY;BYDAY=MO;COUNT=2"
-    reservation = site.out("pbs_rsub", "-R", "209001010900", "-D", "1:00:00", "-r", rule, "-l", "select=5:ncpus=1").split()[0]
+    times = ("-R", "209001010900", "-D", "1:00:00", "-r", rule)
+    reservation = site.out("pbs_rsub", *times, "-l", "select=5:ncpus=1").split()[0]
     facts = dict(line.split(" = ") for line in site.out("pbs_rstat", "-f", reservation).splitlines()[1:])
-    assert (reservation[0], facts["reserve_start"], facts["Resource_List.nodect"]) == ("S", "Mon Jan  2 09:00:00 2090", "2")
+    assert facts["reserve_start"] == "Mon Jan  2 09:00:00 2090"
+    assert (reservation[0], facts["Resource_List.nodect"]) == ("S", "2")
     request = ("pbs_rsub", "-D", "600", "-l", "select=4,place=scatter", "-I", "5", "-R")
     assert [site.run(*request, f"209001{day}0900").stdout.split()[1] for day in ("09", "16")] == ["DENIED", "CONFIRMED"]
 

@@ -28,8 +28,9 @@ std::string help_of(const Manual& manual) {
       fmt::format("{}\n\nTo {}.\n\n{}", usage_of(manual), manual.summary, describe_options(working));
   for (const Flag& attribute : manual.attributes) {
     if (attribute.support != Support::Works) continue;
-    text +=
-        fmt::format("  {:<30}{}\n", fmt::format("-W {}={}", attribute.name, attribute.value), attribute.help);
+    const std::string typed =
+        fmt::format("-W {}{}{}", attribute.name, attribute.value.empty() ? "" : "=", attribute.value);
+    text += fmt::format("  {:<29} {}\n", typed, attribute.help);
   }
   return text;
 }
@@ -115,19 +116,26 @@ Checked<Invocation> read_invocation(const Manual& manual, std::vector<std::strin
   return invocation;
 }
 
-void warn_of_idle(std::string_view command, std::string_view option) {
-  cli::print_error(fmt::format("{}: warning: {} has no effect in Gangway", command, option));
+void warn_of_idle(std::string_view command, const std::vector<std::string>& options) {
+  for (const std::string& option : options)
+    cli::print_error(fmt::format("{}: warning: {} has no effect in Gangway", command, option));
 }
 
 void warn_of_idle_options(const Invocation& invocation) {
+  warn_of_idle(invocation.manual->name, idle_options(invocation));
+}
+
+std::vector<std::string> idle_options(const Invocation& invocation) {
+  std::vector<std::string> idle;
   const std::vector<Invocation::Given>& given = invocation.given;
   for (auto one = given.begin(); one != given.end(); ++one) {
     const Flag& flag = *one->flag;
     if (flag.support != Support::NoEffect || contains(split_list(flag.harmless, ' '), one->value) ||
         std::ranges::find(one + 1, given.end(), &flag, &Invocation::Given::flag) != given.end())
       continue;
-    warn_of_idle(invocation.manual->name, flag_name(*invocation.manual, flag));
+    idle.push_back(flag_name(*invocation.manual, flag));
   }
+  return idle;
 }
 
 tl::unexpected<Refusal> refuse_usage(const Manual& manual, std::string advice) {

@@ -70,8 +70,10 @@ struct Invocation {
 
 // `words` begins with the command's name. Refuses the options that Gangway does not support.
 Checked<Invocation> read_invocation(const Manual& manual, std::vector<std::string> words);
+// Those that have no effect, by their `flag_name`.
+std::vector<std::string> idle_options(const Invocation& invocation);
+void warn_of_idle(std::string_view command, const std::vector<std::string>& options);
 void warn_of_idle_options(const Invocation& invocation);
-void warn_of_idle(std::string_view command, std::string_view option);
 // "-l", "--hosts" or "-W depend".
 std::string flag_name(const Manual& manual, const Flag& flag);
 

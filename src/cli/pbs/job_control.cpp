@@ -1,6 +1,8 @@
 // qdel, qhold, qrls, qsig, qrerun and qmove: one action on each job that is named.
 
 #include <array>
+#include <csignal>
+#include <map>
 
 #include "cli/pbs/commands.h"
 #include "cli/pbs/job_options.h"
@@ -9,19 +11,34 @@
 namespace gangway::pbs {
 namespace {
 
-Checked<int> act_on_each(const Invocation& invocation, const JobAction& action) {
+// In one call, so that no job starts in the room that the one before it has left.
+Checked<int> act_on_each(const Invocation& invocation, const JobAction& action,
+                         const std::optional<JobAction>& afterwards = {}) {
   if (invocation.operands.empty()) return refuse_usage(*invocation.manual);
-  warn_of_idle_options(invocation);
   Server server;
-  return for_each_operand(invocation, invocation.operands, [&](const std::string& operand) {
-    Checked<> done =
-        server.job_named(operand).and_then([&](const JobName& job) { return server.control(job, action); });
-    // qdel -x is for finished jobs too.
-    return !done && done.error().status == Status::Finished && invocation.has('x') ? Checked<>{} : done;
+  JobFilter named;
+  std::map<std::string, JobName> names;
+  int status = for_each_operand(invocation, invocation.operands, [&](const std::string& operand) {
+    return server.job_named(operand).map([&](const JobName& job) {
+      if (names.try_emplace(to_string(job.ref), job).second) named.jobs.push_back(job.ref);
+    });
   });
+  if (named.jobs.empty()) return status;
+  const auto done = server.call(ControlJobs{.filter = named, .action = action});
+  if (!done) return refuse(done.error());
+  for (const JobFailure& failure : done->failures) {
+    // qdel -x is for finished jobs too.
+    if (failure.error.fault == Fault::JobEnded && invocation.has('x')) continue;
+    status = report(invocation.manual->name, server.refuse_job(names[failure.job], failure.error).value());
+  }
+  if (afterwards) static_cast<void>(server.call(ControlJobs{.filter = named, .action = *afterwards}));
+  return status;
 }
 
-Checked<int> qdel(const Invocation& invocation) { return act_on_each(invocation, action::Cancel{}); }
+Checked<int> qdel(const Invocation& invocation) {
+  if (!invocation.find("force")) return act_on_each(invocation, action::Cancel{});
+  return act_on_each(invocation, action::Cancel{}, action::Signal{SIGKILL, SignalTarget::Everything});
+}
 
 template <class Action>
 Checked<int> change_holds(const Invocation& invocation) {
@@ -64,30 +81,25 @@ Checked<int> qmove(const Invocation& invocation) {
   if (invocation.operands.size() < 2) return refuse_usage(kQmove);
   Server server;
   const Checked<Destination> queue = server.destination(invocation.operands.front());
-  const auto info = queue.and_then([&](const Destination&) { return server.info(); });
-  if (!info) return refuse(info.error());
-  const Policy& policy = (*info)->cluster.policy;
-  const Reservation* reservation = find_named(policy.reservations, queue->reservation);
-  std::string partition = reservation != nullptr ? reservation->partition : queue->partition;
-  if (partition.empty()) partition = std::ranges::find_if(policy.partitions, &Partition::is_default)->name;
-  Invocation jobs = invocation;
-  jobs.operands.erase(jobs.operands.begin());
-  return act_on_each(
-      jobs,
-      action::Update{{.deadline = queue->end, .partitions = {partition}, .reservation = queue->reservation}});
+  if (!queue) return refuse(queue.error());
+  return for_each_operand(invocation, std::span{invocation.operands}.subspan(1),
+                          [&](const std::string& operand) {
+                            return server.job_named(operand).and_then(
+                                [&](const JobName& job) { return server.move(job, *queue); });
+                          });
 }
 
-constexpr Flag kForce{{"force", 0, "", "a job on a silent node ends when the node is given up for lost"},
-                      Support::NoEffect};
 constexpr std::array kDeleteFlags{
     Flag{{nullptr, 'x', "", "a job that has finished is no error; its history stays"}}};
-constexpr std::array kDeleteAttributes{kForce,
-                                       Flag{{"suppress_email", 0, "N", "send no mail, as is always so"}}};
+constexpr std::array kDeleteAttributes{
+    Flag{{"force", 0, "", "kill them at once; one on a silent node ends when that is given up for lost"}},
+    Flag{{"suppress_email", 0, "N", "send no mail, as is always so"}}};
 constexpr std::array kHoldFlags{Flag{
     {nullptr, 'h', "TYPES", "some of u (the user's, by default), o (an operator's) and s (the system's)"}}};
 constexpr std::array kSignalFlags{
     Flag{{nullptr, 's', "SIGNAL", "a name, a number, suspend or resume; by default TERM"}}};
-constexpr std::array kRerunAttributes{kForce};
+constexpr std::array kRerunAttributes{Flag{
+    {"force", 0, "", "a job on a silent node is rerun when that is given up for lost"}, Support::NoEffect}};
 
 }  // namespace
 

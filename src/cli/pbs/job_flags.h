@@ -26,23 +26,22 @@ inline constexpr auto kJobFlags = std::to_array<Flag>({
     {{nullptr, 'M', "USERS", "mail addresses, which listings show"}},
     {{nullptr, 'm', "EVENTS", "no mail is sent"}, Support::NoEffect, "n"},
     {{nullptr, 'c', "SPEC", "jobs are not checkpointed"}, Support::NoEffect, "n u"},
-    {{nullptr, 'R', "STREAMS", "output files are not removed"}, Support::NoEffect},
+    {{nullptr, 'R', "o|e|oe", "remove these output files if the job succeeds"}},
 });
 
 inline constexpr auto kJobAttributes = std::to_array<Flag>({
     {{"depend", 0, "TYPE:ID,...", "after, afterok, afternotok, afterany, their before forms, or on:COUNT"}},
     {{"max_run_subjobs", 0, "N", "run at most so many subjobs at once"}},
+    {{"stagein", 0, "LOCAL@HOST:PATH,...", "copy these files to the job before its script runs"}},
+    {{"stageout", 0, "LOCAL@HOST:PATH,...", "copy these files from the job after it"}},
+    {{"sandbox", 0, "PRIVATE", "run in a new directory, which is removed afterwards"}},
     {{"group_list", 0, "GROUPS", "a job has the group that its submitter had; use sg or newgrp"},
      Support::NoEffect},
-    {{"sandbox", 0, "PRIVATE", "a job starts at home, and has a private $TMPDIR"},
-     Support::NoEffect,
-     "HOME home"},
     {{"run_count", 0, "N", "runs are counted from the first"}, Support::NoEffect, "0"},
-    {{"release_nodes_on_stageout", 0, "BOOLEAN", "nothing is staged out"}, Support::NoEffect},
+    {{"release_nodes_on_stageout", 0, "BOOLEAN", "a job keeps its nodes until its files are copied"},
+     Support::NoEffect},
     {{"x", 0, "TEXT", "it is for Moab"}, Support::NoEffect},
-    {{"stagein", 0, "LIST", "copy the files in the script"}, Support::Refused},
-    {{"stageout", 0, "LIST", "copy the files in the script"}, Support::Refused},
-    {{"create_resv_from_job", 0, "BOOLEAN", "reserve the nodes with pbs_rsub"}, Support::Refused},
+    {{"create_resv_from_job", 0, "BOOLEAN", "use pbs_rsub --job once it runs"}, Support::Refused},
 });
 
 }  // namespace gangway::pbs

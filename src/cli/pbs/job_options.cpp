@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "dialect/pbs/job_environment.h"
 #include "dialect/pbs/request.h"
+#include "dialect/pbs/staging.h"
 #include "os/clock.h"
 #include "os/files.h"
 
@@ -40,6 +41,7 @@ bool is_priority(Text text) {
 
 bool is_given(Text text) { return !text.empty(); }
 bool is_array(Text text) { return parse_array(text).has_value(); }
+bool is_file_list(Text text) { return parse_staged_files(text).has_value(); }
 
 struct Rule {
   // A letter, or an attribute of -W.
@@ -48,6 +50,7 @@ struct Rule {
   Text fix;
 };
 constexpr Text kArrayFix = "write rising indices, as in 1-9, 1-9:2%4 or 3,8,20";
+constexpr Text kFileListFix = "write LOCAL@HOST:PATH, with commas between several";
 constexpr auto kRules = std::to_array<Rule>({
     {"a", [](Text text) { return parse_instant(text, os::now()).has_value(); },
      "write [[[[CC]YY]MM]DD]hhmm[.SS]"},
@@ -68,6 +71,10 @@ constexpr auto kRules = std::to_array<Rule>({
     {"block", [](Text text) { return parse_boolean(text).has_value(); }, "write block=true"},
     {"max_run_subjobs", [](Text text) { return parse_number<std::uint32_t>(text).has_value(); },
      "write a whole number"},
+    {"sandbox", [](Text text) { return is_among(lower_case(text), "private home"); },
+     "write PRIVATE or HOME"},
+    {"stagein", is_file_list, kFileListFix},
+    {"stageout", is_file_list, kFileListFix},
     {"umask", [](Text text) { return text.size() <= 4 && is_made_of(text, "01234567"); },
      "write it in octal, as in 022"},
 });
@@ -83,6 +90,7 @@ constexpr auto kKept = std::to_array<Kept>({{'c', "Checkpoint"},
                                             {'M', "Mail_Users"},
                                             {'p', "Priority"},
                                             {'P', "project"},
+                                            {'R', kRemoveKey},
                                             {'S', kShellKey}});
 
 bool is_directory(const std::string& path) {
@@ -114,19 +122,20 @@ void add_resources(ResourceList& list, const Invocation& invocation, bool keeps_
   }
 }
 
-void warn_of_idle_resources(std::string_view command, const ResourceList& list) {
+std::vector<std::string> idle_resources(const ResourceList& list) {
   std::set<std::string> idle;
   const auto note = [&](const ResourceList& resources) {
     for (const auto& [name, value] : resources.entries) {
       const BuiltIn* known = find_built_in(name);
-      if (known != nullptr && known->help.empty() && !(name == "arch" && value == "linux")) idle.insert(name);
+      if (known != nullptr && known->help.empty() && !(name == "arch" && value == "linux"))
+        idle.insert("-l " + name);
     }
   };
   note(list);
   if (const auto select = list.find("select")) {
     for (const Chunk& chunk : parse_select(*select).value_or(std::vector<Chunk>{})) note(chunk.resources);
   }
-  for (const std::string& name : idle) warn_of_idle(command, "-l " + name);
+  return {idle.begin(), idle.end()};
 }
 
 Checked<Request> request_for(const ResourceList& list, Server& server) {
@@ -137,7 +146,21 @@ Checked<Request> request_for(const ResourceList& list, Server& server) {
       [&](const wire::ClusterInfo* info) { return request_of(list, *layout, info->cluster); });
 }
 
+void loosen_to_fit(Request& request, Server& server) {
+  const std::vector<std::vector<Group>> forms = looser_groups(request.groups);
+  const auto fits = [&](const std::vector<Group>& groups) {
+    JobSpec spec{.request = request};
+    spec.request.groups = groups;
+    return server.call(wire::Submit{.command = {.spec = std::move(spec), .dry_run = true}}).has_value();
+  };
+  if (forms.empty() || fits(request.groups)) return;
+  if (const auto form = std::ranges::find_if(forms, fits); form != forms.end()) request.groups = *form;
+}
+
 void record_attributes(DialectRecord& record, const Invocation& invocation) {
+  for (const Text name : {kStageInKey, kStageOutKey, kSandboxKey}) {
+    if (const auto value = invocation.find(name)) record.set(name, *value);
+  }
   for (const auto& [letter, attribute] : kKept) {
     if (const auto value = invocation.find(letter))
       record.set(attribute, value->substr(letter == 'p' && value->starts_with('+') ? 1 : 0));

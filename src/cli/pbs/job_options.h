@@ -18,8 +18,11 @@ Checked<> check_job_options(const Invocation& invocation);
 
 // Lays the -l lists over `list`, or with `keeps_earlier` adds only what that lacks.
 void add_resources(ResourceList& list, const Invocation& invocation, bool keeps_earlier);
-void warn_of_idle_resources(std::string_view command, const ResourceList& list);
+// Those that have no effect, as in "-l vmem".
+std::vector<std::string> idle_resources(const ResourceList& list);
 Checked<Request> request_for(const ResourceList& list, Server& server);
+// Takes the first of `looser_groups` that the cluster could run, if it could never run the request itself.
+void loosen_to_fit(Request& request, Server& server);
 
 // The attributes that are kept as typed.
 void record_attributes(DialectRecord& record, const Invocation& invocation);

@@ -7,6 +7,7 @@
 #include "cli/pbs/commands.h"
 #include "cli/pbs/job_flags.h"
 #include "cli/pbs/job_options.h"
+#include "dialect/pbs/staging.h"
 #include "os/clock.h"
 
 namespace gangway::pbs {
@@ -38,11 +39,16 @@ Checked<> check_running(const Invocation& invocation, const ResourceList& typed,
                                                                             {'e', "Error_Path"},
                                                                             {'j', kJoinKey},
                                                                             {'o', "Output_Path"},
+                                                                            {'R', kRemoveKey},
                                                                             {'S', "Shell_Path_List"}});
   for (const auto& [letter, attribute] : kFixed) {
     if (invocation.has(letter)) return refuse_running(attribute, id);
   }
-  return invocation.find("depend") ? refuse_running("depend", id) : Checked<>{};
+  for (const std::string_view attribute :
+       {std::string_view{"depend"}, kStageInKey, kStageOutKey, kSandboxKey}) {
+    if (invocation.find(attribute)) return refuse_running(attribute, id);
+  }
+  return {};
 }
 
 // One form of request takes the place of the other.
@@ -72,6 +78,10 @@ Checked<> change_resources(JobChanges& changes, const Job& job, const ResourceLi
   Checked<Request> request = request_for(list, server);
   if (!request) return refuse(request.error());
   if (changes_size) {
+    request->partitions = job.request->partitions;
+    request->reservation = job.request->reservation;
+    request->account = job.request->account;
+    loosen_to_fit(*request, server);
     changes.groups = std::move(request->groups);
     if (job.program->dialect == Dialect::Pbs) changes.pools = std::move(request->pools);
   }
@@ -147,7 +157,13 @@ Checked<> alter(const JobName& name, const Invocation& invocation, const Resourc
   const bool has_only_followers = !depend->followers.empty() && depend->own.status() == DependencyStatus::Met;
   if (invocation.find("depend") && !has_only_followers) changes->dependencies = depend->own;
   const std::optional<Holds> holds = parse_holds(invocation.find('h').value_or(""));
+  const bool moves_expiry = job.state == State::Pending && job.program->dialect == Dialect::Pbs &&
+                            !job.request->reservation.empty() && changes->time_limit;
+  if (moves_expiry) changes->deadline = Instant{};
   return server.control(name, action::Update{std::move(*changes)})
+      .map([&] {
+        if (moves_expiry) server.expire_with_reservation({.jobs = {name.ref}});
+      })
       .and_then([&] { return add_followers(*depend, name.ref.id, server); })
       .and_then([&] { return holds ? set_holds(name, *holds, server) : Checked<>{}; });
 }
@@ -166,7 +182,7 @@ Checked<int> qalter(const Invocation& invocation) {
         [&](const JobName& name) { return alter(name, invocation, typed, server); });
   });
   warn_of_idle_options(invocation);
-  warn_of_idle_resources("qalter", typed);
+  warn_of_idle("qalter", idle_resources(typed));
   return status;
 }
 

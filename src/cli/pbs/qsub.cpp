@@ -1,6 +1,7 @@
 #include "cli/pbs/qsub.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@
 #include "cli/pbs/job_options.h"
 #include "cli/pbs/qsub_wait.h"
 #include "cli/slurm/submit_request.h"
+#include "dialect/pbs/attributes.h"
 #include "dialect/pbs/job_environment.h"
 #include "os/clock.h"
 #include "os/environment.h"
@@ -211,6 +213,9 @@ Checked<> set_array(JobSpec& spec, const Invocation& options) {
   if (!range)
     return throttle ? refuse_option('W', "max_run_subjobs", "it is for arrays; add -J") : Checked<>{};
   if (options.has('I')) return refuse(Status::Usage, "interactive jobs cannot be array jobs");
+  if (options.has('J') && options.find('r') == "n")
+    return refuse(Status::Usage, "cannot submit non-rerunable Array Job", "leave out -r n");
+  if (options.has('J')) spec.rules.may_requeue = true;
   if (spec.request.min_time)
     return refuse(Status::BadValue,
                   R"("min_walltime" and "max_walltime" are not valid resources for a job array)");
@@ -233,18 +238,33 @@ Checked<JobSpec> job_for(const Invocation& options, const Script& script, const 
                .name = std::string{options.find('N').value_or(script.job_name)},
                .request = std::move(*request),
                .program = std::move(*program),
-               .rules = {.cancel_if_dependency_fails = true, .deadline = queue->end},
+               .rules = {.cancel_if_dependency_fails = true},
                .held = options.has('h'),
                .not_before = parse_instant(options.find('a').value_or(""), os::now()).value_or(Instant{})};
   if (!queue->partition.empty()) spec.request.partitions = {queue->partition};
   spec.request.reservation = queue->reservation;
+  if (spec.request.min_time.value_or(spec.request.time_limit.value_or(Duration{})) > queue->length) {
+    return refuse(Error{.fault = Fault::TimeLimitTooLong,
+                        .problem = fmt::format("reservation {} lasts only {}", queue->reservation,
+                                               duration_text(queue->length)),
+                        .fix = "ask for less walltime"});
+  }
   spec.request.account = options.find('A').value_or("");
   spec.request.nice = nice_of(options).value_or(0);
+  loosen_to_fit(spec.request, server);
   if (const auto rerunnable = options.find('r')) spec.rules.may_requeue = *rerunnable == "y";
   return set_array(spec, options)
       .and_then([&] { return set_files(spec, options, server); })
       .and_then([&] { return check_user(options, server); })
       .map([&] { return std::move(spec); });
+}
+
+// Nextflow reads both as one, and takes anything beside the id for a failed submission.
+bool streams_share_a_pipe() {
+  struct stat output{};
+  struct stat errors{};
+  return ::fstat(STDOUT_FILENO, &output) == 0 && ::fstat(STDERR_FILENO, &errors) == 0 &&
+         S_ISFIFO(output.st_mode) && output.st_dev == errors.st_dev && output.st_ino == errors.st_ino;
 }
 
 Checked<int> qsub(const Invocation& typed) {
@@ -263,6 +283,11 @@ Checked<int> qsub(const Invocation& typed) {
   Checked<std::string> environment = environment_for(*options, spec->program);
   if (!environment) return refuse(environment.error());
 
+  std::vector<std::string> idle = idle_options(*options);
+  for (std::string& resource : idle_resources(resources)) idle.push_back(std::move(resource));
+  if (!idle.empty()) spec->program.record.set(kIdleKey, join(idle, ","));
+
+  const bool is_reserved = !spec->request.reservation.empty();
   const bool is_array = !spec->array_indices.empty();
   const auto admitted = server.call(wire::Submit{
       .command = {.spec = std::move(*spec)}, .script = std::move(script->text), .environment = *environment});
@@ -272,8 +297,8 @@ Checked<int> qsub(const Invocation& typed) {
     static_cast<void>(server.control(job, action::Cancel{}));
     return refuse(added.error());
   }
-  warn_of_idle_options(*options);
-  warn_of_idle_resources("qsub", resources);
+  if (is_reserved) server.expire_with_reservation({.jobs = {job.ref}});
+  if (!idle.empty() && !streams_share_a_pipe()) warn_of_idle("qsub", idle);
   if (options->has('I')) return run_session(server, job, std::move(*environment));
   if (!options->has('z')) cli::print_line(to_string(job, {}));
   if (!cli::flush_output())

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.h"
 #include "cli/common/job_list.h"
@@ -73,7 +74,87 @@ Checked<int> announce(const Checked<>& outcome, const std::string& id, const Inv
   return outcome ? 0 : 1;
 }
 
+// Names it, too.
+Checked<> add(Reservation& made, Server& server, bool ignores_jobs = false) {
+  const char letter = made.is_maintenance ? 'M' : made.recurrence != Recurrence::Once ? 'S' : 'R';
+  return edit(server, [&](cli::PolicyDraft& draft) {
+    // The revision rises with each change, so no number comes twice.
+    for (std::uint64_t serial = draft.info.cluster.revision + 1;; ++serial) {
+      made.name = fmt::format("{}{}", letter, serial);
+      if (find_named(draft.policy.reservations, made.name) == nullptr) break;
+    }
+    draft.policy.reservations.push_back(made);
+    draft.ignore_jobs = ignores_jobs;
+    return Checked<>{};
+  });
+}
+
+// Nodes come free only when a running job's limit or a reservation ends.
+Checked<std::set<Instant>> possible_starts(const wire::ClusterInfo& info, Server& server) {
+  const auto running = cli::fetch_jobs(server.client, wire::ListJobs{.filter = {.states = {State::Running}}});
+  if (!running) return refuse(running.error());
+  std::set<Instant> starts{info.now};
+  for (const JobView& view : running->jobs) starts.insert(limit_reached_at(view.job));
+  const Policy& policy = info.cluster.policy;
+  for (const Reservation& other : policy.reservations) {
+    if (const auto window = window_at(other, info.now, policy.zone)) starts.insert(window->end);
+  }
+  starts.erase(kNever);
+  return starts;
+}
+
+Checked<> add_at_earliest(Reservation& made, const Job& job, const wire::ClusterInfo& info, Server& server) {
+  if (auto chosen = set_nodes(made, *job.request, info.cluster); !chosen) return chosen;
+  const auto starts = possible_starts(info, server);
+  if (!starts) return refuse(starts.error());
+  Checked<> outcome;
+  for (const Instant start : *starts) {
+    made.start = start;
+    outcome = add(made, server);
+    if (outcome || outcome.error().status != Status::BadState) break;
+  }
+  return outcome;
+}
+
+// For --job, the nodes that it runs on. For -W qmove, the earliest that would hold it.
+Checked<int> reserve_for_job(const Invocation& invocation) {
+  const auto running = invocation.find("job");
+  if (invocation.has_any("REDlr") || invocation.find("hosts") || !invocation.operands.empty() ||
+      (running && invocation.find("qmove")))
+    return refuse_usage(kPbsRsub, "name one job, which gives the times and the nodes");
+  Server server;
+  const auto info = server.info(true);
+  const auto name = info.and_then([&](const wire::ClusterInfo*) {
+    return server.job_named(running.value_or(invocation.find("qmove").value_or("")));
+  });
+  if (!name) return refuse(name.error());
+  const auto page = cli::fetch_jobs(server.client, wire::ListJobs{.filter = {.jobs = {name->ref}}});
+  if (!page) return refuse(page.error());
+  if (page->jobs.empty())
+    return server.refuse_job(*name, {.fault = Fault::UnknownJob, .problem = "it is not in the queue"});
+  const Job& job = page->jobs.front().job;
+  if (job.state != (running ? State::Running : State::Pending) || job.program->dialect != Dialect::Pbs ||
+      job.array.is_set() || job.terms->time_limit == kUnlimited) {
+    return server.refuse_job(*name,
+                             {.fault = Fault::JobPending,
+                              .problem = fmt::format("it must be a single {} job from qsub, with a walltime",
+                                                     running ? "running" : "waiting")});
+  }
+  if (!(*info)->caller_is_operator && (*info)->caller.uid != job.user->uid)
+    return server.refuse_job(*name, {.fault = Fault::Denied, .problem = "it is another user's"});
+  Reservation made{
+      .start = job.run->start, .length = job.terms->time_limit, .nodes = node_names(job.run->slots)};
+  if (auto set = set_access(made, invocation, job.user->name); !set) return refuse(set.error());
+  warn_of_idle_options(invocation);
+  const Checked<> outcome = running ? add(made, server, true) : add_at_earliest(made, job, **info, server);
+  const Checked<int> status = announce(outcome, made.name + '.' + page->cluster_name, invocation);
+  if (!outcome || running) return status;
+  // The first has the policy from before the reservation.
+  return Server{}.move(*name, {.reservation = made.name}).map([] { return 0; });
+}
+
 Checked<int> pbs_rsub(const Invocation& invocation) {
+  if (invocation.find("job") || invocation.find("qmove")) return reserve_for_job(invocation);
   Reservation made{.is_maintenance = invocation.find("hosts").has_value()};
   if (made.is_maintenance == invocation.operands.empty() || (made.is_maintenance && invocation.has_any("lr")))
     return refuse_usage(kPbsRsub);
@@ -89,15 +170,7 @@ Checked<int> pbs_rsub(const Invocation& invocation) {
           .and_then([&] { return choose_nodes(made, invocation, server); });
   if (!described) return refuse(described.error());
   warn_of_idle_options(invocation);
-  const Checked<> outcome = edit(server, [&](cli::PolicyDraft& draft) {
-    // The revision rises with each change, so no number comes twice.
-    for (std::uint64_t serial = draft.info.cluster.revision + 1;; ++serial) {
-      made.name = fmt::format("{}{}", made.is_maintenance ? 'M' : rule ? 'S' : 'R', serial);
-      if (find_named(draft.policy.reservations, made.name) == nullptr) break;
-    }
-    draft.policy.reservations.push_back(made);
-    return Checked<>{};
-  });
+  const Checked<> outcome = add(made, server);
   return announce(outcome, made.name + '.' + policy.cluster_name, invocation);
 }
 
@@ -118,11 +191,8 @@ Checked<int> pbs_ralter(const Invocation& invocation) {
         .map([&] { changed = *one; });
   });
   // Its waiting jobs go when it ends.
-  if (outcome && final_end(changed) != final_end(*known)) {
-    static_cast<void>(
-        server.call(ControlJobs{.filter = {.reservations = {known->name}, .states = {State::Pending}},
-                                .action = action::Update{{.deadline = final_end(changed)}}}));
-  }
+  if (outcome && final_end(changed) != final_end(*known))
+    server.expire_with_reservation({.reservations = {known->name}});
   const std::string id = known->name + '.' + server.name().value_or("");
   if (!outcome || invocation.has('I')) return announce(outcome, id, invocation);
   cli::print_line(fmt::format("pbs_ralter: {} ALTER REQUESTED", id));
@@ -257,11 +327,12 @@ constexpr auto kSubmitFlags = joined(
         {{"hosts", 0, "", "reserve the nodes that follow for maintenance, whatever runs there"}},
         {{nullptr, 'H', "HOSTS", "access is by user and group"}, Support::Refused},
         {{nullptr, 'q', "QUEUE", "the default partition is tried first, then the others"}, Support::NoEffect},
-        {{"job", 0, "JOB", "reserve its nodes by name, with -l select=host=NODE"}, Support::Refused},
+        {{"job", 0, "JOB",
+          "for operators: reserve a running job's nodes for its owner, until its walltime ends"}},
     }),
     kChangeFlags);
 constexpr std::array kSubmitAttributes{
-    Flag{{"qmove", 0, "JOB", "reserve with -R, then use qmove"}, Support::Refused}};
+    Flag{{"qmove", 0, "JOB", "reserve the earliest time for a waiting job, and move it there"}}};
 constexpr auto kListFlags = std::to_array<Flag>({
     {{nullptr, 'f', "", "every attribute, one to a line"}},
     {{nullptr, 'F', "", "the same"}},

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "cli/common/job_list.h"
+
 namespace gangway::pbs {
 
 Checked<const wire::ClusterInfo*> Server::info(bool with_nodes) {
@@ -55,7 +59,7 @@ Checked<Destination> Server::destination(std::string_view text) {
       reservation = find_named(policy.reservations, queue.substr(0, dot));
     if (reservation == nullptr || find_named(policy.partitions, queue) != nullptr)
       return Destination{.partition = queue};
-    return Destination{.reservation = reservation->name, .end = final_end(*reservation)};
+    return Destination{.reservation = reservation->name, .length = reservation->length};
   });
 }
 
@@ -70,6 +74,37 @@ Checked<> Server::control(const JobName& job, JobAction action) {
   if (!done) return refuse(done.error());
   if (done->failures.empty()) return {};
   return refuse_job(job, done->failures.front().error);
+}
+
+Checked<> Server::move(const JobName& job, const Destination& queue) {
+  const auto known = info();
+  if (!known) return refuse(known.error());
+  const Policy& policy = (*known)->cluster.policy;
+  const Reservation* reservation = find_named(policy.reservations, queue.reservation);
+  std::string partition = reservation != nullptr ? reservation->partition : queue.partition;
+  if (partition.empty()) partition = std::ranges::find_if(policy.partitions, &Partition::is_default)->name;
+  return control(job, action::Update{{.partitions = {partition}, .reservation = queue.reservation}}).map([&] {
+    expire_with_reservation({.jobs = {job.ref}});
+  });
+}
+
+void Server::expire_with_reservation(JobFilter jobs) {
+  jobs.states = {State::Pending};
+  const auto known = call(wire::DescribeCluster{});
+  const auto page = cli::fetch_jobs(client, wire::ListJobs{.filter = std::move(jobs)});
+  if (!known || !page) return;
+  for (const JobView& view : page->jobs) {
+    const Job& job = view.job;
+    const Reservation* reservation = find_named(known->cluster.policy.reservations, job.request->reservation);
+    Instant deadline = reservation == nullptr ? Instant{} : final_end(*reservation);
+    // The core drops a job that could not end by its deadline, while PBS runs it until the reservation ends.
+    const Duration needed = job.request->min_time.value_or(job.terms->time_limit);
+    if (deadline != Instant{} && needed != kUnlimited) deadline += needed;
+    // A job from sbatch has only the deadline that it asked for.
+    if (job.program->dialect != Dialect::Pbs || deadline == job.rules->deadline) continue;
+    // It may have started meanwhile.
+    static_cast<void>(control({cli::ref_to_record(job)}, action::Update{{.deadline = deadline}}));
+  }
 }
 
 Instant final_end(const Reservation& reservation) {

@@ -16,8 +16,8 @@ namespace gangway::pbs {
 struct Destination {
   std::string partition;
   std::string reservation;
-  // When the reservation is over for good; not set if never.
-  Instant end;
+  // Of each time that the reservation comes.
+  Duration length = kUnlimited;
 };
 
 class Server {
@@ -40,6 +40,11 @@ class Server {
   Checked<Destination> destination(std::string_view text);
   // The error's words are followed by the job's id.
   Checked<> control(const JobName& job, JobAction action);
+  // Into a reservation or a partition.
+  Checked<> move(const JobName& job, const Destination& queue);
+  // Has these waiting jobs deleted when their reservation is over for good, and no sooner. That rests on a
+  // job's limit, so it follows each change to the limit or the reservation.
+  void expire_with_reservation(JobFilter jobs);
   tl::unexpected<Refusal> refuse_job(const JobName& job, const Error& error);
 
   Client client;

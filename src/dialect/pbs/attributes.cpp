@@ -7,8 +7,10 @@
 
 #include "base/environment_block.h"
 #include "base/text.h"
+#include "dialect/pbs/job_environment.h"
 #include "dialect/pbs/job_files.h"
 #include "dialect/pbs/request.h"
+#include "dialect/pbs/staging.h"
 #include "dialect/pbs/syntax.h"
 
 namespace gangway::pbs {
@@ -118,11 +120,13 @@ void add_resource_list(Attributes& out, const Entry& entry) {
   for (const PoolCount& pool : job.request->pools) list[pool.name] = std::to_string(pool.count);
   std::map<std::string, std::uint64_t> counts;
   std::map<std::string, Size> sizes;
+  const Resources devices = least_size(*job.request, {}).resources;
   for (const Chunk& chunk : layout.chunks) {
     counts["nodect"] += chunk.count;
     counts["ncpus"] += std::uint64_t{chunk.count} * chunk.cpus();
-    for (const char* name : {"ngpus", "mpiprocs"}) {
-      if (chunk.resources.find(name)) counts[name] += std::uint64_t{chunk.count} * chunk.number_of(name);
+    for (const auto& [name, value] : chunk.resources.entries) {
+      if (name == "ngpus" || name == "mpiprocs" || devices.devices_of(name).whole() > 0)
+        counts[name] += std::uint64_t{chunk.count} * chunk.number_of(name);
     }
     for (const char* name : {"mem", "vmem"}) {
       if (chunk.resources.find(name)) sizes[name].add(chunk.size_of(name), chunk.count);
@@ -143,7 +147,10 @@ void add_resource_list(Attributes& out, const Entry& entry) {
   for (const auto& [name, value] : list) out.add(std::string{kResourcePrefix} + name, value);
 }
 
-void add_variables(Attributes& out, std::string_view environment) {
+void add_variables(Attributes& out, std::string_view submitted, const Job& job) {
+  Variables queue;
+  if (job.program->dialect == Dialect::Pbs) queue.set("PBS_O_QUEUE", queue_of(job));
+  const std::string environment = queue.over(submitted);
   Attribute list{.name = "Variable_List", .shape = Attribute::Shape::Variables};
   for_each_variable(environment, [&](std::string_view /*name*/, std::string_view variable) {
     if (!list.value.empty()) list.value += ',';
@@ -351,11 +358,13 @@ Attributes attributes_of(const Entry& entry, const ListingContext& context) {
   out.add_time("qtime", job.submitted);
   out.add("Rerunable", boolean_text(job.rules->may_requeue.value_or(false)));
   add_resource_list(out, entry);
-  add_recorded("Shell_Path_List");
+  for (const std::string_view name :
+       {kShellKey, kStageInKey, kStageOutKey, kSandboxKey, kRemoveKey, kIdleKey})
+    add_recorded(name);
   out.add_time("stime", start);
   out.add_time("obittime", end);
   out.add_count("substate", substate_of(entry, state));
-  if (context.environment != nullptr) add_variables(out, *context.environment);
+  if (context.environment != nullptr) add_variables(out, *context.environment, job);
   out.add("euser", job.user->name);
   out.add("egroup", job.user->group);
   out.add("comment", program.comment.empty() ? comment_text(entry, context.explanation) : program.comment);

@@ -13,6 +13,9 @@
 
 namespace gangway::pbs {
 
+// In Program::record: the options of qsub that had no effect.
+inline constexpr std::string_view kIdleKey = "No_Effect";
+
 struct Attribute {
   enum class Shape : std::uint8_t {
     Text,

@@ -8,6 +8,7 @@
 #include "base/environment_block.h"
 #include "base/text.h"
 #include "dialect/pbs/request.h"
+#include "dialect/pbs/staging.h"
 
 namespace gangway::pbs {
 namespace {
@@ -110,7 +111,8 @@ std::string job_environment(std::string_view submitted, const Job& job, const Ho
   out.set("PBS_NODEFILE", host.node_file);
   out.set(kTaskVariable, 1);
   out.set(kLineVariable, 0);
-  out.set("PBS_JOBDIR", host.home);
+  const std::string sandbox = sandbox_of(job, host.home, host.cluster);
+  out.set("PBS_JOBDIR", sandbox.empty() ? host.home : sandbox);
   out.set("HOME", host.home);
   out.set("SHELL", shell_of(job, host));
   out.set("USER", job.user->name);

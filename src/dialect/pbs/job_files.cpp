@@ -51,6 +51,10 @@ std::string file_pattern(std::string_view path, const FileNaming& naming) {
   return replaced(literal(path), kIndexMark, "%a") + (needs_index ? "-%a" : "");
 }
 
+std::string with_index(const std::string& path, const Job& job) {
+  return job.array.is_set() ? replaced(path, kIndexMark, std::to_string(job.array->indices.front())) : path;
+}
+
 void route_streams(Program& program) {
   const std::string_view join = program.record.find(kJoinKey).value_or("n");
   const auto pattern_of = [&](Stream stream) { return program.record.find(path_key(stream)).value_or(""); };

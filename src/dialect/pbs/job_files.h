@@ -32,6 +32,9 @@ std::string directory_pattern(std::string_view directory, Stream stream, const F
 // For an absolute path, in which ^array_index^ stands for the index.
 std::string file_pattern(std::string_view path, const FileNaming& naming);
 
+// For a subjob, with its index in place of ^array_index^.
+std::string with_index(const std::string& path, const Job& job);
+
 // Sets `output` and `error` from the record.
 void route_streams(Program& program);
 // As qstat shows it. For an array as a whole, `job` must not be a task.

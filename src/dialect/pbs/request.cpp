@@ -183,8 +183,9 @@ std::optional<Layout> typed_layout(const Job& job) {
   if (!layout) return std::nullopt;
   std::uint32_t chunks = 0;
   for (const Chunk& chunk : layout->chunks) chunks += chunk.count;
-  const std::size_t groups = layout->place.arrangement == Arrangement::Pack ? 1 : layout->chunks.size();
-  if (job.request->groups.size() != groups || least_size(*job.request, *job.terms).tasks != chunks)
+  const std::size_t groups = job.request->groups.size();
+  if ((groups != 1 && groups != layout->chunks.size()) ||
+      least_size(*job.request, *job.terms).tasks != chunks)
     return std::nullopt;
   return std::move(*layout);
 }
@@ -218,6 +219,19 @@ Checked<Request> request_of(const ResourceList& list, const Layout& layout, cons
   return request;
 }
 
+std::vector<std::vector<Group>> looser_groups(const std::vector<Group>& groups) {
+  std::vector<std::vector<Group>> forms;
+  const Group& first = groups.front();
+  if (!first.alike_in.empty()) {
+    for (Group& group : forms.emplace_back(groups)) group.alike_in.clear();
+  }
+  if (groups.size() > 1 && first.sharing == Sharing::Exclusive && !first.apart) {
+    forms.push_back({packed(groups)});
+    forms.back().front().alike_in.clear();
+  }
+  return forms;
+}
+
 Layout layout_of(const Job& job) {
   std::optional<Layout> typed = typed_layout(job);
   return typed ? std::move(*typed) : described(*job.request, *job.terms);
@@ -231,7 +245,7 @@ std::vector<Share> shares_of(const Job& job) {
       shares.push_back({slot.node, chunk_with(1, slot.resources, slot.tasks)});
     return shares;
   }
-  const bool is_packed = layout->place.arrangement == Arrangement::Pack;
+  const bool is_packed = job.request->groups.size() < layout->chunks.size();
   for (std::uint32_t kind = 0; kind < layout->chunks.size(); ++kind) {
     for (const Slot& slot : job.run->slots) {
       if (!is_packed && slot.group != kind) continue;

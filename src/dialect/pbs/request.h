@@ -16,6 +16,10 @@ bool names_site_resource(const ResourceList& list, const Layout& layout);
 // The groups, pools and times. There is a group for each kind of chunk, or one for all if they are packed.
 Checked<Request> request_of(const ResourceList& list, const Layout& layout, const ClusterView& cluster);
 
+// What PBS settles for where the nodes could never hold the request as it is, the nearest first: chunks that
+// span the sets of group=, and unlike chunks that share the one node which is theirs alone.
+std::vector<std::vector<Group>> looser_groups(const std::vector<Group>& groups);
+
 // As typed or, for a job that came another way, as its groups would be typed.
 Layout layout_of(const Job& job);
 
