@@ -8,7 +8,7 @@
 #include "base/spoken.h"
 #include "os/clock.h"
 #include "os/pid_file.h"
-#include "store/sqlite/sqlite_store.h"
+#include "store/location.h"
 
 namespace gangway::importer {
 namespace {
@@ -40,7 +40,7 @@ Result<PastWriter> PastWriter::open(const os::ClusterDirectory& directory) {
                  .fix = "stop the controller, which harms no job, and start it again afterwards"});
   }
   if (!lock) return fail(lock.error());
-  auto store = store::sqlite::open_store(directory.store());
+  auto store = store::Location::of(directory).and_then(store::open_store);
   if (!store) return fail(store.error());
   auto before = (*store)->load(os::now());
   if (!before) return fail(before.error());

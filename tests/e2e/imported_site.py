@@ -55,8 +55,17 @@ REQUESTS = [
     ("nobody", "-q urgent"),
     ("nobody", "-p big"),
     ("bin", "-q spare"),
+    ("bin", "-p wide -N 2"),
+    ("bin", "-p wide -N 1"),
     ("sys", ""),
 ]
+# Where Gangway is meant to answer otherwise; docs/moving-a-site.md has both.
+DIFFERENCES = {
+    # Slurm takes a job past its QOS's limit, and lets it wait for ever.
+    "daemon: -q urgent -t 5:00:00": False,
+    # An account on a partition's list admits those below it.
+    "daemon: -p wide -N 2": True,
+}
 
 
 def listings(cluster):
@@ -70,7 +79,7 @@ def listings(cluster):
 
 
 def verdicts(cluster):
-    """Whether each request would ever run."""
+    """Whether each request is taken."""
     return {
         f"{user}: {options}": cluster.run("sbatch", "--test-only", *options.split(), "--wrap=true", user=user).returncode == 0
         for user, options in REQUESTS

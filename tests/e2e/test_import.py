@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 from conftest import ROOT
-from imported_site import RECORDED, SHAPE, SITE, listings, verdicts
+from imported_site import DIFFERENCES, RECORDED, SHAPE, SITE, listings, verdicts
+from postgres import new_server
 
 PBS = ROOT / "tests/importer/pbs"
 ACCOUNTING = ("--dump", RECORDED / "dump.txt", "--qos", RECORDED / "qos.txt")
@@ -63,7 +64,7 @@ def test_an_imported_site_answers_as_slurm_did(idle, options):
     idle.out("gangway", "import", *WHOLE_SITE, *PAST, "--into", idle.dir, *options)
     idle.up(*SHAPE)
     assert listings(idle) == ANSWERS["listings"]
-    assert verdicts(idle) == ANSWERS["verdicts"]
+    assert verdicts(idle) == ANSWERS["verdicts"] | DIFFERENCES
     changed = idle.run("sacctmgr", "-i", "add", "user", "sys", "Account=optics")
     assert (changed.returncode == 0) == bool(options), changed.stderr
 
@@ -203,6 +204,51 @@ def test_history_is_imported_again_at_the_end_of_a_move(idle):
     assert history == ["5|past|COMPLETED", "6|past|FAILED", "7|x|y|COMPLETED", "100|own|COMPLETED"]
 
 
+def test_history_goes_into_the_store_that_the_cluster_uses(idle):
+    (idle.work / "slurm.conf").write_text(BASE)
+    (idle.work / "jobs").write_text(JOB_HEADINGS + job_row(5))
+    with new_server() as server:
+        idle.up("--store", server.new_database("moved"))
+        idle.down()
+        idle.out("gangway", "import", "slurm", "slurm.conf", "--jobs=jobs", "--into", idle.dir)
+        idle.up()
+        assert idle.out("sacct", "-nXP", "-S", "2020-01-01", "-o", "JobID,JobName") == "5|past"
+        assert idle.sbatch("--hold", "--wrap=true") == "6"
+        idle.down()
+
+
+@pytest.mark.usefixtures("other_user")
+def test_a_job_that_names_no_qos_gets_the_one_that_slurm_gave_it(idle):
+    dump = """Cluster - 'c':QOS='normal'
+Parent - 'root'
+Account - 'only':QOS='spare'
+Account - 'chosen':QOS='normal,urgent'
+Parent - 'only'
+User - 'daemon'
+Account - 'below':QOS='+normal'
+Parent - 'below'
+User - 'daemon'
+Parent - 'chosen'
+User - 'daemon':DefaultQOS='urgent'
+User - 'bin':DefaultQOS='urgent'
+User - 'sys'
+"""
+    site = slurm(idle, BASE + "AccountingStorageEnforce=qos\n", dump=dump, qos=(RECORDED / "qos.txt").read_text())
+    told = [(one["subject"], one["verdict"]) for one in site.settings if one["key"] == "DefaultQOS"]
+    assert told == [("user daemon", "carried_over"), ("user bin", "carried_over"), ("user sys", "unsupported")]
+    idle.up("--config", idle.work / "out.yaml")
+    for account, expected in (("only", "spare"), ("below", "normal"), ("chosen", "urgent")):
+        job = idle.sbatch("-H", "-A", account, "--wrap=true", user="daemon")
+        assert idle.out("squeue", "-hj", job, "-o", "%q") == expected
+
+
+def test_what_hides_in_flags_and_other_files_is_named(idle):
+    conf = BASE + "PrologFlags=Contain,X11\nDependencyParameters=kill_invalid_depend\nJobAcctGatherParams=UsePss,OverMemoryKill\n"
+    site = slurm(idle, conf, plugstack_conf="required spank_pyxis.so\n")
+    assert site.places("unsupported") == ["slurm.conf:3", "slurm.conf:4", "plugstack.conf"]
+    assert "memory: false" not in site.plain
+
+
 def pbs(cluster, more=""):
     (cluster.work / "server").write_text((PBS / "server.txt").read_text() + more)
     return Imported(cluster, "pbs", "--server=server", "--nodes", PBS / "nodes.txt", "--sched-config", PBS / "sched_config")
@@ -241,3 +287,31 @@ def test_only_the_express_queues_of_pbs_displace_jobs(idle):
     assert "preemption:\n  enabled: true\n  action: requeue\n" in site.plain
     assert [site.entry(queue).get("tier") for queue in ("short", "workq", "lab")] == [None, None, "150"]
     assert len(site.places("unreadable")) == 2
+
+
+def test_what_pbs_did_and_gangway_will_not_is_named(idle):
+    more = "create queue np_night\nset queue short default_chunk.mem = 8gb\nset server acl_user_enable = True\n"
+    site = pbs(idle, more)
+    unsupported = {(one["subject"], one["key"], one["value"]) for one in site.settings if one["verdict"] == "unsupported"}
+    assert {(None, "queue", "np_night"), ("queue short", "default_chunk.mem", "8gb"), ("queue lab", "the server's access list", None)} < unsupported
+
+
+@pytest.mark.parametrize(("state", "verdict"), [("job-busy,offline", "unsupported"), ("state-unknown,down", "not_needed")])
+def test_a_node_that_was_taken_offline_is_named(idle, state, verdict):
+    (idle.work / "nodes").write_text(f"n1\n     state = {state}\n")
+    assert Imported(idle, "pbs", "--server", PBS / "server.txt", "--nodes=nodes").verdict("state") == verdict
+
+
+def test_pbs_is_asked_for_its_scheduler_and_its_hooks_too(idle):
+    (idle.work / "server").write_text((PBS / "server.txt").read_text() + "set queue lab Priority = 100\n")
+    (idle.work / "sched").write_text("create sched default\nset sched preempt_queue_prio = 90\nset sched preempt_order = R\n")
+    (idle.work / "hook").write_text("create hook tidy\nimport hook tidy application/x-python base64 -\naW1wb3J0\nIHBicwo=\n\n")
+    idle.script("qmgr", 'cat "${2#print }"')
+    idle.script("pbsnodes", f"cat {PBS}/nodes.txt")
+    shutil.copytree(PBS, idle.work / "sched_priv")
+    (idle.work / "pbs.conf").write_text(f"PBS_SERVER=head.example.org\nPBS_HOME={idle.work}\n")
+    idle.env["PBS_CONF_FILE"] = "pbs.conf"
+    site = Imported(idle, "pbs", f"--ask={idle.work}")
+    assert (site.done.returncode, site.verdict("hook"), site.entry("lab")["tier"]) == (0, "unsupported", "100")
+    assert "cluster_name: head\n" in site.plain
+    assert "  action: requeue\n" in site.plain

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import eventually, make_cluster  # noqa: F401
-from imported_site import RECORDED, SHAPE, listings, verdicts
+from imported_site import DIFFERENCES, RECORDED, SHAPE, listings, verdicts
 from real_slurm import RealSlurm
 
 BEFORE_SLURMCTLD = ["add cluster harbour", "add qos debugging MaxJobsPerUser=1 MaxTRESPerUser=cpu=4"]
@@ -67,7 +67,7 @@ def record(slurm, theirs):
     for name, command in {
         "dump.txt": "sacctmgr dump harbour file=/dev/stdout",
         "qos.txt": "sacctmgr -P show qos",
-        "jobs.txt": f"sacct -aXP -S 2020-01-01 -o {columns}",
+        "jobs.txt": f"sacct -aXP -S 2020-01-01 -E now -s BF,CA,CD,DL,F,NF,OOM,PD,PR,R,S,TO -o {columns}",
         "usage.txt": "sshare -aP",
     }.items():
         lines = slurm.out(*command.split()).splitlines(keepends=True)
@@ -86,7 +86,7 @@ def test_the_imported_cluster_answers_as_slurm_does(slurm, make_cluster):  # noq
     if os.environ.get("RECORD"):
         record(slurm, theirs)
     assert listings(cluster) == theirs["listings"]
-    assert verdicts(cluster) == theirs["verdicts"]
+    assert verdicts(cluster) == theirs["verdicts"] | DIFFERENCES
     assert usage(slurm)
     assert usage(cluster) == pytest.approx(usage(slurm), abs=1)
     assert int(cluster.sbatch("--hold", "--wrap=true")) == next_job

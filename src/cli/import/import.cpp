@@ -147,8 +147,9 @@ Result<> read_slurm(const Settings& settings, const Names& operands, Site& site,
       .and_then([&] {
         return fetch(
             past.jobs, settings, settings.jobs,
-            when(wants_past, {"sacct", "-aXP", "-S", settings.since.empty() ? "now-365days" : settings.since,
-                              "-o", std::string{importer::kSacctColumns}}));
+            when(wants_past,
+                 {"sacct", "-aXP", "-S", settings.since.empty() ? "now-365days" : settings.since, "-E", "now",
+                  "-s", std::string{importer::kSacctStates}, "-o", std::string{importer::kSacctColumns}}));
       })
       .and_then([&] {
         return fetch(past.usage, settings, settings.usage,
@@ -179,6 +180,14 @@ Result<> read_pbs(Settings settings, Site& site) {
         if (!server)
           return fail(Fault::Invalid, "there is nothing to import", "give --server FILE, or --ask");
         importer::PbsExports exports{std::move(*server), std::move(nodes), settings.sched_config, os::now()};
+        // `print server` leaves these out, and Torque has neither.
+        for (const std::string& kind : settings.server.empty() ? Names{"sched", "hook"} : Names{}) {
+          if (auto more = ask(*settings.ask, {"qmgr", "-c", "print " + kind})) {
+            exports.more.push_back(std::move(*more));
+          } else {
+            site.ledger.add("qmgr", {}, "print " + kind).unsupported("it failed, so these are not read");
+          }
+        }
         return importer::import_pbs(site, exports);
       });
 }

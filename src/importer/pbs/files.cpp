@@ -29,9 +29,12 @@ class QmgrReader {
 
   // False if it is no command.
   bool read(std::string_view line) {
+    // A hook's program follows its `import`, in base64.
+    if (is_in_hook_ && words_of(line).size() == 1) return true;
     const std::string verb = lower_case(take_word(line));
     const std::string kind = lower_case(take_word(line));
     const bool creates = verb == "create" || verb == "c";
+    is_in_hook_ = verb == "import";
     if (kind == "hook" || kind == "pbshook") {
       const std::string name{take_word(line)};
       if (hooks_.insert(name).second)
@@ -85,6 +88,7 @@ class QmgrReader {
   sim::LogFile& file_;
   std::map<std::string, std::size_t> places_;
   std::set<std::string> hooks_;
+  bool is_in_hook_ = false;
 };
 
 }  // namespace
@@ -170,6 +174,9 @@ Result<> import_pbs(Site& site, PbsExports& exports) {
   site.scheduler = "PBS";
   PbsSite pbs{.site = site, .now = exports.now};
   if (auto read = read_qmgr(pbs, exports.server); !read) return read;
+  for (sim::LogFile& file : exports.more) {
+    if (auto read = read_qmgr(pbs, file); !read) return read;
+  }
   if (auto read = exports.nodes ? read_pbsnodes(pbs, *exports.nodes) : Result<>{}; !read) return read;
   std::optional<std::string> folder;
   if (!exports.sched_config.empty()) {

@@ -13,6 +13,8 @@ struct PbsExports {
   // Its path, or empty. dedicated_time and resource_group are found beside it.
   std::string sched_config;
   Instant now;
+  // More from qmgr: `print sched` and `print hook`.
+  std::vector<sim::LogFile> more;
 };
 
 // Fails only for a file that cannot be opened or is of another kind. Faulty lines go into the ledger.

@@ -23,7 +23,7 @@ constexpr auto kRules = std::to_array<Rule>({
      "server_instance_id current_* mom_*_port power_state",
      NotNeeded, "it is PBS's own view of the node"},
     {"comment note", NotNeeded, "give it again with `scontrol update` once the node has joined"},
-    {"state", Unsupported, "drain the node once it has joined", "free job* resv* *busy"},
+    {"state", NotNeeded, "a node takes jobs once it has joined"},
     {"resv_enable", Unsupported, "any node may be reserved", "true"},
     {"max_running max_user_run max_group_run no_multinode_jobs", Unsupported,
      "limits are on partitions, not on nodes"},
@@ -101,6 +101,8 @@ void read_vnode(PbsSite& pbs, Record& vnode, const std::string& name, Host& host
         ? sharing->unsupported("a job may ask for any node to itself")
         : sharing->carry("partitions[].sharing", "a queue is exclusive if all its nodes are");
   }
+  if (vnode.has("state", "*offline* *maintenance*"))
+    vnode.take("state")->unsupported("drain the node once it has joined");
   if (Setting* properties = vnode.take("properties")) {
     for (const std::string& label : trimmed_list(properties->value)) add_label(host, *properties, label);
   }

@@ -24,7 +24,9 @@ struct PbsSite {
   bool orders_by_queue = true;
   // Jobs in queues of this priority or more displace others; empty if none do.
   std::optional<std::int32_t> express_priority;
-  std::string dedicated_prefix = "ded";
+  std::string dedicated_prefix;
+  // Of the queues that start jobs only in prime time, and only outside it.
+  Names prime_prefixes;
   // The hosts with each label, and those that are kept for each queue.
   std::map<std::string, Names> labelled;
   std::map<std::string, Names> kept_for;

@@ -30,7 +30,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"fairshare_usage_res", Unsupported, "usage is billed time: by default the CPUs held, times the run time",
      "ncpus*walltime walltime*ncpus"},
     {"fairshare_enforce_no_shares", Unsupported, "a weight of 0 only puts a user last"},
-    {"resources provision_policy log_filter *primetime_prefix update_comments sync_time", NotNeeded,
+    {"resources provision_policy log_filter update_comments sync_time", NotNeeded,
      "it is about PBS's own scheduler"},
 });
 
@@ -232,10 +232,13 @@ Result<> import_pbs_scheduler(PbsSite& pbs, const std::optional<std::string>& fo
   import_order(pbs);
   import_backfill(pbs);
   import_preemption(pbs);
-  if (Setting* prefix = pbs.sched_config.take("dedicated_prefix")) {
-    pbs.dedicated_prefix = prefix->value;
-    prefix->needless("it matters only through the queues that have it");
-  }
+  const auto prefix = [&](std::string_view key, const std::string& usual) {
+    Setting* setting = pbs.sched_config.take(key);
+    if (setting != nullptr) setting->needless("it matters only through the queues that have it");
+    return setting != nullptr ? setting->value : usual;
+  };
+  pbs.dedicated_prefix = prefix("dedicated_prefix", "ded");
+  pbs.prime_prefixes = {prefix("primetime_prefix", "p_"), prefix("nonprimetime_prefix", "np_")};
   if (!folder) return {};
   const Result<> read =
       import_fair_share(pbs, *folder).and_then([&] { return import_dedicated_time(pbs, *folder); });

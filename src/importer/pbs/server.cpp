@@ -190,8 +190,8 @@ void carry_terms(const Policy& policy, Record& record, Partition& partition) {
       return Bytes{static_cast<std::uint64_t>(size.count)};
     });
   };
-  record.carry("default_chunk.mem resources_default.pmem", parse_memory, partition.default_memory_per_cpu,
-               "partitions[].default_memory_per_cpu", "it is for each CPU");
+  record.carry("resources_default.pmem", parse_memory, partition.default_memory_per_cpu,
+               "partitions[].default_memory_per_cpu");
   if (auto people = carry_access(record, "acl", "partitions[].users")) partition.users = std::move(*people);
 }
 
@@ -253,10 +253,10 @@ void read_routes(const PbsSite& pbs, Record& queue, Partition& partition) {
   if (Setting* list = queue.take("route_destinations")) {
     list->carry("partitions[].routes");
     for (const std::string& name : trimmed_list(list->value)) {
-      name != queue.name&& find_named(pbs.queues, name) != nullptr&& parse_name(name)
-          ? add_once(partition.routes, name)
-          : list->unsupported(
-                fmt::format("{} is no other queue of this server; the rest is carried over", name));
+      const bool is_known = name != queue.name && find_named(pbs.queues, name) != nullptr && parse_name(name);
+      is_known ? add_once(partition.routes, name)
+               : list->unsupported(
+                     fmt::format("{} is no other queue of this server; the rest is carried over", name));
     }
   }
   if (partition.routes.empty()) partition.state = PartitionState::Inactive;
@@ -277,6 +277,13 @@ Partition read_queue(const PbsSite& pbs, Record& queue, Partition partition) {
   if (queue.name.starts_with(pbs.dedicated_prefix) && !pbs.dedicated_prefix.empty()) {
     partition.state = Inactive;
     queue.head->unsupported("a queue for dedicated time is inactive: its jobs name the reservation instead");
+  }
+  if (std::ranges::any_of(pbs.prime_prefixes,
+                          [&](const auto& own) { return !own.empty() && queue.name.starts_with(own); }))
+    queue.head->unsupported("there is no prime time, so its jobs start at any hour");
+  if (!partition.users.empty() && queue.has("acl_user_enable acl_group_enable", "true")) {
+    pbs.site.ledger.add(queue.head->place, "queue " + queue.name, "the server's access list")
+        .unsupported("a job cannot be made to pass two lists, so only the queue's holds");
   }
   Setting* type = queue.take("queue_type");
   if (type != nullptr) type->carry("partitions[].routes");

@@ -15,6 +15,8 @@ namespace {
 
 using enum Verdict;
 
+constexpr std::string_view kNormal = "normal";
+
 constexpr LimitKeys kOnAll{"GrpJobs", "GrpSubmitJobs", "GrpTRES"};
 constexpr LimitKeys kInherited{"MaxJobs", "MaxSubmitJobs", "", "MaxTRESPerJob MaxTRES",
                                "MaxWallDurationPerJob MaxWall"};
@@ -32,6 +34,14 @@ struct Heritage {
   Limits most;
   std::set<std::string> classes;
   std::string default_class;
+  // A member's own DefaultQOS.
+  Setting* choice = nullptr;
+
+  // For a job that names none.
+  [[nodiscard]] std::string usual_class() const {
+    if (!default_class.empty()) return default_class;
+    return classes.size() == 1 ? *classes.begin() : std::string{kNormal};
+  }
 };
 
 struct Branch {
@@ -108,6 +118,8 @@ class AccountReader {
       hand_down(account, branch, &Limits::longest_job);
       give_classes(account, branch);
     }
+    // Parents come first here.
+    for (Account& account : policy_.accounts) give_default_class(account, branches_[account.name]);
     for (PriorityClass& own : policy_.priority_classes) close_class(own);
   }
 
@@ -217,11 +229,9 @@ class AccountReader {
     read_weight(line, member.weight, "accounts[].members[].weight");
     carry_limits(slurm_, line, kOnAll, member.limits, "accounts[].members[].limits");
     read_heritage(line, branch.members.emplace_back(branch.own), "accounts[].members[].limits");
-    if (Setting* usual = line.take("DefaultQOS")) {
-      equal_ignoring_case(usual->value, branch.own.default_class)
-          ? usual->needless("it is the account's")
-          : usual->unsupported("the account's default holds; the user may set SBATCH_QOS");
-    }
+    Heritage& own = branch.members.back();
+    own.choice =
+        line.carry("DefaultQOS", parse_caseless_name, own.default_class, "accounts[].default_priority_class");
     account_of(branch).members.push_back(std::move(member));
   }
 
@@ -231,10 +241,34 @@ class AccountReader {
     for (const Heritage& member : branch.members)
       classes.insert(member.classes.begin(), member.classes.end());
     account.priority_classes.assign(classes.begin(), classes.end());
-    const std::string& usual = branch.own.default_class;
+  }
+
+  // Gangway has one for the whole account, so it is the one that most members had.
+  void give_default_class(Account& account, const Branch& branch) {
+    std::string usual = branch.own.usual_class();
+    std::map<std::string, std::size_t> votes;
+    for (const Heritage& member : branch.members) ++votes[member.usual_class()];
+    for (const auto& [name, count] : std::map{votes}) {
+      if (count > votes[usual]) usual = name;
+    }
+    for (std::size_t i = 0; i < branch.members.size(); ++i) {
+      const Heritage& member = branch.members[i];
+      if (member.usual_class() == usual) continue;
+      Setting& choice = member.choice != nullptr
+                            ? *member.choice
+                            : slurm_.site.ledger.add(slurm_.path, "user " + account.members[i].user,
+                                                     "DefaultQOS", member.usual_class());
+      choice.unsupported("the account's default holds; the user may set SBATCH_QOS");
+    }
+    const std::string inherited =
+        branch.place == 0 ? std::string{kNormal}
+                          : defaults_[account.parent.empty() ? std::string{kRootAccount} : account.parent];
     const bool is_known =
         policy_.priority_classes.empty() || find_named(policy_.priority_classes, usual) != nullptr;
-    if (is_known && (classes.empty() || classes.contains(usual))) account.default_priority_class = usual;
+    const bool is_usable =
+        is_known && (account.priority_classes.empty() || contains(account.priority_classes, usual));
+    if (is_usable && usual != inherited) account.default_priority_class = usual;
+    defaults_[account.name] = is_usable ? usual : inherited;
   }
 
   void close_class(PriorityClass& own) {
@@ -260,6 +294,8 @@ class AccountReader {
   Policy& policy_;
   std::string parent_{kRootAccount};
   std::map<std::string, Branch> branches_;
+  // The default class of each account, its own or inherited.
+  std::map<std::string, std::string> defaults_;
   // Each pair begins with the account.
   std::set<std::pair<std::string, std::string>> members_;
   std::vector<std::pair<std::string, std::string>> coordinators_;

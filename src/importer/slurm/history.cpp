@@ -222,7 +222,7 @@ class JobRow {
 Result<> read_slurm_jobs(Site& site, sim::LogFile& file, const std::function<Result<>(Job)>& keep) {
   auto table =
       ParsableTable::open(site.ledger, file, "JobIDRaw JobID User State Submit Start End NodeList AllocTRES",
-                          fmt::format("sacct -aXP -S START -o {}", kSacctColumns));
+                          fmt::format("sacct -aXP -S START -E now -s {} -o {}", kSacctStates, kSacctColumns));
   if (!table) return fail(table.error());
   std::int64_t steps = 0;
   std::int64_t unfinished = 0;

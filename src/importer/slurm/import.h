@@ -26,6 +26,9 @@ inline constexpr std::string_view kSacctColumns =
     "JobIDRaw,JobID,User,UID,Group,GID,Account,Partition,QOS,State,ExitCode,Submit,Eligible,Start,End,"
     "Suspended,Timelimit,NodeList,ReqTRES,AllocTRES,WorkDir,JobName";
 
+// All of them. Unless states are named, sacct leaves out the jobs that never became eligible.
+inline constexpr std::string_view kSacctStates = "BF,CA,CD,DL,F,NF,OOM,PD,PR,R,S,TO";
+
 // The ended jobs of `sacct -P`, whose times are in the local zone. It raises the site's next id past all
 // others too.
 Result<> read_slurm_jobs(Site& site, sim::LogFile& file, const std::function<Result<>(Job)>& keep);

@@ -196,6 +196,7 @@ class PartitionReader {
     line_.carry("RootOnly", parse_switch, is_roots, "partitions[].users");
     if (is_roots) partition_.users = {"root"};
     // An account on Gangway's list admits those below it too.
+    Setting* allowed = line_.find("AllowAccounts");
     read_list("Accounts", policy_.accounts, partition_.accounts, "partitions[].accounts", "--dump",
               [&](const Account& account, const Names& denied) {
                 const auto is_above = [&](const auto& name) { return is_within(name, account.name); };
@@ -206,6 +207,10 @@ class PartitionReader {
                   shut_out_.push_back(account.name);
                 return true;
               });
+    const auto is_below_one = [&](const Account& own) { return contains(partition_.accounts, own.parent); };
+    if (allowed != nullptr && std::ranges::any_of(policy_.accounts, is_below_one))
+      allowed->carry("partitions[].accounts",
+                     "it admits the accounts below these too, which Slurm 22.05 did not");
     if (!shut_out_.empty()) {
       slurm_.site.ledger.add(line_.head->place, line_.head->subject, "DenyAccounts")
           .unsupported("it also keeps out the users of the accounts above those denied: " +

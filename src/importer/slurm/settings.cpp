@@ -1,6 +1,7 @@
 // The settings of slurm.conf and cgroup.conf that are about the whole cluster.
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -51,12 +52,12 @@ constexpr auto kRules = std::to_array<Rule>({
     {"AccountingStor* JobAcctGather* MaxDBDMsgs", NotNeeded, "history is built in"},
     {"MaxJobCount MaxJobId MaxNodeCount MaxStepCount MaxTasksPerNode MaxBatchRequeue", NotNeeded,
      "Gangway needs no such bound"},
-    {"ProctrackType TaskPlugin* PrologFlags TmpFS", NotNeeded, "see isolation, in docs/isolation.md"},
+    {"ProctrackType TaskPlugin* TmpFS", NotNeeded, "see isolation, in docs/isolation.md"},
     {"GresTypes", NotNeeded, "nodes report their devices"},
     {"ReturnToService HealthCheckNodeState", NotNeeded, "every node is checked, and returns when it passes"},
     {"EnforcePartLimits", NotNeeded, "a job past its partition's limits is always refused"},
     {"PriorityCalcPeriod PriorityParameters FairShareDampeningFactor SchedulerTimeSlice SchedulerPort "
-     "TopologyParam PreemptParameters DependencyParameters",
+     "TopologyParam PreemptParameters",
      NotNeeded, "it tunes Slurm's own algorithms"},
 });
 
@@ -65,6 +66,9 @@ constexpr auto kFlagRules = std::to_array<Rule>({
      "*:max_array_tasks *:max_script_size *:max_submit_line_size *:pack_serial_at_end",
      NotNeeded, "it tunes Slurm's own passes"},
     {"*:kill_invalid_depend", Unsupported, "jobs may ask for --kill-on-invalid-dep=yes"},
+    {"PrologFlags:X11", Unsupported, "X11 is not forwarded"},
+    {"PrologFlags:*", NotNeeded, "see hooks in docs/nodes.md, and docs/isolation.md"},
+    {"DependencyParameters:*", NotNeeded, "it tunes Slurm's own algorithms"},
     {"*:CR_*Memory *:CR_CPU *:CR_Pack_Nodes *:CR_CORE_DEFAULT_DIST_BLOCK", NotNeeded,
      "CPUs, and the memory that jobs ask for, are always counted"},
     {"*:CR_Core *:CR_Socket", NotNeeded, "CPUs are always counted; with `cpu: core` a CPU is a whole core"},
@@ -142,6 +146,10 @@ Result<> import_isolation(SlurmSite& slurm) {
   }
   cgroups.judge_all(NotNeeded, "Slurm did not use it, since TaskPlugin lacks task/cgroup");
   isolation.cpus |= slurm.conf.cluster.has("TaskPlugin", "*affinity*");
+  if (slurm.conf.cluster.has("JobAcctGatherParams", "OverMemoryKill* *,OverMemoryKill*")) {
+    isolation.memory = true;
+    slurm.conf.cluster.take("JobAcctGatherParams")->carry("isolation.memory");
+  }
   if (!isolation.cpus || !isolation.memory || !isolation.devices) {
     Setting* plugin = slurm.conf.cluster.take("TaskPlugin");
     if (plugin == nullptr) plugin = &slurm.site.ledger.add(slurm.path, {}, "TaskPlugin", "(not set)");
@@ -149,6 +157,17 @@ Result<> import_isolation(SlurmSite& slurm) {
                   "what Slurm did not enforce is off; remove `isolation` to keep jobs to what they ask for");
   }
   return {};
+}
+
+// Slurm reads these without a word in slurm.conf.
+void note_other_files(SlurmSite& slurm) {
+  for (const auto& [name, instead] :
+       {std::pair{"plugstack.conf", "SPANK plug-ins do not run; Pyxis's options are built in"},
+        {"topology.yaml", "it is not read; write placement_sets"},
+        {"oci.conf", "containers run under Apptainer or Podman; see docs/containers.md"}}) {
+    const std::string path = slurm.path.substr(0, slurm.path.rfind('/') + 1) + name;
+    if (::access(path.c_str(), F_OK) == 0) slurm.site.ledger.add(path, {}, name).unsupported(instead);
+  }
 }
 
 void import_weights(SlurmSite& slurm) {
@@ -305,8 +324,10 @@ Result<> import_slurm_settings(SlurmSite& slurm) {
   import_preemption(slurm);
   import_enforcement(slurm);
   import_licences(slurm);
+  note_other_files(slurm);
   if (auto imported = import_isolation(slurm); !imported) return imported;
-  for (const std::string_view key : {"SchedulerParameters", "SelectTypeParameters", "PriorityFlags"})
+  for (const std::string_view key : {"SchedulerParameters", "SelectTypeParameters", "PriorityFlags",
+                                     "PrologFlags", "DependencyParameters"})
     site.ledger.split(cluster, key).judge_rest(kFlagRules);
 
   std::vector<Setting*> for_later = cluster.take_all("DefMemPerCPU SelectType TopologyPlugin");
