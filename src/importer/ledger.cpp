@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "base/text.h"
 
@@ -88,10 +89,10 @@ void Record::judge_all(Verdict verdict, std::string_view note) {
 }
 
 std::string Finding::text() const {
-  constexpr std::size_t kLongest = 100;
   const std::string whole = first->text();
+  const std::string start = fmt::format("{:.100}", whole);
   return fmt::format("{}: {}{}{}{}{}", first->place, first->subject, first->subject.empty() ? "" : ": ",
-                     whole.substr(0, kLongest), whole.size() > kLongest ? "..." : "",
+                     start, start.size() < whole.size() ? "..." : "",
                      count > 1 ? fmt::format(" (and {} more)", count - 1) : "");
 }
 
@@ -143,6 +144,10 @@ std::vector<Finding> Ledger::findings(Verdict verdict) const {
     if (is_new) all.push_back({&setting});
     ++all[place->second].count;
   }
+  // The parts of a list were added after all lines.
+  std::unordered_map<std::string_view, std::size_t> lines;
+  for (const Setting& setting : settings_) lines.emplace(setting.place, lines.size());
+  std::ranges::stable_sort(all, {}, [&](const Finding& finding) { return lines.at(finding.first->place); });
   return all;
 }
 

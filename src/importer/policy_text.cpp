@@ -234,7 +234,7 @@ class Writer {
       if (source == sources_.end()) {
         text_ += '\n';
       } else {
-        comment("  ", join(source->second, ", ").substr(0, 200));
+        comment("  ", fmt::format("{:.200}", join(source->second, ", ")));
       }
     }
   }

@@ -59,10 +59,11 @@ REQUESTS = [
     ("bin", "-p wide -N 1"),
     ("sys", ""),
 ]
-# Where Gangway is meant to answer otherwise; docs/moving-a-site.md has both.
+# Where Gangway is meant to answer otherwise; docs/moving-a-site.md says so.
 DIFFERENCES = {
-    # Slurm takes a job past its QOS's limit, and lets it wait for ever.
+    # Slurm takes a job past a limit of its QOS or its association, and lets it wait for ever.
     "daemon: -q urgent -t 5:00:00": False,
+    "bin: -p wide -N 2": False,
     # An account on a partition's list admits those below it.
     "daemon: -p wide -N 2": True,
 }
@@ -74,7 +75,9 @@ def listings(cluster):
     for command, keys in RECORDS.items():
         pairs = re.findall(r"(\w+) *= ?(\S*)", cluster.out(*command.split()))
         chosen = [f"{key}={value}" for key, value in pairs if key in keys.split()]
-        found[command] = sorted(chosen) if command.endswith("config") else chosen
+        # Each record begins with the first key, and their order is not compared.
+        records = re.split(rf" (?={keys.split()[0]}=)", " ".join(chosen))
+        found[command] = sorted(chosen if command.endswith("config") else records)
     return found
 
 

@@ -108,6 +108,8 @@ def test_weights_limits_and_devices_keep_their_meaning(idle):
         ('maxtime = "2-12"  # a comment', {"max_time": "2d12h"}),
         ("TRESBillingWeights=Mem=0.001,GRES/gpu:a100=2", {"billing": '{memory: 1.024, "gpu:a100": 2}'}),
         ("RootOnly=YES", {"users": "[root]"}),
+        ("MaxNodes=0", {"state": "inactive"}),
+        ("QOS=N/A DefMemPerCPU=UNLIMITED\u00a0MaxTime=5", {"max_time": "5m"}),
         ('Nodes=""', {"state": "inactive"}),
     ],
 )
@@ -139,6 +141,17 @@ def test_files_saved_on_windows_give_the_same_result(idle):
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b" \r\n"))
     accounting = ("--dump", "site/recorded/dump.txt", "--qos", "site/recorded/qos.txt")
     assert Imported(idle, "slurm", "site/slurm.conf", *accounting).plain == Imported(idle, *WHOLE_SITE).plain
+
+
+def test_a_table_with_quoted_cells_gives_the_same_result(idle):
+    plain = (RECORDED / "qos.txt").read_text()
+    quoted = "".join('"' + line.replace("|", '"|"') + '"\n' for line in plain.splitlines())
+    assert "- name: urgent" in slurm(idle, BASE, qos=plain).plain
+    assert slurm(idle, BASE, qos=quoted).plain == slurm(idle, BASE, qos=plain).plain
+
+
+def test_a_long_value_is_cut_between_letters(idle):
+    assert "\u00e9...\n" in slurm(idle, BASE + "Unknowns=" + "\u00e9" * 120).yaml
 
 
 def test_nobody_gains_access_or_loses_a_job_by_the_move(idle):
@@ -245,7 +258,7 @@ User - 'sys'
 def test_what_hides_in_flags_and_other_files_is_named(idle):
     conf = BASE + "PrologFlags=Contain,X11\nDependencyParameters=kill_invalid_depend\nJobAcctGatherParams=UsePss,OverMemoryKill\n"
     site = slurm(idle, conf, plugstack_conf="required spank_pyxis.so\n")
-    assert site.places("unsupported") == ["slurm.conf:3", "slurm.conf:4", "plugstack.conf"]
+    assert sorted(site.places("unsupported")) == ["plugstack.conf", "slurm.conf:3", "slurm.conf:4"]
     assert "memory: false" not in site.plain
 
 

@@ -36,7 +36,7 @@ def codes(cluster, script, *options, **more):
         ("#SBATCH --time=soon\n#SBATCH --nodes = 2\n#SBATCH -c 200", [(2, "bad_option"), (3, "bad_option"), (None, "refused")]),
         ("#SBATCH -t 5\n#SBATCH --time=10", [(2, "overridden")]),
         ("#SBATCH --mem=16", [(2, "units")]),
-        ("#SBATCH --mail-user=ada", [(2, "no_effect")]),
+        ("#SBATCH --mail-type=END", [(2, "no_effect")]),
         ("#SBATCH -N 3", [(None, "refused")]),
         ("#SBATCH --gres=gpu:1", [(None, "refused")]),
         ("#SBATCH -n 2\r\n#SBATCH --ntaks=2\r", [(2, "line_ends"), (3, "misspelt")]),
@@ -53,7 +53,7 @@ def test_slurm_scripts(cluster, lines, expected):
     [
         ("cd $PBS_O_WORKDIR\n#PBS -N a", [(3, "after_command")]),
         ("#PBS -o $HOME/out\n#PBS -l select=${N}", [(2, "shell_variable"), (3, "shell_variable")]),
-        ("# PBS -N a\n#pbs -N a\nPBS -N a\n#PBS \u2013N a", [(n, "look_alike") for n in range(2, 6)]),
+        ("# PBS -N a\n#pbs -N a\n#PBS \u2013N a\nPBS -N a", [(n, "look_alike") for n in range(2, 6)]),
         ("#PBS --time=5\n#PBS -hy", [(2, "misspelt"), (3, "misspelt")]),
         ("#PBS -l walltime=soon\n#PBS -l ncpus=1, mem=1gb\n#PBS -N", [(n, "bad_option") for n in (2, 3, 4)]),
         ("#PBS -N a\n#PBS -N b\n#PBS -l ncpus=1\n#PBS -l ncpus=2", [(2, "overridden"), (5, "overridden")]),

@@ -27,7 +27,8 @@ ACCOUNTING = [
 ]
 JOBS = [
     ["-J", "a|b", "--wrap", "sleep 2"],
-    ["--array=1-3", "--wrap", "exit 3"],
+    # Slurm loses most of the record of a task that ends within a few seconds.
+    ["--array=1-3", "--wrap", "sleep 8; exit 3"],
     ["-pgpu", "-qnormal", "--gres=gpu:a100:1", "-Lmatlab:2", "--wrap", "kill -9 $$"],
     ["-N2", "-n3", "-Achemistry", "--wrap", "sleep 2"],
     ["-J", "never", "--begin=now+1day", "--wrap", "true"],
@@ -47,7 +48,7 @@ def slurm():
             real.out("scancel", "--name=never")
             eventually(lambda: not real.out("squeue", "-h"), "Slurm's jobs have ended", 120)
             ended = ("sacct", "-naXP", "-S", "2020-01-01", "-E", "now", "-s", "CD,F,CA")
-            eventually(lambda: len(real.out(*ended).splitlines()) >= 7, "the database has them")
+            eventually(lambda: len(real.out(*ended).splitlines()) >= 8, "the database has them")
             yield real
         finally:
             real.stop()
@@ -85,7 +86,8 @@ def test_the_imported_cluster_answers_as_slurm_does(slurm, make_cluster):  # noq
     theirs = {"listings": listings(slurm), "verdicts": verdicts(slurm)}
     if os.environ.get("RECORD"):
         record(slurm, theirs)
-    assert listings(cluster) == theirs["listings"]
+    for command, lines in listings(cluster).items():
+        assert lines == theirs["listings"][command], command
     assert verdicts(cluster) == theirs["verdicts"] | DIFFERENCES
     assert usage(slurm)
     assert usage(cluster) == pytest.approx(usage(slurm), abs=1)

@@ -27,7 +27,10 @@ class PbsReview {
     if (words.empty()) return;
     check_words(review_, words);
     const std::size_t line = words.front().line;
-    if (!is_well_spelt(words)) return;
+    const auto is_garbled = [&](const Flaw& flaw) {
+      return flaw.line == line && flaw.code == "shell_variable";
+    };
+    if (std::ranges::any_of(review_.flaws, is_garbled) || !is_well_spelt(words)) return;
     const auto directive = pbs::read_directive(words);
     if (!directive) return add_refusal(line, "bad_option", directive.error());
     for (const auto& given : directive->given) {

@@ -90,9 +90,14 @@ void check_lines(Review& review) {
   std::size_t first_command = 0;
   // What ends the here-document that is under way, which may be a script for another job.
   std::string delimiter;
+  bool goes_on = false;
   for (const std::string_view whole : split(review.text, '\n')) {
     ++number;
     const std::string_view line = trim(whole);
+    // For qsub, a backslash at the end of a directive joins the next line to it.
+    const bool is_rest = goes_on && !line.starts_with(kPbs);
+    goes_on = first_command == 0 && (is_rest || line.starts_with(kPbs)) && line.ends_with('\\');
+    if (is_rest) continue;
     if (!delimiter.empty()) {
       if (line == delimiter) delimiter.clear();
       continue;

@@ -182,6 +182,10 @@ Result<> import_pbs(Site& site, PbsExports& exports) {
   if (!exports.sched_config.empty()) {
     auto file = sim::LogFile::read(exports.sched_config);
     if (!file) return fail(file.error());
+    if (file->peek().empty())
+      return fail({.place = file->name(),
+                   .problem = "it is empty",
+                   .fix = "copy $PBS_HOME/sched_priv/sched_config again"});
     read_sched_config(pbs, *file);
     folder = exports.sched_config.substr(0, exports.sched_config.rfind('/') + 1);
   }

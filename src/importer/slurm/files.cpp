@@ -26,9 +26,16 @@ bool is_key(std::string_view text) {
 }
 
 std::string without_comment(std::string_view line) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
   std::string text;
-  for (std::size_t at = 0; at < line.size() && line[at] != '#'; ++at)
-    text += line.substr(at).starts_with("\\#") ? line[++at] : line[at];
+  for (std::size_t at = 0; at < line.size() && line[at] != '#'; ++at) {
+    if (line.substr(at).starts_with(kNoBreakSpace)) {
+      text += ' ';
+      ++at;
+    } else {
+      text += line.substr(at).starts_with("\\#") ? line[++at] : line[at];
+    }
+  }
   return std::string{trim(text)};
 }
 
@@ -250,7 +257,9 @@ bool ParsableTable::next_row() {
       *first = {first->begin(), last->end()};
       cells_.erase(first + 1, last + 1);
     }
-    for (std::string_view& cell : cells_) cell = trim(cell);
+    // A spreadsheet may have put quotes around each. Those of a job's name are its own.
+    const bool has_quotes = line_.starts_with('"');
+    for (std::string_view& cell : cells_) cell = has_quotes ? unquoted(cell) : trim(cell);
     // Exports are often joined end to end.
     if (std::ranges::equal(cells_, headings_) || std::ranges::all_of(cells_, &std::string_view::empty))
       continue;

@@ -48,6 +48,10 @@ Result<std::uint32_t> parse_node_count(std::string_view text) {
   });
 }
 
+Result<Bytes> parse_default_memory(std::string_view text) {
+  return matches(text, kNoLimit) ? Bytes{} : slurm::parse_memory(text);
+}
+
 // Slurm's weight for memory is for a MiB unless a unit follows, and Gangway's for a GiB.
 Result<Rate> parse_rate(std::string_view text) {
   const std::vector<std::string_view> parts = split(text, '=');
@@ -77,10 +81,11 @@ class PartitionReader {
     line_.carry("MaxTime", slurm::parse_time_limit, partition_.max_time, "partitions[].max_time");
     if (line_.has("DefaultTime", "NONE")) line_.take("DefaultTime")->needless("it is not set");
     line_.carry("DefaultTime", slurm::parse_time_limit, partition_.default_time, "partitions[].default_time");
+    if (line_.has("MaxNodes", "0")) close(*line_.take("MaxNodes"), "its jobs may have no node");
     line_.carry("MaxNodes", parse_node_count, partition_.max_nodes, "partitions[].max_nodes");
     if (line_.find("DefMemPerNode") != nullptr && !line_.has("DefMemPerNode", kNoLimit))
       partition_.default_memory_per_cpu = {};
-    line_.carry("DefMemPerCPU", slurm::parse_memory, partition_.default_memory_per_cpu,
+    line_.carry("DefMemPerCPU", parse_default_memory, partition_.default_memory_per_cpu,
                 "partitions[].default_memory_per_cpu");
     read_class();
     std::uint32_t least = 0;
@@ -224,6 +229,7 @@ class PartitionReader {
   void read_class() {
     Setting* name = line_.take("QOS");
     if (name == nullptr) return;
+    if (name->value.empty() || name->is("N/A")) return name->needless("it is not set");
     const PriorityClass* own = find_named(policy_.priority_classes, lower_case(name->value));
     if (own == nullptr) return name->unsupported("that QOS was not given; add --qos");
     partition_.limits = own->limits;
@@ -263,7 +269,7 @@ class PartitionReader {
 void import_slurm_partitions(SlurmSite& slurm) {
   Record& cluster = slurm.conf.cluster;
   Partition usual;
-  cluster.carry("DefMemPerCPU", slurm::parse_memory, usual.default_memory_per_cpu,
+  cluster.carry("DefMemPerCPU", parse_default_memory, usual.default_memory_per_cpu,
                 "partitions[].default_memory_per_cpu");
   if (Setting* type = cluster.take("SelectType")) {
     if (type->is("*linear")) usual.sharing = Sharing::Exclusive;

@@ -34,12 +34,14 @@ constexpr auto kRules = std::to_array<Rule>({
      "JobDefaults PropagatePrioProcess",
      Unsupported, "Gangway has nothing like it", "no 0 none */none prep/script"},
     {"JobContainerType", Unsupported, "each job has a TMPDIR of its own, and /tmp stays shared"},
-    {"DefMemPerNode DefMemPerGPU DefCpuPerGPU", Unsupported,
-     "set a default_memory_per_cpu on each partition"},
-    {"MaxMemPerNode MaxMemPerCPU", Unsupported, "limit a job's whole memory with widest_job"},
+    {"DefMemPerNode DefMemPerGPU DefCpuPerGPU", Unsupported, "set a default_memory_per_cpu on each partition",
+     "0 UNLIMITED INFINITE"},
+    {"MaxMemPerNode MaxMemPerCPU", Unsupported, "limit a job's whole memory with widest_job",
+     "0 UNLIMITED INFINITE"},
     {"OverTimeLimit ResvOverRun", Unsupported, "a job ends at its limit, after kill_grace"},
     {"RequeueExit RequeueExitHold", Unsupported, "jobs may ask for --retries"},
-    {"KillOnBadExit WaitTime JobFileAppend MpiDefault PropagateResourceLimits* InteractiveStepOptions",
+    {"PropagateResourceLimitsExcept", Unsupported, "users give --propagate", "MEMLOCK NONE"},
+    {"KillOnBadExit WaitTime JobFileAppend MpiDefault PropagateResourceLimits InteractiveStepOptions",
      Unsupported, "users give it as an option, or by its variable", "0 none ALL pmi*"},
     {"DisableRootJobs", Unsupported, "root may run jobs"},
     {"PriorityWeightAssoc PriorityWeightTRES", Unsupported, "use priority classes or guarantees"},
@@ -80,10 +82,11 @@ constexpr auto kFlagRules = std::to_array<Rule>({
 });
 
 constexpr auto kCgroupRules = std::to_array<Rule>({
-    {"Allowed* Max*Percent Min*Space MemorySwappiness", Unsupported,
+    {"Allowed*Space Max*Percent Min*Space MemorySwappiness", Unsupported,
      "a job has just the memory that it asked for, and no swap", "0 100"},
-    {"Cgroup* Constrain*Space Ignore* Enable* Systemd* SignalChildrenProcesses TaskAffinity", NotNeeded,
-     "the keeper finds its cgroups itself, and swap adds nothing to a job's memory"},
+    {"AllowedDevicesFile Cgroup* Constrain*Space Ignore* Enable* Systemd* SignalChildrenProcesses "
+     "TaskAffinity",
+     NotNeeded, "the keeper finds its cgroups itself, and swap adds nothing to a job's memory"},
 });
 
 void import_lifetimes(Record& cluster, Policy& policy) {
@@ -116,8 +119,9 @@ void import_programs(Record& cluster, Execution& execution) {
     }
   };
   Hooks& hooks = execution.hooks;
-  carry("Prolog", hooks.prolog, "hooks.prolog", "");
-  carry("Epilog", hooks.epilog, "hooks.epilog", "");
+  constexpr std::string_view kTimed = "it fails if it takes longer than hooks.timeout";
+  carry("Prolog", hooks.prolog, "hooks.prolog", kTimed);
+  carry("Epilog", hooks.epilog, "hooks.epilog", kTimed);
   carry("TaskProlog", hooks.task_prolog, "hooks.task_prolog", "");
   carry("TaskEpilog", hooks.task_epilog, "hooks.task_epilog", "");
   carry("RebootProgram", execution.roll.command, "roll.command", "`gangway node roll` runs it");
