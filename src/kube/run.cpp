@@ -12,6 +12,7 @@
 #include "kube/scheduling/intake.h"
 #include "kube/scheduling/nodes.h"
 #include "kube/scheduling/platform.h"
+#include "kube/scheduling/pod_defaults.h"
 #include "kube/scheduling/reports.h"
 #include "kube/scheduling/requests.h"
 #include "kube/scheduling/review.h"
@@ -109,7 +110,10 @@ class Driver final : public controller::Edge {
         [this](JsonView object) {
           if (namespace_changed(world_, object) && unlisted_ == 0) volcano_.review_all();
         },
-        [this](const ObjectRef& object) { world_.namespaces.erase(object.name); });
+        [this](const ObjectRef& object) {
+          world_.namespaces.erase(object.name);
+          world_.namespace_annotations.erase(object.name);
+        });
     watch(
         kPod,
         [this](JsonView pod) {
@@ -174,7 +178,12 @@ class Driver final : public controller::Edge {
           *kind, [this, kind](JsonView object) { workload_changed(world_, *kind, object); },
           [this](const ObjectRef& object) { workload_removed(world_, object); });
     }
-    for (const Kind* kind : template_kinds()) {
+    watch(
+        kVolcanoJob, [this](JsonView object) { volcano_job_changed(world_, object); },
+        [this](const ObjectRef& object) { world_.successes.erase(object.key()); });
+    std::vector<const Kind*> sources{&kLimitRange, &kRuntimeClass};
+    std::ranges::copy(template_kinds(), std::back_inserter(sources));
+    for (const Kind* kind : sources) {
       watch(
           *kind,
           [this, kind](JsonView object) { template_changed(world_, ObjectRef::of(*kind, object), object); },
@@ -340,6 +349,11 @@ int run(const os::ClusterDirectory& directory, const std::string& config_path, c
   };
   controller::Variant variant{
       .config_path = config_path, .defaults = default_policy(), .make_edge = make_driver};
+  variant.serve_on_standby = [&](net::Loop& loop) {
+    return Webhook::start(loop, options).map([](std::unique_ptr<Webhook> webhook) {
+      return std::shared_ptr<void>{std::move(webhook)};
+    });
+  };
   // A name is that of a Service, whose address is no host's own.
   if (options.address && options.address->is_numeric()) {
     variant.defaults.listen = options.address->text();

@@ -41,6 +41,13 @@ TEST(Mutation, GatesQueuedPodsOfOtherSchedulersOnce) {
     EXPECT_EQ(change(request("", "Pod", left_alone)), "{}") << left_alone;
 }
 
+TEST(Mutation, LeavesADaemonSetsPodsToTheirScheduler) {
+  EXPECT_EQ(
+      change(request("", "Pod", R"({"object": {"metadata": {"ownerReferences": [{"kind": "DaemonSet"}]}}})"),
+             true),
+      "{}");
+}
+
 TEST(Mutation, RoutesPodsThatDoNotNameGangwayAlready) {
   EXPECT_EQ(change(request("", "Pod", R"({"object": {"metadata": null}})"), true),
             R"({"spec":{"schedulerName":"gangway"}})");

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 import cases
 from cases import GPU, KUEUE_BETA2, KUEUE_QUEUE, VOLCANO, Marks, expect_held, kueue_flavor, kueue_job, kueue_queue
 
@@ -268,3 +270,111 @@ def test_yunikorn_takes_back_a_guarantee(case):
     case.submit("owed", 3, {"cpu": 1}, cases.yunikorn_user(case, "owed", "b", "staff"))
     case.expect_placed("each is guaranteed 2 cores", owed=2)
     assert case.evicted("greedy") == 2
+
+
+def test_kueues_finalizer_does_not_keep_a_preempted_pod(case):
+    case.nodes(1, {GPU: 1})
+    kueue_queue(case, "team", {kueue_flavor(case): {"nominalQuota": 1}},
+                preemption={"withinClusterQueue": "LowerPriority"})
+    (path,) = case.submit("low", 1, {GPU: 1}, kueue_pods("team"))
+    case.api.patch(path, {"metadata": {"finalizers": ["kueue.x-k8s.io/managed"]}})
+    case.await_bound("low", 1)
+    case.submit("high", 1, {GPU: 1}, kueue_pods("team", workload_priority(case, 100)))
+    case.await_bound("high", 1)
+    assert not case.get(path)
+
+
+def test_kueues_label_for_the_longest_run_is_the_time_limit(case):
+    case.nodes(1, {GPU: 1})
+    kueue_queue(case, "team", {kueue_flavor(case): {"nominalQuota": 1}})
+    case.create("batch/v1", "Job", "slow", labels={KUEUE_QUEUE: "team", "kueue.x-k8s.io/max-exec-time-seconds": "1"},
+                spec={"suspend": True, "template": case.template({GPU: 1})})
+    case.await_event("slow", "Stopped", "time limit")
+
+
+@pytest.mark.parametrize("source", ["LimitRange", "RuntimeClass"])
+def test_what_the_server_adds_to_pods_counts_at_admission(case, source):
+    case.nodes(1, {"cpu": 3, GPU: 2})
+    case.create(KUEUE_BETA2, "LocalQueue", "team", spec={})
+    template = case.template({GPU: 1})
+    if source == "LimitRange":
+        case.create("v1", source, "usual", spec={"limits": [{"type": "Container", "default": {"cpu": "2"}}]})
+    else:
+        case.create("node.k8s.io/v1", source, case.id, handler="none", overhead={"podFixed": {"cpu": "2"}})
+        template["spec"]["runtimeClassName"] = case.id
+    case.settle()
+    case.create("batch/v1", "Job", "pair", labels={KUEUE_QUEUE: "team"},
+                spec={"suspend": True, "parallelism": 2, "template": template})
+    expect_held(case, "pair", "its pods will ask for 2 CPUs each")
+    case.nodes(1, {"cpu": 3, GPU: 2})
+    case.await_bound("pair", 2)
+
+
+@pytest.mark.gangway("--namespaces", "example.com/moved=yes")
+def test_the_old_schedulers_queues_keep_their_status(case):
+    case.api.patch(f"/api/v1/namespaces/{case.id}", {"metadata": {"labels": {"example.com/moved": "yes"}}})
+    flavor = kueue_flavor(case)
+    spare = case.create(KUEUE_BETA2, "ClusterQueue", f"{case.id}-spare", spec={})
+    local = case.create(KUEUE_BETA2, "LocalQueue", case.id, namespace="default",
+                        spec={"clusterQueue": f"{case.id}-shared"})
+    case.create(VOLCANO, "PodGroup", case.id, namespace="default", spec={"queue": case.id})
+    case.settle()
+    volcanos = case.create(VOLCANO, "Queue", case.id, spec={})
+    shared, own = (kueue_queue(case, name, {flavor: {"nominalQuota": 1}}) for name in ("shared", "own"))
+    case.until("the moved queue has a status", lambda: is_active(case, own) == "True")
+    case.settle()
+    assert [case.status(path) for path in (spare, local, volcanos, shared)] == [{}] * 4
+
+
+def test_yunikorn_follows_a_namespaces_quota(case):
+    def annotate(quota):
+        case.api.patch(f"/api/v1/namespaces/{case.id}",
+                       {"metadata": {"annotations": {"yunikorn.apache.org/namespace.quota": quota}}})
+
+    case.nodes(1, {})
+    annotate("2 CPUs")
+    case.settle()
+    first, *_ = case.submit("pod", 4, {"cpu": 1}, Marks("yunikorn"))
+    await_reason(case, first, "namespace.quota: it is not JSON")
+    annotate('{"cpu": "2"}')
+    case.expect_placed("the quota is 2 CPUs", pod=2)
+    annotate('{"cpu": "3"}')
+    case.expect_placed("it has been raised", pod=3)
+
+
+def test_yunikorn_puts_an_applications_pods_where_its_first_went(case):
+    case.nodes(1, {})
+    case.example("yunikorn-queues.yaml", cases.yunikorn_namespace(case))
+    case.settle()
+    marks = cases.yunikorn_user(case, "spark", "root.tenants.group-a", "group-a")
+    case.submit("driver", 1, {"cpu": 1}, marks)
+    case.submit("executor", 4, {"cpu": 1}, Marks("yunikorn", {"applicationId": marks.labels["applicationId"]}))
+    case.expect_placed("the driver's queue has 4 CPUs", driver=1, executor=3)
+
+
+def test_yunikorn_puts_a_namespaces_queue_below_the_parent_that_it_names(case):
+    case.nodes(1, {})
+    case.api.patch(f"/api/v1/namespaces/{case.id}",
+                   {"metadata": {"annotations": {"yunikorn.apache.org/parentqueue": "root.labs"}}})
+    rule = {"name": "tag", "value": "namespace", "create": True,
+            "parent": {"name": "tag", "value": "namespace.parentqueue"}}
+    labs = {"name": "labs", "parent": True, "submitacl": "*", "resources": {"max": {"vcore": 1}}}
+    config = {"partitions": [{"name": "default", "placementrules": [rule], "queues": [labs]}]}
+    case.create("v1", "ConfigMap", "yunikorn-configs", namespace=cases.yunikorn_namespace(case),
+                data={"queues.yaml": json.dumps(config)})
+    case.settle()
+    case.submit("pod", 2, {"cpu": 1}, Marks("yunikorn"))
+    case.expect_placed("the parent has 1 CPU", pod=1)
+
+
+def test_volcano_divides_the_cluster_by_weight(case):
+    case.nodes(1, {GPU: 8})
+    marks = {}
+    for name, weight in (("light", 1), ("heavy", 3)):
+        case.create(VOLCANO, "Queue", f"{case.id}-{name}", spec={"weight": weight})
+        marks[name] = Marks("volcano", annotations={"scheduling.volcano.sh/queue-name": f"{case.id}-{name}"})
+    case.submit("light", 8, {GPU: 1}, marks["light"])
+    case.await_bound("light", 8)
+    case.submit("heavy", 8, {GPU: 1}, marks["heavy"])
+    case.expect_placed("three quarters are the heavy queue's", heavy=6)
+    assert len(case.live("light")) == 2

@@ -251,7 +251,7 @@ def test_a_pod_is_stopped_at_its_time_limit(case, gangway):
     case.nodes(1, {})
     (path,) = case.submit("slow", 1, {"cpu": 1}, noted(time_limit="1s"))
     eventually(lambda: history(gangway, name_of(path)) == [f"{case.id}|TIMEOUT|1"], "it has timed out")
-    assert case.evicted("slow") == 1
+    eventually(lambda: not case.get(path), "it is deleted")
 
 
 def test_a_bad_annotation_is_named_and_can_be_mended(case):
@@ -336,3 +336,15 @@ def test_room_that_is_kept_for_executors_outlives_a_restart(case, gangway):
     case.expect_placed("the GPUs are kept", thief=0)
     case.submit("executor", 2, {"cpu": "500m", GPU: 1}, marks)
     case.expect_placed("they were kept for these", executor=2, thief=0)
+
+
+def test_a_claim_for_one_pod_goes_to_one_pod_at_a_time(case):
+    (node,) = case.nodes(1, {})
+    volume(case, case.id, node, accessModes=["ReadWriteOncePod"])
+    eventually(lambda: case.status(f"/api/v1/persistentvolumes/{case.id}").get("phase") == "Available")
+    first, second = case.submit("writer", 2, {}, volumes=mounting("data"))
+    claim(case, "data", volumeName=case.id, storageClassName="", accessModes=["ReadWriteOncePod"])
+    case.await_event(name_of(second), "FailedScheduling", f"ReadWriteOncePod, and pod {name_of(first)} has it")
+    case.expect_placed("the claim is for one pod", writer=1)
+    case.finish("writer")
+    case.expect_placed("the first has ended", writer=2)

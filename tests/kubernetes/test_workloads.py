@@ -224,3 +224,31 @@ def test_default_schedulers_job_is_steered_to_the_chosen_nodes(case, default_sch
     assert "gangway/placement" in json.dumps(case.get(case.path("batch/v1", "Job", "small"))["spec"])
     case.finish("small")
     case.kubectl("wait", "--for=condition=Complete", "job/small", "--timeout=60s")
+
+
+def impatient_job(case, template, pods):
+    case.create(cases.KUEUE_BETA2, "LocalQueue", "team", spec={})
+    case.apply({"apiVersion": "batch/v1", "kind": "Job", "metadata": {
+        "name": "job", "labels": {KUEUE_QUEUE: "team"}, "annotations": {"gangway/ready-timeout": "8s"}},
+        "spec": {"suspend": True, "parallelism": pods, "template": template}})
+
+
+def test_a_steered_pod_whose_node_is_taken_is_made_again_elsewhere(case):
+    nodes = case.nodes(2, {GPU: 1})
+    impatient_job(case, case.template({GPU: 1}, schedulerName="someone-else"), 1)
+    pod = eventually(lambda: next((one for one in case.pods("job") if cases.HOST in one.body["spec"]["nodeSelector"]), None))
+    nodes.remove(taken := pod.body["spec"]["nodeSelector"][cases.HOST])
+    case.occupy("thief", taken, {GPU: 1})
+    case.api.patch(pod.path + "/status", {"status": {"conditions": [
+        {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}})
+    case.await_event("job", "Stopped", f"someone-else could not put pod {pod.name} on node {taken}")
+    eventually(lambda: any(one.body["spec"]["nodeSelector"].get(cases.HOST) in nodes for one in case.pods("job")))
+
+
+def test_a_job_whose_pods_do_not_all_get_nodes_gives_its_room_back(case):
+    case.nodes(1, {GPU: 2})
+    impatient_job(case, case.template({GPU: 1}, schedulingGates=[{"name": "example.com/wait"}]), 2)
+    first, second = eventually(lambda: len(case.pods("job")) == 2 and case.pods("job"))
+    case.api.patch(first.path, {"spec": {"schedulingGates": None}})
+    case.await_event("job", "Stopped", f"pod {second.name} had no node within 8 seconds")
+    case.until("the bound pod is gone", lambda: first.deleted)

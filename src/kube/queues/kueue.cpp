@@ -344,7 +344,7 @@ Displacing Kueue::displacing(Party by, Party victim) const {
           .only_if_borrowed = true};
 }
 
-void Kueue::add_status_changes(const std::vector<QueuedJob>& jobs, Instant now,
+void Kueue::add_status_changes(const std::vector<QueuedJob>& jobs, Instant now, const Division& division,
                                std::vector<Call>& calls) const {
   std::map<std::string, Tally> by_account;
   std::map<std::string, Tally> by_local_queue;
@@ -358,7 +358,16 @@ void Kueue::add_status_changes(const std::vector<QueuedJob>& jobs, Instant now,
         add_to(tally->used[flavor], {{resource, count_in(job.needs, resource)}});
     }
   }
+  const auto is_served = [&](const Observed& local) {
+    return !division.serves || division.serves(local.object.name_space);
+  };
+  // For each ClusterQueue that LocalQueues name: whether all of those are served.
+  std::map<std::string_view, bool> is_own;
+  for (const auto& [key, entry] : local_queues_.entries()) {
+    if (entry.spec) is_own.try_emplace(entry.spec->cluster_queue, true).first->second &= is_served(entry);
+  }
   for (const auto& [name, entry] : cluster_queues_.entries()) {
+    if (division.serves && !is_own[name]) continue;
     Json conditions = conditions_with(entry, activity_of_cluster_queue(name), now);
     patch_status(entry,
                  status_of(entry, cluster_queues_.find(name), by_account[std::string{kPrefix} + name],
@@ -366,6 +375,7 @@ void Kueue::add_status_changes(const std::vector<QueuedJob>& jobs, Instant now,
                  calls);
   }
   for (const auto& [key, entry] : local_queues_.entries()) {
+    if (!is_served(entry)) continue;
     const ClusterQueue* queue = entry.spec ? cluster_queues_.find(entry.spec->cluster_queue) : nullptr;
     Json conditions = conditions_with(entry, activity_of_local_queue(key), now);
     patch_status(entry, status_of(entry, queue, by_local_queue[key], std::move(conditions)), calls);

@@ -25,7 +25,8 @@ class Kueue {
   void extend(Policy& policy) const;
   // Both are in ClusterQueues.
   [[nodiscard]] Displacing displacing(Party by, Party victim) const;
-  void add_status_changes(const std::vector<QueuedJob>& jobs, Instant now, std::vector<Call>& calls) const;
+  void add_status_changes(const std::vector<QueuedJob>& jobs, Instant now, const Division& division,
+                          std::vector<Call>& calls) const;
 
  private:
   // Each resource's flavor.

@@ -51,14 +51,17 @@ void Queues::remove(const ObjectRef& object) {
   parts_->kueue.remove(object);
 }
 
+void Queues::set_capacity(Needs capacity) { parts_->volcano.set_capacity(std::move(capacity)); }
+
 std::uint64_t Queues::revision() const { return parts_->revision; }
 
 Queueing Queues::place(const Applicant& applicant) {
   parts_->yunikorn.note_in_force();
   if (!label(applicant.labels, kQueueLabel).empty()) return parts_->kueue.place(applicant);
-  if (applicant.volcano_queue) return parts_->volcano.place(*applicant.volcano_queue);
+  if (applicant.volcano_queue) return parts_->volcano.place(*applicant.volcano_queue, applicant.needs);
   if (applicant.scheduler == "volcano")
-    return parts_->volcano.place(label(applicant.annotations, "scheduling.volcano.sh/queue-name"));
+    return parts_->volcano.place(label(applicant.annotations, "scheduling.volcano.sh/queue-name"),
+                                 applicant.needs);
   return applicant.scheduler == "yunikorn" ? parts_->yunikorn.place(applicant) : Queueing{};
 }
 
@@ -86,13 +89,15 @@ std::string Queues::why_not_inqueue(const std::string& queue, const Needs& needs
   return parts_->volcano.why_not_inqueue(queue, needs);
 }
 
-std::vector<Call> Queues::status_changes(const std::vector<QueuedJob>& jobs, Instant now) {
+std::vector<Call> Queues::status_changes(const std::vector<QueuedJob>& jobs, Instant now,
+                                         const Division& division) {
   parts_->yunikorn.note_in_force();
   parts_->kueue.keep_only(jobs);
+  parts_->volcano.keep_only(jobs);
   parts_->yunikorn.keep_only(jobs);
   std::vector<Call> calls;
-  parts_->kueue.add_status_changes(jobs, now, calls);
-  parts_->volcano.add_status_changes(jobs, calls);
+  parts_->kueue.add_status_changes(jobs, now, division, calls);
+  if (!division.volcano_has_groups) parts_->volcano.add_status_changes(jobs, calls);
   return calls;
 }
 

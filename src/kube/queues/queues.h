@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -40,7 +41,13 @@ struct Applicant {
   Needs needs;
   // It has nodes already, so no limit on applications holds it back.
   bool is_running = false;
+  Labels namespace_annotations;
 };
+
+// What YuniKorn calls a pod's application; empty if it names none.
+std::string_view application_id(const Labels& labels, const Labels& annotations);
+// YuniKorn takes an application's queue and user from its first pod, so the others need not name them.
+void inherit_from_first_pod(const Labels& labels, const Labels& annotations, Applicant& applicant);
 
 // One of Kueue's. It holds for the pods that ask for any of `resources`.
 struct Flavor {
@@ -107,6 +114,12 @@ struct QueuedJob {
   std::string application;
 };
 
+// While a site moves one namespace at a time. It is empty if Gangway has the whole cluster.
+struct Division {
+  std::function<bool(const std::string& name_space)> serves;
+  bool volcano_has_groups = false;
+};
+
 struct WatchedKind {
   const Kind* kind = nullptr;
   WatchScope scope;
@@ -122,6 +135,8 @@ class Queues {
   // A malformed one keeps its last good meaning. The notices name that field, and those without effect.
   std::vector<Notice> set(const Kind& kind, JsonView object);
   void remove(const ObjectRef& object);
+  // Of all nodes together. It may raise the revision.
+  void set_capacity(Needs capacity);
   // Rises when `place` or `extend` may answer differently, and so not for a change of status.
   [[nodiscard]] std::uint64_t revision() const;
 
@@ -136,8 +151,9 @@ class Queues {
 
   // The patches for each queue whose status is not as these jobs make it. They must be all the jobs that
   // were placed and have not ended: an application that is not among them gives up its place, which may
-  // raise the revision.
-  std::vector<Call> status_changes(const std::vector<QueuedJob>& jobs, Instant now);
+  // raise the revision. The status of a queue that the old scheduler still uses is left to that.
+  std::vector<Call> status_changes(const std::vector<QueuedJob>& jobs, Instant now,
+                                   const Division& division = {});
 
  private:
   struct Parts;

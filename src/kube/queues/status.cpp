@@ -1,8 +1,8 @@
 #include "kube/queues/status.h"
 
 #include <algorithm>
-#include <array>
-#include <ctime>
+
+#include "kube/api/timestamps.h"
 
 namespace gangway::kube {
 namespace {
@@ -20,14 +20,6 @@ bool says(JsonView actual, JsonView wanted) {
   return own && other && *own == *other;
 }
 
-std::string timestamp(Instant moment) {
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(moment);
-  std::tm fields{};
-  gmtime_r(&seconds, &fields);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &fields)};
-}
-
 }  // namespace
 
 void patch_status(const Observed& observed, Json wanted, std::vector<Call>& calls) {
@@ -38,7 +30,7 @@ void patch_status(const Observed& observed, Json wanted, std::vector<Call>& call
 
 Json conditions_with(const Observed& observed, const Activity& activity, Instant now) {
   const std::string_view truth = activity.obstacle.empty() ? "True" : "False";
-  std::string since = timestamp(now);
+  std::string since = timestamp_text(now);
   Json conditions = Json::list();
   for (const JsonView condition : observed.status["conditions"].items()) {
     if (condition["type"].text() != "Active") {

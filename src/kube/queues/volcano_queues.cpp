@@ -40,8 +40,7 @@ Queue read_queue(const Field& spec) {
 std::string account_of(std::string_view queue) { return fmt::format("{}{}", VolcanoQueues::kPrefix, queue); }
 
 // The core has one guarantee, of which it lends a part: all but what Volcano reserves.
-void set_guarantee(const Queue& queue, Account& account) {
-  Needs guarantee = queue.deserved;
+void set_guarantee(const Queue& queue, Needs guarantee, Account& account) {
   Needs lend;
   for (const auto& [resource, count] : queue.reserved) {
     std::int64_t& most = guarantee[resource];
@@ -67,7 +66,10 @@ VolcanoQueues::VolcanoQueues(std::uint64_t& revision)
 std::vector<Notice> VolcanoQueues::set(JsonView object) {
   const std::uint64_t before = *revision_;
   std::vector<Notice> notices = queues_.set(kVolcanoQueue, object);
-  if (*revision_ != before) note_parents();
+  if (*revision_ != before) {
+    note_parents();
+    share_by_weight();
+  }
   // Volcano keeps this one setting in the status.
   const std::string_view state = object["status"]["state"].text();
   const std::string name = object["metadata"]["name"].string();
@@ -80,6 +82,44 @@ void VolcanoQueues::remove(const ObjectRef& object) {
   queues_.remove(object);
   closed_.erase(object.name);
   note_parents();
+  share_by_weight();
+}
+
+void VolcanoQueues::set_capacity(Needs capacity) {
+  capacity_ = std::move(capacity);
+  share_by_weight();
+}
+
+void VolcanoQueues::keep_only(const std::vector<QueuedJob>& jobs) {
+  if (askers_.empty()) return;
+  std::set<std::string_view> busy;
+  for (const QueuedJob& job : jobs) busy.insert(job.account);
+  std::size_t gone = 0;
+  for (auto& [resource, names] : askers_)
+    gone += std::erase_if(names, [&](const std::string& name) { return !busy.contains(account_of(name)); });
+  if (gone > 0) share_by_weight();
+}
+
+// A site that uses `deserved` or parents runs Volcano's capacity plugin, under which weights divide nothing.
+void VolcanoQueues::share_by_weight() {
+  const bool goes_by_weight = std::ranges::all_of(queues_.entries(), [](const auto& entry) {
+    const auto& spec = entry.second.spec;
+    return entry.first == kRoot || !spec || (spec->deserved.empty() && spec->parent.empty());
+  });
+  const auto weight_of = [&](const std::string& name) {
+    const Queue* queue = queues_.find(name);
+    return queue == nullptr ? 1 : queue->weight;
+  };
+  std::map<std::string, Needs, std::less<>> shares;
+  for (const auto& [resource, names] : askers_) {
+    if (!goes_by_weight || names.size() < 2) continue;
+    std::int64_t weights = 0;
+    for (const std::string& name : names) weights += weight_of(name);
+    for (const std::string& name : names)
+      shares[name][resource] =
+          static_cast<std::int64_t>(__int128{count_in(capacity_, resource)} * weight_of(name) / weights);
+  }
+  if (std::exchange(shares_, shares) != shares) ++*revision_;
 }
 
 void VolcanoQueues::note_parents() {
@@ -114,11 +154,15 @@ std::string VolcanoQueues::obstacle(std::string_view name) const {
   return {};
 }
 
-Queueing VolcanoQueues::place(std::string_view name) {
+Queueing VolcanoQueues::place(std::string_view name, const Needs& needs) {
   if (name.empty()) name = kDefault;
   if (name == kDefault && !std::exchange(has_used_default_, true) && queues_.find(name) == nullptr)
     ++*revision_;
   const bool exists = name == kDefault || queues_.find(name) != nullptr;
+  bool has_news = false;
+  for (const auto& [resource, count] : needs)
+    has_news = (exists && resource != kPodCount && askers_[resource].emplace(name).second) || has_news;
+  if (has_news) share_by_weight();
   return {.account = exists ? account_of(name) : std::string{}, .obstacle = obstacle(name)};
 }
 
@@ -126,8 +170,15 @@ void VolcanoQueues::extend(Policy& policy) const {
   const bool needs_default =
       queues_.find(kDefault) == nullptr && (has_used_default_ || parents_.contains(kDefault));
   const std::string top = queues_.find(kRoot) == nullptr ? "" : account_of(kRoot);
+  const auto share_of = [&](std::string_view name) {
+    const auto found = shares_.find(name);
+    return found == shares_.end() ? Needs{} : found->second;
+  };
   if (needs_default)
-    policy.accounts.push_back({.name = account_of(kDefault), .parent = top, .owner = Owner::Kubernetes});
+    policy.accounts.push_back({.name = account_of(kDefault),
+                               .parent = top,
+                               .guarantee = to_amounts(share_of(kDefault)),
+                               .owner = Owner::Kubernetes});
   for (const auto& [name, entry] : queues_.entries()) {
     if (!entry.spec) continue;
     const Queue& queue = *entry.spec;
@@ -138,7 +189,7 @@ void VolcanoQueues::extend(Policy& policy) const {
     if (name == kRoot) continue;
     account.parent =
         queue.parent == kDefault || queues_.find(queue.parent) != nullptr ? account_of(queue.parent) : top;
-    set_guarantee(queue, account);
+    set_guarantee(queue, queue.deserved.empty() ? share_of(name) : queue.deserved, account);
   }
 }
 

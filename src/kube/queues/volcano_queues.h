@@ -28,7 +28,10 @@ class VolcanoQueues {
 
   std::vector<Notice> set(JsonView object);
   void remove(const ObjectRef& object);
-  Queueing place(std::string_view name);
+  void set_capacity(Needs capacity);
+  Queueing place(std::string_view name, const Needs& needs);
+  // A queue that has none of these jobs gives up its share.
+  void keep_only(const std::vector<QueuedJob>& jobs);
   void extend(Policy& policy) const;
   [[nodiscard]] bool is_reclaimable(std::string_view account) const;
   [[nodiscard]] std::string why_not_inqueue(std::string_view name, const Needs& needs) const;
@@ -39,6 +42,7 @@ class VolcanoQueues {
   [[nodiscard]] std::vector<std::string_view> line_of(std::string_view name) const;
   [[nodiscard]] std::string obstacle(std::string_view name) const;
   void note_parents();
+  void share_by_weight();
 
   std::uint64_t* revision_;
   Shelf<Queue> queues_;
@@ -46,6 +50,11 @@ class VolcanoQueues {
   std::set<std::string, std::less<>> parents_;
   // A cluster that never uses Volcano gets no account for it.
   bool has_used_default_ = false;
+  Needs capacity_;
+  // By resource: the queues whose jobs have asked for it.
+  std::map<std::string, std::set<std::string>> askers_;
+  // By queue: what its weight makes it deserve.
+  std::map<std::string, Needs, std::less<>> shares_;
 };
 
 }  // namespace gangway::kube

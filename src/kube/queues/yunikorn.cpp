@@ -20,6 +20,8 @@ using Preemption = yunikorn::Settings::Preemption;
 
 constexpr std::string_view kQueueKey = "yunikorn.apache.org/queue";
 constexpr std::string_view kUserKey = "yunikorn.apache.org/user.info";
+constexpr std::string_view kUserLabel = "yunikorn.apache.org/username";
+constexpr std::string_view kParentKey = "yunikorn.apache.org/parentqueue";
 constexpr std::string_view kDefaultQueue = "root.default";
 // Between a queue and a group that has a limit in it. No queue's name has one.
 constexpr char kGroupMark = '+';
@@ -46,18 +48,18 @@ std::string_view first_of(Words candidates) {
 std::optional<Caller> caller_of(const Applicant& applicant) {
   const std::string_view text = label(applicant.annotations, kUserKey);
   if (text.empty())
-    return Caller{
-        .user = std::string{first_of({label(applicant.labels, "yunikorn.apache.org/username"), "nobody"})}};
+    return Caller{.user = std::string{first_of({label(applicant.labels, kUserLabel), "nobody"})}};
   const auto info = Json::parse(text);
   if (!info || !info->view().is_object()) return std::nullopt;
   return Caller{std::string{first_of({(*info)["user"].text(), "nobody"})}, (*info)["groups"].strings()};
 }
 
+std::string_view queue_named_by(const Labels& labels, const Labels& annotations) {
+  return first_of({label(labels, kQueueKey), label(annotations, kQueueKey), label(labels, "queue")});
+}
+
 std::string application_of(const Applicant& applicant) {
-  constexpr std::string_view kKey = "yunikorn.apache.org/app-id";
-  const std::string_view id =
-      first_of({label(applicant.labels, kKey), label(applicant.annotations, kKey),
-                label(applicant.labels, "applicationId"), label(applicant.labels, "spark-app-selector")});
+  const std::string_view id = application_id(applicant.labels, applicant.annotations);
   return id.empty() ? fmt::format("yunikorn-{}-autogen", applicant.name_space) : std::string{id};
 }
 
@@ -100,6 +102,20 @@ std::map<std::string, Limits> by_name(const std::vector<const Limit*>& limits,
 }
 
 }  // namespace
+
+std::string_view application_id(const Labels& labels, const Labels& annotations) {
+  constexpr std::string_view kKey = "yunikorn.apache.org/app-id";
+  return first_of({label(labels, kKey), label(annotations, kKey), label(labels, "applicationId"),
+                   label(labels, "spark-app-selector")});
+}
+
+void inherit_from_first_pod(const Labels& labels, const Labels& annotations, Applicant& applicant) {
+  if (queue_named_by(applicant.labels, applicant.annotations).empty())
+    applicant.labels[std::string{kQueueKey}] = queue_named_by(labels, annotations);
+  if (applicant.annotations.contains(kUserKey) || applicant.labels.contains(kUserLabel)) return;
+  applicant.annotations.emplace(kUserKey, label(annotations, kUserKey));
+  applicant.labels.emplace(kUserLabel, label(labels, kUserLabel));
+}
 
 YuniKorn::YuniKorn(std::uint64_t& revision) : revision_{&revision}, config_{yunikorn::default_config()} {}
 
@@ -158,9 +174,22 @@ void YuniKorn::make(const std::string& path) {
   const yunikorn::Settings& settings = find(above)->child_template;
   for (std::string_view between = parent_of(path); between != above; between = parent_of(between))
     config_.queues[std::string{between}] = {.is_parent = true, .child_template = settings};
-  config_.queues[path] = {.settings = settings};
+  config_.queues[path] = {.settings = settings, .is_made = true};
   made_.push_back(path);
   ++*revision_;
+}
+
+std::string YuniKorn::follow_namespace(const std::string& path, const Applicant& applicant) {
+  Queue& queue = config_.queues.at(path);
+  if (!queue.is_made || !path.ends_with('.' + applicant.name_space)) return {};
+  yunikorn::Settings settings = find(parent_of(path))->child_template;
+  if (!applicant.namespace_annotations.empty()) {
+    const std::string fault = yunikorn::read_namespace(applicant.namespace_annotations, settings);
+    if (!fault.empty())
+      return fmt::format("an annotation of namespace {} is malformed: {}", applicant.name_space, fault);
+  }
+  if (std::exchange(queue.settings, settings) != settings) ++*revision_;
+  return {};
 }
 
 YuniKorn::Proposal YuniKorn::propose(std::span<const Step> rule, const Applicant& applicant,
@@ -171,17 +200,21 @@ YuniKorn::Proposal YuniKorn::propose(std::span<const Step> rule, const Applicant
   std::string name;
   switch (step.source) {
     case Step::Source::Provided:
-      name = lower_case(first_of({label(applicant.labels, kQueueKey), label(applicant.annotations, kQueueKey),
-                                  label(applicant.labels, "queue")}));
+      name = lower_case(queue_named_by(applicant.labels, applicant.annotations));
       if (!yunikorn::is_full_name(name)) name = without_dots(name);
       break;
     case Step::Source::User: name = without_dots(lower_case(caller.user)); break;
     case Step::Source::Fixed: name = step.value; break;
-    case Step::Source::Tag: name = step.value == "namespace" ? applicant.name_space : ""; break;
+    case Step::Source::Tag:
+      if (step.value == "namespace") name = applicant.name_space;
+      if (step.value == yunikorn::kParentTag)
+        name = lower_case(label(applicant.namespace_annotations, kParentKey));
+      break;
   }
   if (name.empty()) return {};
   // A user or a namespace may well be called root.
-  const bool may_be_full = step.source == Step::Source::Provided || step.source == Step::Source::Fixed;
+  const bool may_be_full = step.source == Step::Source::Provided || step.source == Step::Source::Fixed ||
+                           step.value == yunikorn::kParentTag;
   if (!may_be_full || !yunikorn::is_full_name(name)) {
     Proposal parent = propose(rule.subspan(1), applicant, caller);
     if (parent.path.empty()) return parent;
@@ -242,6 +275,8 @@ Queueing YuniKorn::place(const Applicant& applicant) {
   const std::string_view group = limited_group(limits_over(proposal.path), *caller);
   if (!group.empty()) (queueing.account += kGroupMark) += group;
   queueing.application = fmt::format("{} {}", proposal.path, application_of(applicant));
+  queueing.obstacle = follow_namespace(proposal.path, applicant);
+  if (!queueing.obstacle.empty()) return queueing;
   queueing.obstacle = applications_.let_in(
       queueing.application, caps_over(proposal.path, caller->user, group), applicant.is_running);
   return queueing;

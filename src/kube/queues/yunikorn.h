@@ -45,6 +45,8 @@ class YuniKorn {
                                  const yunikorn::Caller& caller) const;
   [[nodiscard]] std::string refusal(const std::string& path, const yunikorn::Caller& caller) const;
   void make(const std::string& path);
+  // For a queue that was made for the applicant's namespace. Returns the obstacle, if there is one.
+  std::string follow_namespace(const std::string& path, const Applicant& applicant);
   [[nodiscard]] std::vector<Applications::Cap> caps_over(std::string_view path, const std::string& user,
                                                          std::string_view group) const;
   // Of the queue and those above it, nearest first.

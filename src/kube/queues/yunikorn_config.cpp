@@ -184,8 +184,9 @@ void read_rule(const Field& field, Rule& rule) {
                           "write one such as root.default");
   } else if (is_fixed && is_full_name(step.value)) {
     field["parent"].has_no_effect("the value is a full name");
-  } else if (!is_fixed && step.value != "namespace") {
-    field["value"].has_no_effect("the only tag is namespace, so the rule matches nothing");
+  } else if (!is_fixed && step.value != "namespace" && step.value != kParentTag) {
+    field["value"].has_no_effect(
+        "the only tags are namespace and namespace.parentqueue, so the rule matches nothing");
   }
   rule.push_back(std::move(step));
   // YuniKorn's manual also shows a parent as a list of one.
@@ -225,6 +226,24 @@ Config default_config() {
   Config config{.rules = {{Step{.source = Step::Source::Tag, .value = "namespace", .creates = true}}}};
   config.queues[std::string{kRoot}] = {.is_parent = true, .submitters = {.users = {std::string{kEveryone}}}};
   return config;
+}
+
+std::string read_namespace(const Labels& annotations, Settings& settings) {
+  Findings findings;
+  const Json all{annotations};
+  const Field field{all.view(), "", findings};
+  for (const auto& [key, amounts] : {std::pair{"yunikorn.apache.org/namespace.quota", &settings.most},
+                                     {"yunikorn.apache.org/namespace.guaranteed", &settings.guaranteed}}) {
+    if (!field[key]) continue;
+    if (const Result<Json> json = Json::parse(field[key].text())) {
+      *amounts = field.holding(json->view(), key).amounts();
+    } else {
+      field[key].refuse("it is not JSON", R"(write such as {"cpu": "64", "memory": "100G"})");
+    }
+  }
+  if (const auto most = field["yunikorn.apache.org/namespace.maxApps"].integer(0))
+    settings.applications = static_cast<std::uint32_t>(*most);
+  return findings.fault;
 }
 
 Config read_config(const Field& data) {

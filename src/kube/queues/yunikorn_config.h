@@ -13,6 +13,7 @@ namespace gangway::kube::yunikorn {
 
 inline constexpr std::string_view kRoot = "root";
 inline constexpr std::string_view kEveryone = "*";
+inline constexpr std::string_view kParentTag = "namespace.parentqueue";
 
 struct Caller {
   std::string user;
@@ -38,6 +39,7 @@ struct Settings {
   Needs most;
   std::uint32_t applications = 0;
   enum class Preemption : std::uint8_t { Default, Fence, Disabled } preemption = Preemption::Default;
+  bool operator==(const Settings&) const = default;
 };
 
 struct Queue {
@@ -48,6 +50,8 @@ struct Queue {
   std::vector<Limit> limits;
   // Its own, or the nearest above.
   Settings child_template;
+  // By a placement rule.
+  bool is_made = false;
 };
 
 struct Step {
@@ -72,6 +76,9 @@ struct Config {
 Config default_config();
 // Of the ConfigMap's data.
 Config read_config(const Field& data);
+
+// What a namespace's annotations say of the queue that is made for it. Returns the fault, if there is one.
+std::string read_namespace(const Labels& annotations, Settings& settings);
 
 // One part of a full name.
 bool is_queue_name(std::string_view name);

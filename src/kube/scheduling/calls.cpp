@@ -192,6 +192,24 @@ void delete_pod(World& world, Pod& pod, const std::string& why) {
              [&world, why](const ObjectRef& object) { world.client.announce({object, "Stopped", why}); });
 }
 
+void fail_pod(World& world, Pod& pod, std::string_view reason, const std::string& why) {
+  Call call{Verb::MergePatch, pod.facts.object, "status"};
+  call.body.set({"metadata", "uid"}, pod.facts.object.uid);
+  call.body.set({"status"}, Json::object({{"phase", "Failed"}, {"reason", reason}, {"message", why}}));
+  remove_pod(world, pod, std::move(call),
+             [&world, why](const ObjectRef& object) { world.client.announce({object, "Stopped", why}); });
+}
+
+void release_from_kueue(World& world, const PodFacts& pod) {
+  if (!pod.has_kueue_finalizer || !(pod.has_ended() || pod.is_leaving) ||
+      !world.serves(pod.object.name_space))
+    return;
+  Call call{Verb::StrategicPatch, pod.object};
+  call.body.set({"metadata", "uid"}, pod.object.uid);
+  call.body.append({"metadata", "$deleteFromPrimitiveList/finalizers"}, kKueueFinalizer);
+  world.client.send(std::move(call), Urgency::Change);
+}
+
 void admit_workload(World& world, Unit& unit, const std::string& partition) {
   const auto make = [&](const Kind& kind, JsonView object) {
     std::vector<Steering> steerings;

@@ -13,6 +13,10 @@ void send_bindings(World& world, Unit& unit, const std::string& partition);
 // Through the eviction API, which respects disruption budgets.
 void evict(World& world, Pod& pod, const std::string& why);
 void delete_pod(World& world, Pod& pod, const std::string& why);
+// For one that was never bound.
+void fail_pod(World& world, Pod& pod, std::string_view reason, const std::string& why);
+// Takes Kueue's finalizer off a pod that has ended or is leaving, since nobody else will.
+void release_from_kueue(World& world, const PodFacts& pod);
 
 // None of these leaves while another is under way for the same version of the object.
 void admit_workload(World& world, Unit& unit, const std::string& partition);

@@ -81,7 +81,7 @@ void keep_room_like(const PodSpec& model, Needs rest, Gang& gang) {
       add_to(pod.needs,
              {{resource, count / pieces + (!is_divisible(resource) && first < count % pieces ? 1 : 0)}});
     gang.placeholders.push_back(
-        {std::move(pod), static_cast<std::uint32_t>(end - std::exchange(first, end))});
+        {std::move(pod), static_cast<std::uint32_t>(end - std::exchange(first, end)), true});
   }
 }
 

@@ -12,6 +12,8 @@ namespace gangway::kube {
 struct Placeholders {
   PodSpec pod;
   std::uint32_t count = 0;
+  // Nothing is known of where they may run, so they have the first pod's constraints.
+  bool are_guessed = false;
 };
 
 // What must start together.
@@ -24,7 +26,7 @@ struct Gang {
   std::vector<Placeholders> placeholders;
   bool keeps_room = false;
   // When room that is still kept is given back, counted from the start; and whether its pods go one by one
-  // when it has waited that long.
+  // or fail when it has waited that long for nodes.
   Duration patience = kUnlimited;
   bool is_soft = false;
   // Not empty if it cannot start as it stands, as a sentence.

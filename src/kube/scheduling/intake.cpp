@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include "kube/batch/agent_pod.h"
+#include "kube/scheduling/calls.h"
+#include "kube/scheduling/ignored_fields.h"
+#include "kube/scheduling/pod_defaults.h"
 #include "kube/scheduling/room.h"
 
 namespace gangway::kube {
@@ -37,10 +40,7 @@ std::string gang_named_by(const PodSpec& pod) {
   if (!annotations.contains("yunikorn.apache.org/task-group-name") &&
       !annotations.contains("yunikorn.apache.org/task-groups"))
     return {};
-  return named(
-      Form::TaskGroups,
-      first_of({label(labels, "yunikorn.apache.org/app-id"), label(annotations, "yunikorn.apache.org/app-id"),
-                label(labels, "applicationId"), label(labels, "spark-app-selector"), "autogen"}));
+  return named(Form::TaskGroups, first_of({application_id(labels, annotations), "autogen"}));
 }
 
 Form form_of_group(const Kind* kind) {
@@ -54,12 +54,26 @@ void read_queued(World& world, QueuedObject& queued, const Kind& kind) {
   queued.workload = read_workload(kind, queued.object.view(), template_finder(world));
   queued.templates.clear();
   if (!queued.workload) return;
+  const std::string& name_space = queued.ref.name_space;
   for (const PodSet& set : queued.workload->sets)
-    queued.templates.push_back(PodSpec::parse(set.pod.view(), queued.workload->object.name_space));
+    queued.templates.push_back(PodSpec::parse(with_defaults(world, set.pod, name_space).view(), name_space));
 }
 
 void note_success(World& world, const ObjectRef& object) {
   if (world.successes.insert(object.key()).second) world.touch_onlookers();
+}
+
+void note_application(World& world, const PodFacts& pod) {
+  const std::string key = application_key(pod.spec);
+  if (key.empty() || pod.has_ended()) return;
+  std::string& uid = world.first_pods[key];
+  const Pod* first = world.find_pod(uid);
+  if (first == nullptr || first->facts.has_ended() || pod.created < first->facts.created)
+    uid = pod.object.uid;
+}
+
+void wake_rivals_for_claims(World& world, const Pod& pod) {
+  if (!world.volumes.exclusive_claims(pod.facts.spec).empty()) world.touch_onlookers();
 }
 
 }  // namespace
@@ -73,6 +87,7 @@ TemplateFinder template_finder(const World& world) {
 
 void claim(World& world, Pod& pod) {
   const PodFacts& facts = pod.facts;
+  release_from_kueue(world, facts);
   const bool was_steered = facts.spec.annotations.contains(kNodeAnnotation);
   const bool is_agent =
       facts.object.name_space == world.options.batch_namespace && facts.spec.labels.contains(kBatchJobLabel);
@@ -86,6 +101,8 @@ void claim(World& world, Pod& pod) {
     pod.binding_was_sent = true;
     world.count(pod);
   }
+  note_application(world, facts);
+  if (pod.waits()) announce_ignored_fields(world, facts.object, facts.spec.annotations);
   const std::string gang = gang_named_by(facts.spec);
   if (gang.empty()) return world.join(pod, world.unit(Form::Pod, facts.object.uid));
   world.join(pod, world.unit(gang));
@@ -116,11 +133,13 @@ void pod_changed(World& world, JsonView object) {
   world.uncount(pod);
   pod.facts = std::move(facts);
   pod.was_ready = pod.was_ready || pod.facts.is_ready;
+  pod.was_cut_short = pod.was_cut_short || (pod.facts.is_leaving && !pod.facts.has_ended());
   world.count(pod);
   claim(world, pod);
+  wake_rivals_for_claims(world, pod);
   world.review_soon();
   if (pod.unit == nullptr) return;
-  if (pod.facts.phase == Phase::Succeeded) note_success(world, pod.facts.object);
+  if (pod.ended_as(Phase::Succeeded)) note_success(world, pod.facts.object);
   world.touch(*pod.unit);
   if (pod.unit->parent != nullptr) world.touch(*pod.unit->parent);
 }
@@ -132,6 +151,10 @@ void pod_removed(World& world, const ObjectRef& object) {
     pod->unit->breakdown = fmt::format("pod {} was deleted before it was bound", object.name);
   if (pod->is_seated) unseat(world, *pod);
   if (pod->unit != nullptr) world.successes.erase(object.key());
+  if (const auto first = world.first_pods.find(application_key(pod->facts.spec));
+      first != world.first_pods.end() && first->second == object.uid)
+    world.first_pods.erase(first);
+  wake_rivals_for_claims(world, *pod);
   world.leave(*pod);
   world.uncount(*pod);
   world.pods.erase(object.uid);
@@ -156,7 +179,9 @@ void node_removed(World& world, const ObjectRef& object) {
 bool namespace_changed(World& world, JsonView object) {
   const std::string name = object.at("metadata.name").string();
   Labels labels = object.at("metadata.labels").labels();
-  if (world.namespaces[name] == labels) return false;
+  Labels annotations = scheduling_annotations(object["metadata"]);
+  if (world.namespaces[name] == labels && world.namespace_annotations[name] == annotations) return false;
+  world.namespace_annotations[name] = std::move(annotations);
   world.namespaces[name] = std::move(labels);
   world.filters.recount();
   for (auto& [key, unit] : world.units) {
@@ -171,6 +196,8 @@ void group_changed(World& world, const Kind& kind, JsonView object) {
   const ObjectRef ref = ObjectRef::of(kind, object);
   Unit& unit = world.unit(form_of_group(&kind), ref.key());
   const JsonView metadata = object["metadata"];
+  if (!unit.group || unit.group->spec.view() != object["spec"])
+    announce_ignored_fields(world, ref, scheduling_annotations(metadata), object["spec"]);
   unit.group = std::make_unique<PodGroup>(PodGroup{
       ref, metadata["labels"].labels(), scheduling_annotations(metadata), object["spec"], object["status"]});
   unit.name_space = ref.name_space;
@@ -195,6 +222,7 @@ void workload_changed(World& world, const Kind& kind, JsonView object) {
   }
   Unit& unit = world.unit(Form::Workload, id_of_workload(ref));
   const JsonView metadata = object["metadata"];
+  if (!unit.queued) announce_ignored_fields(world, ref, scheduling_annotations(metadata));
   unit.queued = std::make_unique<QueuedObject>(
       QueuedObject{ref, object, metadata["labels"].labels(), scheduling_annotations(metadata)});
   read_queued(world, *unit.queued, kind);
@@ -213,6 +241,11 @@ void workload_removed(World& world, const ObjectRef& object) {
   world.touch(*unit);
 }
 
+void volcano_job_changed(World& world, JsonView object) {
+  if (object.at("status.state.phase").text() == "Completed")
+    note_success(world, ObjectRef::of(kVolcanoJob, object));
+}
+
 void template_changed(World& world, const ObjectRef& ref, JsonView object) {
   if (object) {
     world.templates[{ref.kind, ref.key()}] = object;
@@ -220,7 +253,7 @@ void template_changed(World& world, const ObjectRef& ref, JsonView object) {
     world.templates.erase({ref.kind, ref.key()});
   }
   for (auto& [key, unit] : world.units) {
-    if (!unit.queued) continue;
+    if (!unit.queued || (!ref.name_space.empty() && ref.name_space != unit.name_space)) continue;
     read_queued(world, *unit.queued, *unit.queued->ref.kind);
     world.touch(unit);
   }

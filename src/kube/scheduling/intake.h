@@ -15,6 +15,7 @@ void group_changed(World& world, const Kind& kind, JsonView object);
 void group_removed(World& world, const ObjectRef& object);
 void workload_changed(World& world, const Kind& kind, JsonView object);
 void workload_removed(World& world, const ObjectRef& object);
+void volcano_job_changed(World& world, JsonView object);
 void template_changed(World& world, const ObjectRef& ref, JsonView object);
 
 // Gives a pod the unit that it belongs to, if it is Gangway's and has none.

@@ -74,11 +74,17 @@ void tell_nodes(World& world) {
                                   found == world.loads.end() ? Resources{} : to_resources(found->second));
   }
   if (!have_changed) return;
+  Needs capacity;
+  for (const auto& [name, node] : world.nodes)
+    add_to(capacity, node.allocatable, node.is_ready && !node.is_cordoned ? 1 : 0);
+  world.queues.set_capacity(std::move(capacity));
+  const bool has_new_shares =
+      std::exchange(world.queues_revision, world.queues.revision()) != world.queues.revision();
   std::vector<PlacementSet> sets = placement_sets(world);
   const auto is_same = [](const PlacementSet& a, const PlacementSet& b) {
     return a.name == b.name && a.nodes == b.nodes;
   };
-  if (std::ranges::equal(sets, world.placement_sets, is_same)) return;
+  if (!has_new_shares && std::ranges::equal(sets, world.placement_sets, is_same)) return;
   world.placement_sets = std::move(sets);
   world.cluster.apply_policy();
 }

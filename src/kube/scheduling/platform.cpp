@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/scheduling/requests.h"
 #include "kube/scheduling/review.h"
 
 namespace gangway::kube {
@@ -21,6 +22,13 @@ bool budgets_allow(const World& world, const Unit& unit) {
   });
 }
 
+bool opts_out(const Unit& unit) {
+  constexpr std::string_view kKey = "volcano.sh/preemptable";
+  const PodSpec* lead = lead_of(unit);
+  return unit.account.starts_with("volcano.") &&
+         (annotation_of(unit, kKey) == "false" || (lead != nullptr && label(lead->labels, kKey) == "false"));
+}
+
 }  // namespace
 
 sched::Grounds KubePlatform::grounds(const Job& by, const Job& victim) const {
@@ -29,7 +37,7 @@ sched::Grounds KubePlatform::grounds(const Job& by, const Job& victim) const {
   if (by.kind == JobKind::Pods && (winner == world_.by_job.end() || winner->second->never_preempts))
     return {};
   if (victim.kind == JobKind::Pods &&
-      (loser == world_.by_job.end() || !budgets_allow(world_, *loser->second)))
+      (loser == world_.by_job.end() || opts_out(*loser->second) || !budgets_allow(world_, *loser->second)))
     return {};
   if (by.kind != victim.kind) return {true, true};
   if (winner->second->parent == loser->second) return {};

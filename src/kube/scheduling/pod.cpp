@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "kube/api/timestamps.h"
 #include "kube/queues/queues.h"
 #include "kube/workloads/workload.h"
@@ -87,7 +88,9 @@ PodFacts PodFacts::parse(JsonView pod) {
                  .created = creation_time(metadata),
                  .node = pod["spec"]["nodeName"].string(),
                  .phase = phase_named(status["phase"].text()),
-                 .is_leaving = metadata["deletionTimestamp"].is_text()};
+                 .is_leaving = metadata["deletionTimestamp"].is_text(),
+                 .has_owner = metadata["ownerReferences"].is_list(),
+                 .has_kueue_finalizer = contains(metadata["finalizers"].strings(), kKueueFinalizer)};
   for (const JsonView gate : pod["spec"]["schedulingGates"].items()) {
     std::string name = gate["name"].string();
     (name == kPlacementGate || name == kKueueGate ? facts.own_gates.emplace_back() : facts.other_gate) =
@@ -96,7 +99,9 @@ PodFacts PodFacts::parse(JsonView pod) {
   for (const JsonView condition : status["conditions"].items()) {
     const bool holds = condition["status"].text() == "True";
     if (condition["type"].text() == "Ready") facts.is_ready = holds;
-    if (condition["type"].text() == "PodScheduled" && !holds) facts.complaint = condition["message"].string();
+    if (condition["type"].text() != "PodScheduled" || holds) continue;
+    facts.complaint = condition["message"].string();
+    facts.is_unschedulable = condition["reason"].text() == "Unschedulable";
   }
   for (const JsonView container : status["containerStatuses"].items()) {
     const std::int64_t code = container["state"]["terminated"]["exitCode"].integer().value_or(0);

@@ -13,6 +13,7 @@ namespace gangway::kube {
 // On a pod that was steered through its gate: the node that it was sent to.
 inline constexpr std::string_view kNodeAnnotation = "gangway/node";
 inline constexpr std::string_view kKueueGate = "kueue.x-k8s.io/admission";
+inline constexpr std::string_view kKueueFinalizer = "kueue.x-k8s.io/managed";
 
 // What a pod or a template asks for.
 struct PodSpec {
@@ -48,6 +49,10 @@ struct PodFacts {
   std::uint32_t exit_code = 0;
   bool is_ready = false;
   bool is_leaving = false;
+  bool has_owner = false;
+  bool has_kueue_finalizer = false;
+  // Its scheduler has found no node for it.
+  bool is_unschedulable = false;
   // Those that Gangway lifts, and one of the others.
   std::vector<std::string> own_gates;
   std::string other_gate;

@@ -16,6 +16,7 @@ namespace {
 constexpr Duration kFirstPause{200};
 constexpr Duration kLongestPause = std::chrono::minutes{10};
 constexpr Duration kRetryPause = std::chrono::seconds{30};
+constexpr Duration kBetweenRepeats = std::chrono::minutes{1};
 
 // Autoscalers add nodes for pods that are Unschedulable, which would not help one that waits for a quota.
 bool lacks_nodes(WaitReason reason) {
@@ -49,6 +50,7 @@ void say_why(World& world, Unit& unit) {
   const std::string message = fmt::format("Job {} waits. {}", number(unit.job), explanation.message);
   // Times and places in the line change all along, and are no news.
   const bool is_news = std::exchange(unit.said, reason) != reason || reason == WaitReason::Platform;
+  if (is_news && unit.group) unit.said_message = message;
   const std::vector<std::string> nominated =
       reason == WaitReason::Preempting
           ? expand_host_list(explanation.view.nodes_in_question).value_or(std::vector<std::string>{})
@@ -85,7 +87,8 @@ Census census_of(const Unit& unit) {
   return census;
 }
 
-std::string_view phase_of(World& world, const Unit& unit, const Census& census) {
+// It may set why a Volcano PodGroup stays Pending.
+std::string_view phase_of(World& world, const Unit& unit, const Census& census, std::string& obstacle) {
   const PodGroup& group = *unit.group;
   const std::int64_t minimum = std::max<std::int64_t>(group.spec["minMember"].integer().value_or(1), 1);
   const bool has_ended = census.all >= minimum && census.succeeded + census.failed == census.all;
@@ -100,11 +103,43 @@ std::string_view phase_of(World& world, const Unit& unit, const Census& census) 
   if (census.placed >= minimum) return "Running";
   const Result<Needs> least = least_resources(group);
   const std::string queue = group.spec["queue"].string();
-  const std::string obstacle = least ? world.queues.why_not_inqueue(queue.empty() ? "default" : queue, *least)
-                                     : fmt::format("spec.minResources.{}", least.error().text());
+  obstacle = least ? world.queues.why_not_inqueue(queue.empty() ? "default" : queue, *least)
+                   : fmt::format("spec.minResources.{}", least.error().text());
   if (obstacle.empty()) return "Inqueue";
   world.client.announce({group.object, least ? "Unschedulable" : "InvalidField", obstacle});
   return "Pending";
+}
+
+// Volcano's. Null if there is nothing to say.
+Json condition_of(const Unit& unit, std::string_view phase, const std::string& obstacle) {
+  if (phase == "Running" || phase == "Completed")
+    return Json::object({{"type", "Scheduled"},
+                         {"status", "True"},
+                         {"reason", "tasks in gang are ready to be scheduled"},
+                         {"message", ""}});
+  const std::string& why = obstacle.empty() ? unit.said_message : obstacle;
+  if (why.empty()) return {};
+  return Json::object(
+      {{"type", "Unschedulable"}, {"status", "True"}, {"reason", "NotEnoughResources"}, {"message", why}});
+}
+
+Division division_of(const World& world) {
+  if (world.options.namespaces.requirements.empty()) return {};
+  const auto is_volcanos = [&](const auto& entry) {
+    const Unit& unit = entry.second;
+    return unit.form == Unit::Form::VolcanoGroup && unit.group && !world.serves(unit.name_space);
+  };
+  return {[&world](const std::string& name_space) { return world.serves(name_space); },
+          std::ranges::any_of(world.units, is_volcanos)};
+}
+
+// The old scheduler writes its own view back at once, and the two must not take turns without a pause.
+bool was_sent_lately(World& world, const Call& call) {
+  const std::string status = call.body.serialize();
+  auto& [last, when] = world.statuses_sent[call.object.uid];
+  if (std::exchange(last, status) == status) return true;
+  when = world.now;
+  return false;
 }
 
 }  // namespace
@@ -135,16 +170,30 @@ void report_group(World& world, Unit& unit) {
       (unit.form == Unit::Form::PluginsGroup && unit.members.empty() && unit.offshoots.empty()))
     return;
   const Census census = census_of(unit);
-  const std::string_view phase = phase_of(world, unit, census);
-  const Json status = Json::object({{"phase", phase},
-                                    {"running", census.running},
-                                    {"succeeded", census.succeeded},
-                                    {"failed", census.failed}});
+  std::string obstacle;
+  const std::string_view phase = phase_of(world, unit, census, obstacle);
+  Json status = Json::object({{"phase", phase},
+                              {"running", census.running},
+                              {"succeeded", census.succeeded},
+                              {"failed", census.failed}});
   const Json& known = unit.group->status;
   const auto is_known = [&](std::string_view count) {
     return known[count].integer().value_or(0) == status[count].integer();
   };
-  if (known["phase"].text() == phase && is_known("running") && is_known("succeeded") && is_known("failed"))
+  bool is_condition_known = true;
+  if (unit.form == Unit::Form::VolcanoGroup) {
+    Json condition = condition_of(unit, phase, obstacle);
+    const std::vector<JsonView> before = known["conditions"].items();
+    const JsonView last = before.empty() ? JsonView{} : before.back();
+    const bool is_same_type = last["type"].text() == condition["type"].text();
+    is_condition_known = is_same_type && last["message"].text() == condition["message"].text();
+    if (condition.view())
+      condition.set({"lastTransitionTime"},
+                    is_same_type ? Json{last["lastTransitionTime"]} : Json{timestamp_text(world.now)});
+    status.set({"conditions"}, condition.view() ? Json::list({condition}) : Json{});
+  }
+  if (known["phase"].text() == phase && is_known("running") && is_known("succeeded") && is_known("failed") &&
+      is_condition_known)
     return;
   unit.status_is_under_way = true;
   // Operators make no pods until it is Inqueue.
@@ -179,8 +228,13 @@ void report_queues(World& world) {
     }
     for (const Pod* pod : unit.members) add_to(queued.needs, pod->facts.spec.needs, pod->is_seated ? 1 : 0);
   }
-  for (Call& call : world.queues.status_changes(jobs, world.now))
-    world.client.send(std::move(call), Urgency::Report);
+  const Division division = division_of(world);
+  std::erase_if(world.statuses_sent,
+                [&](const auto& entry) { return entry.second.second + kBetweenRepeats < world.now; });
+  for (Call& call : world.queues.status_changes(jobs, world.now, division)) {
+    if (!division.serves || !was_sent_lately(world, call))
+      world.client.send(std::move(call), Urgency::Report);
+  }
 }
 
 }  // namespace gangway::kube

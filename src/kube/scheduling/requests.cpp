@@ -19,6 +19,7 @@ constexpr std::uint32_t kNobody = 4'294'967'294;
 // Kubernetes enforces activeDeadlineSeconds itself, and should be the first to.
 constexpr Duration kDeadlineSlack = std::chrono::minutes{1};
 constexpr std::int64_t kLongestDeadline = std::int64_t{1} << 31U;
+constexpr std::string_view kKueueTimeLimit = "kueue.x-k8s.io/max-exec-time-seconds";
 
 const Unit& whole(const Unit& unit) { return unit.parent != nullptr ? *unit.parent : unit; }
 
@@ -35,10 +36,18 @@ Applicant applicant_of(const World& world, const Unit& unit, const Gang& gang) {
   Applicant applicant{.name_space = unit.name_space};
   if (const auto found = world.namespaces.find(unit.name_space); found != world.namespaces.end())
     applicant.namespace_labels = found->second;
+  if (const auto found = world.namespace_annotations.find(unit.name_space);
+      found != world.namespace_annotations.end())
+    applicant.namespace_annotations = found->second;
   if (const PodSpec* lead = lead_of(unit)) {
     applicant.labels = lead->labels;
     applicant.annotations = lead->annotations;
     applicant.scheduler = lead->scheduler;
+    const auto uid = world.first_pods.find(application_key(*lead));
+    const auto first = uid == world.first_pods.end() ? world.pods.end() : world.pods.find(uid->second);
+    if (first != world.pods.end())
+      inherit_from_first_pod(first->second.facts.spec.labels, first->second.facts.spec.annotations,
+                             applicant);
   }
   const Unit& owner = whole(unit);
   if (owner.queued) {
@@ -96,6 +105,13 @@ std::optional<Duration> time_limit_of(const Unit& unit, std::string& obstacle) {
   const Result<Duration> asked = duration_of(unit, kTimeLimitAnnotation, Duration{});
   if (!asked && obstacle.empty()) obstacle = asked.error().text() + '.';
   if (asked && *asked > Duration{}) return *asked;
+  const PodSpec* lead = lead_of(unit);
+  const std::string_view kueues = whole(unit).queued ? label(whole(unit).queued->labels, kKueueTimeLimit)
+                                  : lead != nullptr  ? label(lead->labels, kKueueTimeLimit)
+                                                     : "";
+  if (const auto most = parse_number<std::int32_t>(kueues); most > 0) return std::chrono::seconds{*most};
+  if (!kueues.empty() && obstacle.empty())
+    obstacle = fmt::format("The label {} is '{}'; give a number of seconds.", kKueueTimeLimit, kueues);
   const Workload* workload = unit.workload();
   const auto seconds = workload != nullptr                               ? workload->deadline_seconds
                        : unit.form == Form::Pod && !unit.members.empty() ? lead_of(unit)->deadline_seconds
@@ -113,6 +129,60 @@ std::string account_of(const World& world, const Unit& unit, std::string& obstac
     obstacle = fmt::format("The annotation {} names {}, which is entered only through its queue.",
                            kAccountAnnotation, asked);
   return {};
+}
+
+// Of the pods that want a ReadWriteOncePod claim, the one with a node has it, and else the oldest.
+std::string why_claim_is_taken(const World& world, const PodSpec& pod) {
+  const auto turn = [](const Pod* one) {
+    return std::tuple{!one->holds_room(), one->facts.created, one->facts.object.name};
+  };
+  for (const std::string& claim : world.volumes.exclusive_claims(pod)) {
+    const Pod* first = nullptr;
+    for (const auto& [uid, other] : world.pods) {
+      const bool wants_it = (other.holds_room() || (other.waits() && other.unit != nullptr)) &&
+                            other.facts.spec.name_space == pod.name_space &&
+                            contains(other.facts.spec.claims, claim);
+      if (wants_it && (first == nullptr || turn(&other) < turn(first))) first = &other;
+    }
+    if (first != nullptr && &first->facts.spec != &pod)
+      return fmt::format("PersistentVolumeClaim {} is ReadWriteOncePod, and pod {} has it.", claim,
+                         first->facts.object.name);
+  }
+  return {};
+}
+
+// True if the nodes that take such a pod could not hold all of the gang even when idle.
+bool must_spill_over(const World& world, const Gang& gang, const Constraints& constraints) {
+  Needs missing;
+  for (const Pod* pod : gang.founders) add_to(missing, pod->facts.spec.needs);
+  for (const Placeholders& some : gang.placeholders) add_to(missing, some.pod.needs, some.count);
+  bool has_nodes = false;
+  for (const auto& [name, node] : world.nodes) {
+    if (!constraints.selects(node) || untolerated(node.taints, constraints.tolerations) != nullptr) continue;
+    has_nodes = true;
+    add_to(missing, node.allocatable, -1);
+    if (missing.empty()) return false;
+  }
+  return has_nodes;
+}
+
+std::pair<bool, std::int64_t> ease_of(const World& world, const Unit& unit, const PodSpec& pod) {
+  const Constraints& constraints = pod.constraints;
+  const auto follows_others = [&](const NeighbourRule& rule) {
+    return rule.kind == NeighbourRule::Kind::Near && !world.filters.belongs(pod, rule.match);
+  };
+  const auto takes_it = [&](const auto& entry) {
+    const KubeNode& node = entry.second;
+    const auto has = [&](const auto& need) {
+      const auto offer = node.allocatable.find(need.first);
+      return offer != node.allocatable.end() && offer->second >= need.second;
+    };
+    // A flavor may add tolerations.
+    return constraints.selects(node) && std::ranges::all_of(pod.needs, has) &&
+           (!unit.choices.empty() || untolerated(node.taints, constraints.tolerations) == nullptr);
+  };
+  return {std::ranges::any_of(constraints.neighbours, follows_others),
+          std::ranges::count_if(world.nodes, takes_it)};
 }
 
 }  // namespace
@@ -179,7 +249,8 @@ Queueing find_queue(World& world, Unit& unit, const Gang& gang) {
 std::optional<Part> part_for(World& world, Unit& unit, const PodSpec& pod, std::string& obstacle) {
   Constraints constraints = pod.constraints;
   if (!pod.claims.empty()) world.onlookers.insert(unit.key);
-  const std::string cause = pod.fault.empty() ? world.volumes.constrain(pod, constraints) : pod.fault;
+  std::string cause = pod.fault.empty() ? world.volumes.constrain(pod, constraints) : pod.fault;
+  if (cause.empty()) cause = why_claim_is_taken(world, pod);
   if (obstacle.empty()) obstacle = cause;
   if (!cause.empty()) return std::nullopt;
   want_resources(world, pod.needs);
@@ -192,6 +263,7 @@ Group group_of(const Part& part) {
 
 Request request_for(World& world, Unit& unit, const Gang& gang, std::string& obstacle) {
   std::vector<Part> parts;
+  std::vector<const PodSpec*> models;
   const auto add = [&](const PodSpec& pod, std::uint32_t count, const std::string* uid) {
     std::optional<Part> part = part_for(world, unit, pod, obstacle);
     if (!part) return;
@@ -199,17 +271,29 @@ Request request_for(World& world, Unit& unit, const Gang& gang, std::string& obs
       return other.filter == part->filter && other.needs == part->needs;
     };
     auto alike = std::ranges::find_if(parts, is_alike);
-    if (alike == parts.end()) (alike = parts.insert(alike, std::move(*part)))->count = 0;
+    if (alike == parts.end()) {
+      (alike = parts.insert(alike, std::move(*part)))->count = 0;
+      models.push_back(&pod);
+    }
     alike->count += count;
     if (uid != nullptr) alike->pods.push_back(*uid);
   };
   for (const Pod* pod : gang.founders) add(pod->facts.spec, 1, &pod->facts.object.uid);
-  for (const Placeholders& some : gang.placeholders) add(some.pod, some.count, nullptr);
+  std::vector<Placeholders> placeholders = gang.placeholders;
+  for (Placeholders& some : placeholders) {
+    // Executors often run on other nodes than their driver.
+    if (some.are_guessed && must_spill_over(world, gang, some.pod.constraints))
+      some.pod.constraints = {.tolerations = {{.takes_any_value = true}}};
+    add(some.pod, some.count, nullptr);
+  }
+  for (std::size_t index = 0; parts.size() > 1 && index < parts.size(); ++index)
+    parts[index].ease = ease_of(world, unit, *models[index]);
   // The hardest to place choose first.
   std::ranges::stable_sort(parts, std::greater{}, [](const Part& part) {
     const Resources each = to_resources(part.needs);
     return std::tuple{each.devices_of(kGpu), each.cpus, each.memory};
   });
+  std::ranges::stable_sort(parts, {}, &Part::ease);
   unit.parts = std::move(parts);
   await_dependencies(world, unit, obstacle);
   if (const auto timeout = duration_of(unit, kReadyTimeoutAnnotation, {}); !timeout && obstacle.empty())

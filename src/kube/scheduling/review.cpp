@@ -1,10 +1,23 @@
 #include "kube/scheduling/review.h"
 
+#include <algorithm>
+
 #include "kube/scheduling/reports.h"
 #include "kube/scheduling/requests.h"
 
 namespace gangway::kube {
 namespace {
+
+bool is_gang(const Unit& unit) { return unit.form != Unit::Form::Pod && unit.form != Unit::Form::Workload; }
+
+// A gang's job may end before its members beyond the minimum do, or have ended before a restart.
+void note_success_of_gang(World& world, Unit& unit) {
+  const std::vector<Pod*> pods = pods_of(unit);
+  if (!std::ranges::all_of(pods, [](const Pod* pod) { return pod->ended_as(Phase::Succeeded); })) return;
+  if (!unit.has_succeeded && (pods.empty() || pods.size() < gang_of(unit).minimum)) return;
+  unit.has_succeeded = true;
+  if (world.successes.insert(unit.key.substr(1)).second) world.touch_onlookers();
+}
 
 void erase_if_unused(World& world, Unit& unit) {
   if (unit.job != JobId{} || !unit.members.empty() || !unit.offshoots.empty() || unit.group || unit.queued ||
@@ -14,7 +27,7 @@ void erase_if_unused(World& world, Unit& unit) {
     std::erase(unit.parent->offshoots, &unit);
     world.touch(*unit.parent);
   }
-  if (unit.has_succeeded) world.successes.erase(unit.name_space + '/' + unit.name);
+  if (unit.has_succeeded && is_gang(unit)) world.successes.erase(unit.key.substr(1));
   world.wakes.erase({unit.wake_at, &unit});
   world.onlookers.erase(unit.key);
   world.units.erase(std::string{unit.key});
@@ -38,6 +51,7 @@ void review(World& world, Unit& unit) {
   if (is_in(State::Completing)) review_stopping(world, unit);
   if (unit.job == JobId{} || is_in(State::Pending)) review_waiting(world, unit);
   unit.is_restored = false;
+  if (unit.job == JobId{} && is_gang(unit)) note_success_of_gang(world, unit);
   if (unit.group) report_group(world, unit);
   erase_if_unused(world, unit);
 }

@@ -20,6 +20,8 @@ constexpr Duration kReadyTimeout = std::chrono::minutes{15};
 constexpr Duration kLongestPause = std::chrono::minutes{5};
 // How long a suspended workload's own controller has to delete its pods.
 constexpr Duration kTimeToClear = std::chrono::seconds{30};
+// For a steered pod, once its scheduler has said that it does not fit.
+constexpr Duration kTimeToFit = std::chrono::minutes{1};
 
 void match_seats(World& world, Unit& unit) {
   if (unit.is_restored && unit.spare.empty() && unit.spent.empty()) recover_spare(unit, *world.job_of(unit));
@@ -34,8 +36,8 @@ void match_seats(World& world, Unit& unit) {
       use_spare(unit, pod->facts.spec.needs, pod->place());
     }
     if (!pod->refusal.empty() && pod->facts.node.empty()) unit.breakdown = pod->refusal;
-    if (unit.is_restored) unit.has_succeeded = unit.has_succeeded || pod->facts.phase == Phase::Succeeded;
-    if (unit.is_restored) unit.has_failed = unit.has_failed || pod->facts.phase == Phase::Failed;
+    if (unit.is_restored) unit.has_succeeded = unit.has_succeeded || pod->ended_as(Phase::Succeeded);
+    if (unit.is_restored) unit.has_failed = unit.has_failed || pod->ended_as(Phase::Failed);
   }
 }
 
@@ -91,12 +93,43 @@ void seat_newcomers(World& world, Unit& unit) {
   }
 }
 
-void check_readiness(World& world, Unit& unit, const Job& job) {
+Duration ready_timeout(const Unit& unit) {
+  return duration_of(unit, kReadyTimeoutAnnotation, kReadyTimeout).value_or(kReadyTimeout);
+}
+
+// A steered pod is tied to its node for good. If that is lost or taken, only a new pod can go elsewhere.
+void check_steered_pods(World& world, Unit& unit) {
+  for (const Pod* pod : unit.members) {
+    const PodFacts& facts = pod->facts;
+    if (!pod->is_seated || !facts.node.empty() || !facts.is_unschedulable || !facts.has_owner ||
+        world.binds(facts.spec))
+      continue;
+    if (const Instant due = pod->seated_at + std::min(kTimeToFit, ready_timeout(unit)); world.now < due) {
+      world.wake(unit, due);
+    } else {
+      unit.breakdown = fmt::format("{} could not put pod {} on node {}", facts.spec.scheduler,
+                                   facts.object.name, pod->chosen);
+    }
+  }
+}
+
+// Pods that turn out larger than their template, as with an injected sidecar, are queued one by one.
+void check_wholeness(Unit& unit, const Job& job, const Gang& gang, Duration timeout) {
+  std::uint32_t admitted = 0;
+  for (const Group& group : job.request->groups) admitted += group.tasks.min;
+  if (gang.present >= std::min(admitted, gang.minimum)) return;
+  for (const Pod* pod : pods_of(unit)) {
+    if (pod->waits() && pod->facts.created <= job.run->start + timeout / 2)
+      unit.breakdown = fmt::format("pod {} had no node within {}", pod->facts.object.name, spoken(timeout));
+  }
+}
+
+void check_readiness(World& world, Unit& unit, const Job& job, const Gang& gang) {
   const bool has_unsent = std::ranges::any_of(unit.members, [](const Pod* pod) {
     return pod->is_seated && pod->facts.node.empty() && !pod->facts.spec.claims.empty();
   });
   if (unit.minimum <= 1 && !has_unsent) return;
-  const Duration timeout = duration_of(unit, kReadyTimeoutAnnotation, kReadyTimeout).value_or(kReadyTimeout);
+  const Duration timeout = ready_timeout(unit);
   const Instant due = after(job.run->start, timeout);
   if (world.now < due) return world.wake(unit, due);
   // Who was ready once is not stored.
@@ -106,6 +139,7 @@ void check_readiness(World& world, Unit& unit, const Job& job) {
     if (pod->is_seated && !pod->was_ready && !pod->facts.is_leaving && pod->facts.created <= halfway)
       unit.breakdown = fmt::format("pod {} was not ready within {}", pod->facts.object.name, spoken(timeout));
   }
+  if (unit.queued) check_wholeness(unit, job, gang, timeout);
   if (unit.queued && pods_of(unit).empty() && !unit.has_succeeded && !unit.has_failed)
     unit.breakdown = fmt::format("none of its pods was made within {}", spoken(timeout));
 }
@@ -181,11 +215,11 @@ void clear_run(World& world, Unit& unit, const Outcome& outcome) {
     unit.retry_at = world.now + std::min<Duration>(kLongestPause,
                                                    std::chrono::seconds{1 << std::min(unit.setbacks++, 10U)});
   }
-  if (outcome.state == State::Completed && world.successes.insert(unit.name_space + '/' + unit.name).second)
-    world.touch_onlookers();
+  unit.has_succeeded = outcome.state == State::Completed && !unit.has_lost_pods;
   unit.spent.clear();
   unit.breakdown.clear();
   unit.word_at = {};
+  unit.patient_since = world.now;
   if (has_ended(world.job_of(unit)->state)) drop_job(world, unit);
 }
 
@@ -193,9 +227,10 @@ void clear_run(World& world, Unit& unit, const Outcome& outcome) {
 
 void note_start(World& world, Unit& unit, const Job& job) {
   leave_strict_line(world, unit);
-  unit.has_failed = unit.has_succeeded = unit.readiness_was_checked = false;
+  unit.has_failed = unit.has_succeeded = unit.has_lost_pods = unit.readiness_was_checked = false;
   unit.exit_code = 0;
   unit.complete_by = {};
+  unit.said_message.clear();
   world.wakes.erase({std::exchange(unit.wake_at, kNever), &unit});
   world.touch(unit);
   bool has_placed = false;
@@ -230,7 +265,8 @@ void review_running(World& world, Unit& unit) {
   const Job& job = *world.job_of(unit);
   const std::string partition = job.run->partition;
   if (unit.is_restored && !unit.queued) complete_binding(world, unit, gang);
-  check_readiness(world, unit, job);
+  check_steered_pods(world, unit);
+  check_readiness(world, unit, job, gang);
   if (std::optional<Outcome> ending = ending_of(unit, queueing))
     return world.cluster.edit().stop_pods(unit.job, std::move(*ending), world.now);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/spoken.h"
 #include "kube/scheduling/calls.h"
 #include "kube/scheduling/intake.h"
 #include "kube/scheduling/reports.h"
@@ -80,15 +81,39 @@ bool prepare_workload(World& world, Unit& unit, std::string& obstacle) {
   return !is_stopped;
 }
 
+// As in YuniKorn, waiting for a quota or for its turn does not count.
+bool has_lost_patience(World& world, Unit& unit, const Gang& gang) {
+  if (gang.patience == kUnlimited || gang.founders.empty()) return false;
+  const auto goes_singly = [&](const Pod* pod) {
+    return pod->unit != &unit && (pod->waits() || is_staying(pod));
+  };
+  if (gang.is_soft && std::ranges::any_of(pods_of(unit), goes_singly)) return true;
+  if (unit.job == JobId{} || unit.is_restored) unit.patient_since = world.now;
+  if (world.now >= after(unit.patient_since, gang.patience)) {
+    using enum WaitReason;
+    const WaitReason reason = world.cluster.as_of_now().explain_briefly(unit.job).view.reason;
+    if (reason == Resources || reason == NodesUnavailable || reason == Unsatisfiable) return true;
+    unit.patient_since = world.now;
+  }
+  world.wake(unit, after(unit.patient_since, gang.patience));
+  return false;
+}
+
 // False if there is nothing that must start together.
 bool prepare_pods(World& world, Unit& unit, const Gang& gang) {
   if (std::ranges::none_of(unit.members, &Pod::waits)) return false;
   if (unit.form == Form::Pod) return true;
-  const bool has_lost_patience = gang.is_soft && world.now >= after(unit.created, gang.patience);
-  if (gang.is_soft && !has_lost_patience) world.wake(unit, after(unit.created, gang.patience));
-  if (!gang.obstacle.empty() || (!gang.founders.empty() && !has_lost_patience)) return true;
+  const bool gives_up = has_lost_patience(world, unit, gang);
+  if (!gang.obstacle.empty() || (!gang.founders.empty() && !gives_up)) return true;
   for (Pod* pod : std::vector{unit.members}) {
-    if (pod->waits()) split_off(world, *pod);
+    if (!pod->waits()) continue;
+    if (gives_up && !gang.is_soft) {
+      fail_pod(world, *pod, "ResourceReservationTimeout",
+               fmt::format("Its task groups found no room within {}, and their gangSchedulingStyle is Hard.",
+                           spoken(gang.patience)));
+    } else {
+      split_off(world, *pod);
+    }
   }
   return false;
 }

@@ -53,6 +53,7 @@ void seat(World& world, Pod& pod, const std::string& node) {
   world.uncount(pod);
   if (!node.empty()) pod.chosen = node;
   pod.is_seated = true;
+  pod.seated_at = world.now;
   world.count(pod);
   pod.unit->slots_changed = true;
 }
@@ -66,9 +67,10 @@ void unseat(World& world, Pod& pod) {
   const bool is_kept =
       unit.keeps_room && (unit.form == Unit::Form::Workload || pod.facts.phase != Phase::Succeeded);
   (is_kept ? unit.spare : unit.spent)[pod.place()] += to_resources(pod.facts.spec.needs);
-  unit.has_succeeded = unit.has_succeeded || pod.facts.phase == Phase::Succeeded;
-  unit.has_failed = unit.has_failed || pod.facts.phase == Phase::Failed;
-  unit.exit_code = std::max(unit.exit_code, pod.facts.exit_code);
+  unit.has_succeeded = unit.has_succeeded || pod.ended_as(Phase::Succeeded);
+  unit.has_failed = unit.has_failed || pod.ended_as(Phase::Failed);
+  unit.has_lost_pods = unit.has_lost_pods || pod.was_cut_short || !pod.facts.has_ended();
+  if (!pod.was_cut_short) unit.exit_code = std::max(unit.exit_code, pod.facts.exit_code);
   unit.slots_changed = true;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
+
 namespace gangway::kube {
 namespace {
 
@@ -25,7 +27,8 @@ void Volumes::set(const Kind& kind, JsonView object) {
         .storage_class = object.at("spec.storageClassName").string(),
         .volume = object.at("status.phase").text() == "Bound" ? object.at("spec.volumeName").string() : "",
         .selected_node = object.at("metadata.annotations")[kSelectedNodeAnnotation].string(),
-        .is_leaving = object.at("metadata.deletionTimestamp").is_text()};
+        .is_leaving = object.at("metadata.deletionTimestamp").is_text(),
+        .is_for_one_pod = contains(object.at("spec.accessModes").strings(), "ReadWriteOncePod")};
   } else if (&kind == &kVolume) {
     const JsonView required = object.at("spec.nodeAffinity.required");
     volumes_[ref.name] =
@@ -78,6 +81,15 @@ std::vector<const Volumes::Claim*> Volumes::unbound_claims(const PodSpec& pod) c
     if (found != claims_.end() && found->second.volume.empty()) unbound.push_back(&found->second);
   }
   return unbound;
+}
+
+std::vector<std::string> Volumes::exclusive_claims(const PodSpec& pod) const {
+  std::vector<std::string> names = pod.claims;
+  std::erase_if(names, [&](const std::string& name) {
+    const auto found = claims_.find(pod.name_space + '/' + name);
+    return found == claims_.end() || !found->second.is_for_one_pod;
+  });
+  return names;
 }
 
 }  // namespace gangway::kube

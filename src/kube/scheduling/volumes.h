@@ -21,6 +21,7 @@ class Volumes {
     std::string volume;
     std::string selected_node;
     bool is_leaving = false;
+    bool is_for_one_pod = false;
   };
 
   void set(const Kind& kind, JsonView object);
@@ -30,6 +31,8 @@ class Volumes {
   std::string constrain(const PodSpec& pod, Constraints& constraints) const;
   // Those whose volumes are made only once a node has been chosen.
   [[nodiscard]] std::vector<const Claim*> unbound_claims(const PodSpec& pod) const;
+  // The names of its claims that are ReadWriteOncePod.
+  [[nodiscard]] std::vector<std::string> exclusive_claims(const PodSpec& pod) const;
 
  private:
   struct StorageClass {

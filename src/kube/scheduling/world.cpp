@@ -22,6 +22,11 @@ std::string unit_key(Unit::Form form, const std::string& id) {
   return static_cast<char>('0' + static_cast<int>(form)) + id;
 }
 
+std::string application_key(const PodSpec& pod) {
+  const std::string_view id = pod.scheduler == "yunikorn" ? application_id(pod.labels, pod.annotations) : "";
+  return id.empty() ? "" : pod.name_space + '/' + std::string{id};
+}
+
 std::vector<Pod*> pods_of(const Unit& unit) {
   std::vector<Pod*> pods = unit.members;
   for (const Unit* offshoot : unit.offshoots)

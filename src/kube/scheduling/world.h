@@ -43,6 +43,9 @@ struct Pod {
   // It is one of those without which its gang would not have started.
   bool is_founder = false;
   bool was_ready = false;
+  // It was deleted before it ended, so the phase in which its kubelet leaves it says nothing of its work.
+  bool was_cut_short = false;
+  Instant seated_at;
   bool binding_was_sent = false;
   bool removal_was_sent = false;
   // The server's words, if it would not bind it.
@@ -50,6 +53,7 @@ struct Pod {
 
   [[nodiscard]] const std::string& place() const { return facts.node.empty() ? chosen : facts.node; }
   [[nodiscard]] bool holds_room() const { return !place().empty() && !facts.has_ended(); }
+  [[nodiscard]] bool ended_as(Phase phase) const { return facts.phase == phase && !was_cut_short; }
   [[nodiscard]] bool waits() const {
     return place().empty() && !facts.has_ended() && !facts.is_leaving && !removal_was_sent;
   }
@@ -62,6 +66,8 @@ struct Part {
   std::uint32_t count = 0;
   // Uids of those that exist. The room of the rest is kept for them.
   std::vector<std::string> pods;
+  // Whether they must be near other pods, and how many nodes could take one. The least is placed first.
+  std::pair<bool, std::int64_t> ease;
 };
 
 // A PodGroup, of either kind.
@@ -125,6 +131,8 @@ struct Unit {
   bool is_cancelled = false;
   // When a gang that is bound in part is given up.
   Instant complete_by;
+  // When it was last found to wait for something else than nodes, which tries no task group's patience.
+  Instant patient_since;
   // Its last start failed for this, and the next has to wait.
   std::string setback;
   std::uint32_t setbacks = 0;
@@ -133,6 +141,7 @@ struct Unit {
   Instant word_at;
   Duration word_pause{};
   WaitReason said = WaitReason::None;
+  std::string said_message;
 
   // While it runs: by node, the room that is kept and the room that has been given back.
   std::map<std::string, Resources> spare;
@@ -141,6 +150,7 @@ struct Unit {
   bool readiness_was_checked = false;
   bool has_failed = false;
   bool has_succeeded = false;
+  bool has_lost_pods = false;
   std::uint32_t exit_code = 0;
   // It cannot be whole, for this cause.
   std::string breakdown;
@@ -187,6 +197,8 @@ struct World {
 
   Nodes nodes;
   Namespaces namespaces;
+  // Only those that some scheduler reads.
+  std::map<std::string, Labels> namespace_annotations;
   Queues queues;
   Volumes volumes;
   Filters filters{nodes, namespaces, started};
@@ -200,6 +212,8 @@ struct World {
   // By uid.
   std::unordered_map<std::string, Pod> pods;
   std::unordered_map<std::string, Unit> units;
+  // By "namespace/id" of a YuniKorn application: the uid of its oldest pod.
+  std::unordered_map<std::string, std::string> first_pods;
   std::unordered_map<JobId, Unit*> by_job;
   std::vector<Unit*> dirty;
   std::set<std::pair<Instant, Unit*>> wakes;
@@ -219,6 +233,8 @@ struct World {
   std::set<std::int32_t> priority_values;
   std::vector<PlacementSet> placement_sets;
   std::uint64_t queues_revision = 0;
+  // By a queue's uid: the status that it was given lately, and when.
+  std::map<std::string, std::pair<std::string, Instant>> statuses_sent;
 
   [[nodiscard]] bool serves(const std::string& name_space) const;
   [[nodiscard]] bool binds(const PodSpec& pod) const;
@@ -243,6 +259,8 @@ struct World {
 };
 
 std::string unit_key(Unit::Form form, const std::string& id);
+// Its key in World::first_pods; empty for a pod of no application.
+std::string application_key(const PodSpec& pod);
 // Those of the gang as a whole, its offshoots included.
 std::vector<Pod*> pods_of(const Unit& unit);
 

@@ -2,6 +2,8 @@
 
 #include <openssl/evp.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "kube/queues/queues.h"
 #include "kube/workloads/documents.h"
@@ -28,7 +30,11 @@ void name_its_user(Json& pod, JsonView request) {
 }
 
 void steer_new_pod(Json& pod, const Mutation& mutation) {
-  if (!pod["spec"]["nodeName"].text().empty()) return;
+  // A DaemonSet's pod must also start on a node that is cordoned, not ready or kept for a job.
+  const bool is_daemon = std::ranges::any_of(pod["metadata"]["ownerReferences"].items(), [](JsonView owner) {
+    return owner["kind"].text() == "DaemonSet";
+  });
+  if (is_daemon || !pod["spec"]["nodeName"].text().empty()) return;
   if (contains(mutation.scheduler_names, pod["spec"]["schedulerName"].text())) return;
   Json gates;
   bool is_gated = false;
