@@ -41,7 +41,8 @@ metadata:
   labels: {app.kubernetes.io/name: gangway, app.kubernetes.io/instance: "gangway"}
 rules:
   # What there is room for, and where.
-  - {apiGroups: [""], resources: [nodes, namespaces, persistentvolumes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes, namespaces, persistentvolumes, limitranges], verbs: [list, watch]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch, patch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
@@ -124,8 +125,8 @@ metadata:
   namespace: gangway
   labels: {app.kubernetes.io/name: gangway, app.kubernetes.io/instance: "gangway"}
 spec:
-  # Two would give the same room away twice.
   replicas: 1
+  # With a store each, two would give the same room away twice.
   strategy: {type: Recreate}
   selector:
     matchLabels: {app.kubernetes.io/name: gangway, app.kubernetes.io/instance: "gangway"}
@@ -154,6 +155,9 @@ spec:
             - --config=/etc/gangway/gangway.yaml
             - --scheduler-names=gangway,volcano,yunikorn,scheduler-plugins-scheduler
             - --topology=topology.kubernetes.io/zone
+          env:
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
           resources:
             requests:
               cpu: 500m

@@ -13,7 +13,8 @@ import pytest
 
 import cases
 from cases import GPU, KUEUE_QUEUE
-from conftest import BIN, DEFINITIONS, ROOT, eventually, new_control_plane, run
+from conftest import BIN, DEFINITIONS, ROOT, Gangway, eventually, new_control_plane, run
+from test_replicas import await_standby, scratch, url  # noqa: F401
 
 DEPLOY = ROOT / "deploy/kubernetes"
 GATE = {"name": "gangway/placement"}
@@ -42,6 +43,14 @@ def test_plain_manifests_are_what_the_chart_makes():
 
 def test_a_misspelt_value_is_refused():
     assert "enable" in run(["helm", "template", DEPLOY / "chart", "--set=webhook.enable=true"], False).stderr
+
+
+def test_several_replicas_need_postgresql_and_no_volume():
+    command = ["helm", "template", DEPLOY / "chart", "--set=replicas=2"]
+    assert "set store.postgresSecret" in run(command, False).stderr
+    text = run([*command, "--set=store.postgresSecret=database"], True).stdout
+    assert "replicas: 2" in text and 'secretKeyRef: {name: "database", key: url}' in text
+    assert "kind: PersistentVolumeClaim" not in text
 
 
 def test_the_pod_passes_the_restricted_profile(installed):
@@ -210,3 +219,24 @@ def test_webhook_takes_a_new_certificate_but_not_a_broken_one(gangway, webhook):
     (webhook.folder / "tls.key").write_text("half written")
     assert webhook.ask("GET", "/healthz")[0] == 200
     assert "certificate cannot be used" in gangway.output()
+
+
+@pytest.mark.gangway(start=False)
+def test_a_replica_that_stands_by_serves_the_webhook(scratch, url, plane, gangway):  # noqa: F811
+    gangway.start("--store", url)
+    second, hook = Gangway(scratch, plane.kubeconfig), Webhook(scratch)
+    with second.log.open("ab") as log:
+        second.process = subprocess.Popen([*gangway.command, *hook.options], env=second.env, stderr=log,
+                                          start_new_session=True)
+    try:
+        await_standby(second, gangway)
+        # The chart's probe looks for this file.
+        eventually((second.dir / "run/standby.pid").exists)
+        await_standby(second, gangway)
+        assert hook.ask("GET", "/healthz")[0] == 200
+        gangway.kill()
+        eventually(lambda: second.run("scontrol", "ping", ok=False).returncode == 0, "it leads")
+        assert hook.ask("GET", "/healthz")[0] == 200
+    finally:
+        second.kill()
+        print(second.output())

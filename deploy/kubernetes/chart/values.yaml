@@ -12,6 +12,9 @@ topology: [topology.kubernetes.io/zone]
 # The content of gangway.yaml.
 config: {}
 
+# More than one needs store.postgresSecret. One leads, and the others stand by.
+replicas: 1
+
 # The volume with the jobs' history and the accounts' usage. It outlives the release.
 store:
   size: 10Gi
@@ -21,6 +24,8 @@ store:
   existingClaim: ""
   # The group that the volume is handed to. It is left out on OpenShift, which picks one.
   fsGroup: 65532
+  # A Secret whose key `url` names a PostgreSQL database. That is then the store, and there is no volume.
+  postgresSecret: ""
 
 # sbatch and srun, in pods.
 batch:

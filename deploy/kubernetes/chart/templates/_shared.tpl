@@ -15,6 +15,8 @@ labels: {{ include "gangway.labels" . }}
 {{- define "gangway.probe" -}}
 {{- if .Values.webhook.enabled -}}
 httpGet: {scheme: HTTPS, port: webhook, path: /healthz}
+{{- else if .Values.store.postgresSecret -}}
+exec: {command: [sh, -c, 'test -e "$GANGWAY_DIR/run/standby.pid" || scontrol ping']}
 {{- else -}}
 exec: {command: [scontrol, ping]}
 {{- end }}

@@ -1,3 +1,7 @@
+{{- $postgres := .Values.store.postgresSecret }}
+{{- if and (gt (int .Values.replicas) 1) (not $postgres) }}
+{{- fail "several replicas need one store in PostgreSQL; set store.postgresSecret, or replicas to 1" }}
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -5,7 +9,7 @@ metadata:
 data:
   gangway.yaml: |
     {{- toYaml .Values.config | nindent 4 }}
-{{- if not .Values.store.existingClaim }}
+{{- if not (or $postgres .Values.store.existingClaim) }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -26,9 +30,11 @@ kind: Deployment
 metadata:
   {{- include "gangway.metadata" . | nindent 2 }}
 spec:
-  # Two would give the same room away twice.
-  replicas: 1
+  replicas: {{ int .Values.replicas }}
+  {{- if not $postgres }}
+  # With a store each, two would give the same room away twice.
   strategy: {type: Recreate}
+  {{- end }}
   selector:
     matchLabels: {{ include "gangway.labels" . }}
   template:
@@ -77,11 +83,15 @@ spec:
             {{- if .Values.webhook.enabled }}
             - --webhook=[$(POD_IP)]:{{ .Values.webhook.port }}
             - --webhook-certificates=/etc/gangway-webhook
+          ports:
+            - {name: webhook, containerPort: {{ .Values.webhook.port }}}
+            {{- end }}
           env:
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
-          ports:
-            - {name: webhook, containerPort: {{ .Values.webhook.port }}}
+            {{- with $postgres }}
+            - name: GANGWAY_STORE
+              valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}
             {{- end }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
@@ -108,7 +118,11 @@ spec:
             {{- end }}
       volumes:
         - name: store
+          {{- if $postgres }}
+          emptyDir: {}
+          {{- else }}
           persistentVolumeClaim: {claimName: {{ .Values.store.existingClaim | default .Release.Name }}}
+          {{- end }}
         - name: config
           configMap: {name: {{ .Release.Name }}}
         - name: scratch
