@@ -33,6 +33,7 @@ BIN = ROOT / os.environ.get("GANGWAY_BUILD_DIR", "build") / "bin"
 KUBE_UP = Path(__file__).with_name("kube-up")
 STEERING_VARIABLE = re.compile(r"(GANGWAY|SLURMD?|SBATCH|SRUN|SALLOC|SQUEUE|SINFO|SACCT|SCANCEL|SCONTROL)_")
 PATIENCE = 60
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 DEFINITIONS = cases.collection("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 cases.CLUSTER_KINDS |= {"ClusterRole", "ClusterRoleBinding", "PersistentVolume", "StorageClass"}
 
@@ -54,6 +55,20 @@ def run(command, ok, **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE, **options)
     assert done.returncode == 0 or not ok, f"{command} gave {done.returncode}: {done.stderr}"
     return done
+
+
+def noted(marks=None, **annotations):
+    marks = marks or cases.Marks()
+    more = {f"gangway/{key.replace('_', '-')}": value for key, value in annotations.items()}
+    return cases.Marks(marks.scheduler, marks.labels, {**marks.annotations, **more})
+
+
+def condition_of(case, path, kind="PodScheduled"):
+    return next((one for one in case.status(path).get("conditions", []) if one["type"] == kind), {})
+
+
+def history(gangway, name):
+    return gangway.run("sacct", "-anXP", "--name", name, "-o", "User,State,AllocCPUS").stdout.split()
 
 
 class ControlPlane:

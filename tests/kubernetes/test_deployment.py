@@ -10,11 +10,11 @@ import subprocess
 import sys
 
 import pytest
+from test_replicas import await_standby, scratch, url  # noqa: F401
 
 import cases
 from cases import GPU, KUEUE_QUEUE
 from conftest import BIN, DEFINITIONS, ROOT, Gangway, eventually, new_control_plane, run
-from test_replicas import await_standby, scratch, url  # noqa: F401
 
 DEPLOY = ROOT / "deploy/kubernetes"
 GATE = {"name": "gangway/placement"}

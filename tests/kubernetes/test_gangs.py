@@ -14,8 +14,7 @@ from cases import (
     volcano_task,
     yunikorn_gang,
 )
-from conftest import eventually
-from test_scheduling import REQUIRED, condition_of, history, noted
+from conftest import REQUIRED, condition_of, eventually, history, noted
 
 
 def delete_as_a_kubelet_would(case, pod, phase):

@@ -17,15 +17,7 @@ from cases import (
     kueue_queue,
     volcano_gang,
 )
-from conftest import eventually
-
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-
-
-def noted(marks=None, **annotations):
-    marks = marks or Marks()
-    more = {f"gangway/{key.replace('_', '-')}": value for key, value in annotations.items()}
-    return Marks(marks.scheduler, marks.labels, {**marks.annotations, **more})
+from conftest import REQUIRED, condition_of, eventually, history, noted
 
 
 def job_named(gangway, name):
@@ -38,14 +30,6 @@ def job_named(gangway, name):
 
 def name_of(path):
     return path.rsplit("/", 1)[1]
-
-
-def condition_of(case, path, kind="PodScheduled"):
-    return next((one for one in case.status(path).get("conditions", []) if one["type"] == kind), {})
-
-
-def history(gangway, name):
-    return gangway.run("sacct", "-anXP", "--name", name, "-o", "User,State,AllocCPUS").stdout.split()
 
 
 def claim(case, name, **spec):

@@ -236,7 +236,7 @@ def impatient_job(case, template, pods):
 def test_a_steered_pod_whose_node_is_taken_is_made_again_elsewhere(case):
     nodes = case.nodes(2, {GPU: 1})
     impatient_job(case, case.template({GPU: 1}, schedulerName="someone-else"), 1)
-    pod = eventually(lambda: next((one for one in case.pods("job") if cases.HOST in one.body["spec"]["nodeSelector"]), None))
+    (pod,) = eventually(lambda: [one for one in case.pods("job") if cases.HOST in one.body["spec"]["nodeSelector"]])
     nodes.remove(taken := pod.body["spec"]["nodeSelector"][cases.HOST])
     case.occupy("thief", taken, {GPU: 1})
     case.api.patch(pod.path + "/status", {"status": {"conditions": [
