@@ -35,6 +35,9 @@ def codes(cluster, script, *options, **more):
         ("#SBATCH --ntaks=2\n#SBATCH -mem=4G\n#SBATCH --cpus_per_task 2", [(n, "misspelt") for n in (2, 3, 4)]),
         ("#SBATCH --time=soon\n#SBATCH --nodes = 2\n#SBATCH -c 200", [(2, "bad_option"), (3, "bad_option"), (None, "refused")]),
         ("#SBATCH -t 5\n#SBATCH --time=10", [(2, "overridden")]),
+        ('#SBATCH -J "a', [(2, "bad_option")]),
+        ("x=$((1 << n))\n#SBATCH -N 2", [(3, "after_command")]),
+        ("#SBATCH --wrap 'echo $HOME' # it's read by a shell", []),
         ("#SBATCH --mem=16", [(2, "units")]),
         ("#SBATCH --mail-type=END", [(2, "no_effect")]),
         ("#SBATCH -N 3", [(None, "refused")]),
@@ -62,6 +65,8 @@ def test_slurm_scripts(cluster, lines, expected):
         ("#PBS -l select=1:ncpus=9", [(None, "refused")]),
         ("#PBS -l select=1\n#PBS -l mem=1gb", [(None, "refused")]),
         ("#PBS -l waltime=1:00:00", [(None, "refused")]),
+        ("#PBS -W depend=afterok:x", [(2, "bad_option")]),
+        ("#PBS -N 'a", [(2, "bad_option")]),
         ("#PBS -q nowhere", [(None, "refused")]),
         ("#PBS -N a\r", [(2, "line_ends")]),
         ("  #PBS -N -a -Vj oe -m n\n#PBS -lnodes=2:ppn=8,\\\nwalltime=5:00\n#PBS -v A=1\n#PBS -v B=2\n#PBS\n##PBS -x", []),
@@ -87,6 +92,11 @@ def test_a_finding_names_the_place_the_value_and_the_fix_and_no_job_is_made(clus
     assert second.startswith("job.sh: the cluster would refuse the job: ")
     assert done.returncode == 2
     assert cluster.out("sacct", "-nX") == ""
+
+
+def test_a_misspelt_resource_is_found_without_a_cluster(cluster):
+    script = "#PBS -l waltime=1:00:00\n#PBS -l select=1:ncpu=2\n#PBS -l matlab=1,scratch=1gb\n"
+    assert codes(cluster, script, "--offline") == [(1, "misspelt"), (2, "misspelt")]
 
 
 def test_a_variable_that_beats_a_directive(cluster):

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/lint/review.h"
 #include "cli/pbs/commands.h"
@@ -45,12 +46,9 @@ class PbsReview {
     if (const auto layout = pbs::layout_of(resources); !layout)
       return add_refusal(0, "refused", layout.error());
     if (review_.client == nullptr) return;
-    // A refusal does not tell a cluster that is away from one that says no.
-    if (const auto answer = review_.client->call(wire::DescribeCluster{}); !answer) {
-      review_.unanswered = answer.error();
-      return;
-    }
     pbs::Server server;
+    if (const auto depend = pbs::depend_of(whole_, server); !depend)
+      add_refusal(settings_["-W depend"].line, "bad_option", depend.error());
     const auto spec = pbs::job_of_script(whole_, resources, review_.file, review_.text, server);
     if (!spec) return add_refusal(0, "refused", spec.error());
     check_on_cluster(review_, *spec, settings_["-l walltime"].line);
@@ -125,7 +123,7 @@ class PbsReview {
   void check_amount(std::size_t line, const std::string& name, const std::string& value) {
     using Type = pbs::BuiltIn::Type;
     const pbs::BuiltIn* known = pbs::find_built_in(name);
-    if (known == nullptr) return;
+    if (known == nullptr) return check_name(line, name);
     if (known->help.empty() && !(name == "arch" && value == "linux")) return add_idle(line, "-l " + name);
     const auto bare = parse_number<std::uint64_t>(value).value_or(0);
     if (known->type == Type::Size && bare > 0 && bare < kFewBytes)
@@ -134,6 +132,16 @@ class PbsReview {
     if (known->type == Type::Duration && bare > 0 && bare < kFewSeconds)
       review_.add(line, "units", fmt::format("{}={} asks for seconds", name, bare),
                   "write HOURS:MINUTES:SECONDS");
+  }
+
+  // It may be the site's own, which only its cluster knows.
+  void check_name(std::size_t line, const std::string& name) {
+    if (review_.client != nullptr || contains(split("ppn cpp gpus", ' '), name)) return;
+    std::vector<std::string_view> known;
+    for (const pbs::BuiltIn& resource : pbs::built_in_resources()) known.push_back(resource.name);
+    if (const auto meant = nearest_word(name, known))
+      review_.add(line, "misspelt", fmt::format("'{:.60}' is not one of PBS's own resources", name),
+                  fmt::format("did you mean {}?", *meant));
   }
 
   void add_idle(std::size_t line, std::string_view option) {
@@ -150,7 +158,14 @@ class PbsReview {
 
 void check_pbs(Review& review) {
   const auto directives = pbs::read_directives(review.text, "#PBS");
-  if (!directives) return review.add(0, "bad_option", directives.error().words, directives.error().advice);
+  if (!directives) return review.add_open_quote(directives.error().words, directives.error().advice);
+  // A refusal does not tell a cluster that is away from one that says no.
+  if (review.client != nullptr) {
+    if (const auto answer = review.client->call(wire::DescribeCluster{}); !answer) {
+      review.unanswered = answer.error();
+      review.client = nullptr;
+    }
+  }
   PbsReview whole{review};
   for (const Words& words : directives->lines) whole.read(words);
   whole.check_job();

@@ -37,6 +37,8 @@ struct Review {
 
   // A line keeps only its first, since the rest mostly follow from that.
   void add(std::size_t line, std::string_view code, std::string problem, std::string fix);
+  // For the whole script, unless `check_text` has found its line.
+  void add_open_quote(std::string problem, std::string fix);
 };
 
 // Line ends, the first line, and lines that only look like directives. False if it is no text at all.

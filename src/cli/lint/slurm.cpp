@@ -133,7 +133,7 @@ class SlurmReview {
 
 void check_slurm(Review& review) {
   auto directives = slurm::read_directives(review.text);
-  if (!directives) return review.add(0, "bad_option", directives.error().problem, directives.error().fix);
+  if (!directives) return review.add_open_quote(directives.error().problem, directives.error().fix);
   check_words(review, directives->words);
   for (const slurm::DirectiveWord& word : directives->words) check_spelling(review, word);
   SlurmReview{review, std::move(directives->words)}.run();

@@ -69,6 +69,12 @@ std::optional<std::string_view> meant_prefix(std::string_view line) {
   return std::nullopt;
 }
 
+bool has_open_quote(std::string_view options, std::string_view prefix) {
+  std::vector<slurm::DirectiveWord> words;
+  return !append_words(words, options, 1,
+                       prefix == kPbs ? slurm::Comments::AtStartOfWord : slurm::Comments::Anywhere);
+}
+
 void check_line_ends(Review& review) {
   std::string& text = review.text;
   const std::size_t first = text.find("\r\n");
@@ -117,6 +123,8 @@ void check_lines(Review& review) {
           number, "after_command",
           fmt::format("this directive is not read, since it follows the command on line {}", first_command),
           "move it above that line");
+    } else if (prefix && !goes_on && has_open_quote(line.substr(prefix->size()), *prefix)) {
+      review.add(number, "bad_option", "a quote is not closed", "close it, or put a backslash before it");
     } else if (prefix == kSlurm && !whole.starts_with(kSlurm)) {
       review.add(number, "indented", "this directive is not read, since it is indented",
                  "remove the blanks before it");
@@ -124,7 +132,7 @@ void check_lines(Review& review) {
     if (line.empty() || line.starts_with('#') || (number == 1 && line.starts_with(':'))) continue;
     if (first_command == 0) first_command = number;
     if (const std::size_t mark = line.find("<<");
-        mark != std::string_view::npos && !line.substr(mark).starts_with("<<<")) {
+        mark != std::string_view::npos && !line.substr(mark).starts_with("<<<") && line.find("((") > mark) {
       const std::string_view rest =
           line.substr(std::min(line.find_first_not_of("<- \t'\"\\", mark), line.size()));
       if (!rest.empty() && std::isdigit(static_cast<unsigned char>(rest.front())) == 0)
@@ -139,6 +147,11 @@ void Review::add(std::size_t line, std::string_view code, std::string problem, s
   const auto is_there = [&](const Flaw& flaw) { return flaw.line == line && flaw.code != "line_ends"; };
   if (line == 0 || std::ranges::none_of(flaws, is_there))
     flaws.push_back({line, code, std::move(problem), std::move(fix)});
+}
+
+void Review::add_open_quote(std::string problem, std::string fix) {
+  if (std::ranges::count(flaws, "bad_option", &Flaw::code) == 0)
+    add(0, "bad_option", std::move(problem), std::move(fix));
 }
 
 bool check_text(Review& review) {
@@ -162,6 +175,7 @@ bool check_text(Review& review) {
 }
 
 void check_words(Review& review, std::span<const slurm::DirectiveWord> words) {
+  std::string_view previous;
   for (const auto& [word, line] : words) {
     for (const LookAlike& odd : kLookAlikes) {
       if (word.find(odd.character) == std::string::npos) continue;
@@ -172,6 +186,8 @@ void check_words(Review& review, std::span<const slurm::DirectiveWord> words) {
       review.add(line, "look_alike", fmt::format("'{:.60}' has {}", word, odd.name),
                  fmt::format("put {} in its place", odd.meant));
     }
+    // A shell does read this one.
+    if (word.starts_with("--wrap=") || std::exchange(previous, word) == "--wrap") continue;
     const std::size_t dollar = word.find('$');
     const char next = dollar == std::string::npos ? ' ' : word[dollar + 1];
     if (std::isalpha(static_cast<unsigned char>(next)) != 0 ||
