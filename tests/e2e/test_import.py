@@ -7,6 +7,7 @@ import shutil
 import pytest
 from conftest import ROOT
 from imported_site import DIFFERENCES, RECORDED, SHAPE, SITE, listings, verdicts
+from network import new_network
 from postgres import new_server
 
 PBS = ROOT / "tests/importer/pbs"
@@ -217,12 +218,25 @@ def test_history_is_imported_again_at_the_end_of_a_move(idle):
     assert history == ["5|past|COMPLETED", "6|past|FAILED", "7|x|y|COMPLETED", "100|own|COMPLETED"]
 
 
+def test_an_imported_directory_becomes_a_cluster_that_nodes_join():
+    with new_network() as network:
+        head, node = network.host("head"), network.host("n1")
+        head.out("gangway", "import", *WHOLE_SITE, *PAST, "--into", head.dir, "--next-job=9000000", "--editable-accounts")
+        with (head.dir / "gangway.yaml").open("a") as file:
+            file.write(f'listen: "{head.address}:7420"\n')
+        line = head.out("gangway", "init", "--login", "--name=head")
+        node.out(*line.split(), "--name=n1", "--cpus=8", "--mem=16000")
+        assert head.out("srun", "printenv", "SLURM_JOB_ID", "SLURMD_NODENAME").split() == ["9000000", "n1"]
+        assert head.run("sbatch", "-N2", "--wrap=true").returncode == 1
+        assert head.out("sacct", "-naXPj", 7000, "-o", "JobName") == "a|b"
+
+
 def test_history_goes_into_the_store_that_the_cluster_uses(idle):
     (idle.work / "slurm.conf").write_text(BASE)
     (idle.work / "jobs").write_text(JOB_HEADINGS + job_row(5))
     with new_server() as server:
-        idle.up("--store", server.new_database("moved"))
-        idle.down()
+        idle.out("gangway", "import", "slurm", "slurm.conf", "--into", idle.dir)
+        idle.out("gangway", "store", "migrate", server.new_database("moved"))
         idle.out("gangway", "import", "slurm", "slurm.conf", "--jobs=jobs", "--into", idle.dir)
         idle.up()
         assert idle.out("sacct", "-nXP", "-S", "2020-01-01", "-o", "JobID,JobName") == "5|past"
