@@ -84,6 +84,9 @@ def listings(cluster):
 def verdicts(cluster):
     """Whether each request is taken."""
     return {
-        f"{user}: {options}": cluster.run("sbatch", "--test-only", *options.split(), "--wrap=true", user=user).returncode == 0
+        f"{user}: {options}": cluster.run(
+            "sbatch", "--test-only", *options.split(), "--wrap=true", user=user
+        ).returncode
+        == 0
         for user, options in REQUESTS
     }

@@ -1,12 +1,13 @@
-"""`gangway import`. What is under tests/importer/slurm/recorded came from Slurm 22.05; see tests/manual/slurm-import."""
+"""`gangway import`. tests/importer/slurm/recorded came from Slurm 22.05; see tests/manual/slurm-import."""
 
 import json
 import re
 import shutil
 
 import pytest
-from conftest import ROOT
 from imported_site import DIFFERENCES, RECORDED, SHAPE, SITE, listings, verdicts
+
+from conftest import ROOT
 from network import new_network
 from postgres import new_server
 
@@ -56,7 +57,9 @@ def slurm(cluster, conf, **files):
 
 
 def job_row(number, state="COMPLETED", name="past"):
-    return f"{number}|{number}|root|{state}|2024-01-01T10:00:00|2024-01-01T10:01:00|2024-01-01T10:11:00|n1|cpu=2|{name}\n"
+    return (
+        f"{number}|{number}|root|{state}|2024-01-01T10:00:00|2024-01-01T10:01:00|2024-01-01T10:11:00|n1|cpu=2|{name}\n"
+    )
 
 
 @pytest.mark.usefixtures("other_user")
@@ -80,7 +83,15 @@ def test_every_setting_has_a_verdict_and_the_file_repeats_the_unsupported(idle):
             if line and not line.startswith("#") and not lines[number - 2].endswith("\\"):
                 assert f"{path}:{number}" in places
     unsupported = {setting["key"] for setting in site.settings if setting["verdict"] == "unsupported"}
-    assert unsupported == {"MaxMemPerNode", "Flags:NoReserve", "MaxJobsPA", "GrpWall", "Fairshare", "Partition", "MaxJobs"}
+    assert unsupported == {
+        "MaxMemPerNode",
+        "Flags:NoReserve",
+        "MaxJobsPA",
+        "GrpWall",
+        "Fairshare",
+        "Partition",
+        "MaxJobs",
+    }
     assert all(key in site.yaml for key in unsupported)
 
 
@@ -115,11 +126,17 @@ def test_weights_limits_and_devices_keep_their_meaning(idle):
     ],
 )
 def test_a_partition_is_read_as_slurm_reads_it(idle, line, expected):
-    assert slurm(idle, f"{BASE}PartitionName=p Nodes=ALL Default=yes {line}\n").entry("p") == {"default": "true"} | expected
+    assert (
+        slurm(idle, f"{BASE}PartitionName=p Nodes=ALL Default=yes {line}\n").entry("p")
+        == {"default": "true"} | expected
+    )
 
 
 def test_lines_that_cannot_be_read_are_named_and_the_rest_is_imported(idle):
-    conf = BASE + "KillWait=soon\nwhat is this\nInclude slurm.conf\nInclude gone.conf\nPartitionName=p Nodes=n[1-\nNewKey=1\n"
+    conf = (
+        BASE
+        + "KillWait=soon\nwhat is this\nInclude slurm.conf\nInclude gone.conf\nPartitionName=p Nodes=n[1-\nNewKey=1\n"
+    )
     site = slurm(idle, conf + "MinJobAge=60\n")
     assert site.done.returncode == 1
     assert site.places("unreadable") == [f"slurm.conf:{number}" for number in range(3, 8)]
@@ -172,13 +189,17 @@ def test_text_stays_text_in_the_file(idle):
     dump = "Parent - 'root'\nAccount - 'null':Description='it's: \"x\" # \\ \x1b[1m':Fairshare=2\n"
     slurm(idle, BASE + "Odd=\x1b[2J\n", dump=dump)
     idle.up("--config", idle.work / "out.yaml")
-    [account] = [one for one in json.loads(idle.out("gangway", "account", "--json"))["accounts"] if one["name"] == "null"]
+    [account] = [
+        one for one in json.loads(idle.out("gangway", "account", "--json"))["accounts"] if one["name"] == "null"
+    ]
     assert account["description"] == 'it\'s: "x" # \\ \x1b[1m'
     assert "\x1b" not in (idle.work / "out.yaml").read_text()
 
 
 def test_switches_that_share_only_some_nodes_are_left_out(idle):
-    topology = "SwitchName=a Nodes=n[1-3]\nSwitchName=b Nodes=n[3-4]\nSwitchName=c Switches=a,c\nSwitchName=d Switches=x\n"
+    topology = (
+        "SwitchName=a Nodes=n[1-3]\nSwitchName=b Nodes=n[3-4]\nSwitchName=c Switches=a,c\nSwitchName=d Switches=x\n"
+    )
     site = slurm(idle, BASE + "TopologyPlugin=topology/tree\n", topology_conf=topology)
     assert site.entry("a") == {"nodes": '"n[1-3]"'}
     assert (site.places("unsupported"), site.places("unreadable")) == (["topology.conf:2"], ["topology.conf:4"])
@@ -195,7 +216,9 @@ def test_a_file_is_not_replaced_unasked_and_one_of_another_kind_is_refused(idle)
 def test_history_is_imported_again_at_the_end_of_a_move(idle):
     def bring(rows, *options):
         (idle.work / "jobs").write_text(JOB_HEADINGS + "".join(rows))
-        return idle.run("gangway", "import", "slurm", "slurm.conf", "--jobs=jobs", "--usage=usage", "--into", idle.dir, *options)
+        return idle.run(
+            "gangway", "import", "slurm", "slurm.conf", "--jobs=jobs", "--usage=usage", "--into", idle.dir, *options
+        )
 
     (idle.work / "slurm.conf").write_text(BASE)
     (idle.work / "usage").write_text("Account|User|RawUsage\n a|root|3000\n b|root|600\n")
@@ -221,7 +244,9 @@ def test_history_is_imported_again_at_the_end_of_a_move(idle):
 def test_an_imported_directory_becomes_a_cluster_that_nodes_join():
     with new_network() as network:
         head, node = network.host("head"), network.host("n1")
-        head.out("gangway", "import", *WHOLE_SITE, *PAST, "--into", head.dir, "--next-job=9000000", "--editable-accounts")
+        head.out(
+            "gangway", "import", *WHOLE_SITE, *PAST, "--into", head.dir, "--next-job=9000000", "--editable-accounts"
+        )
         with (head.dir / "gangway.yaml").open("a") as file:
             file.write(f'listen: "{head.address}:7420"\n')
         line = head.out("gangway", "init", "--login", "--name=head")
@@ -270,7 +295,10 @@ User - 'sys'
 
 
 def test_what_hides_in_flags_and_other_files_is_named(idle):
-    conf = BASE + "PrologFlags=Contain,X11\nDependencyParameters=kill_invalid_depend\nJobAcctGatherParams=UsePss,OverMemoryKill\n"
+    conf = (
+        BASE + "PrologFlags=Contain,X11\nDependencyParameters=kill_invalid_depend\n"
+        "JobAcctGatherParams=UsePss,OverMemoryKill\n"
+    )
     site = slurm(idle, conf, plugstack_conf="required spank_pyxis.so\n")
     assert sorted(site.places("unsupported")) == ["plugstack.conf", "slurm.conf:3", "slurm.conf:4"]
     assert "memory: false" not in site.plain
@@ -278,7 +306,9 @@ def test_what_hides_in_flags_and_other_files_is_named(idle):
 
 def pbs(cluster, more=""):
     (cluster.work / "server").write_text((PBS / "server.txt").read_text() + more)
-    return Imported(cluster, "pbs", "--server=server", "--nodes", PBS / "nodes.txt", "--sched-config", PBS / "sched_config")
+    return Imported(
+        cluster, "pbs", "--server=server", "--nodes", PBS / "nodes.txt", "--sched-config", PBS / "sched_config"
+    )
 
 
 def test_a_pbs_site_keeps_its_queues_nodes_and_order(idle):
@@ -293,10 +323,21 @@ def test_a_pbs_site_keeps_its_queues_nodes_and_order(idle):
         "each_user": "{running_jobs: 2}",
     }
     assert site.entry("workq")["each_user"] == "{at_once: {memory: 64G}}"
-    assert site.entry("lab") == {"nodes": "n4", "state": "down", "max_time": "7d", "sharing": "exclusive", "users": '["@optics"]'}
+    assert site.entry("lab") == {
+        "nodes": "n4",
+        "state": "down",
+        "max_time": "7d",
+        "sharing": "exclusive",
+        "users": '["@optics"]',
+    }
     assert site.entry("n3") == {"labels": '["rack=r2", "Qlist=work", bigmem]', "priority": "-10"}
     assert site.entry("rack-r2") == {"nodes": '"n[3-4]"'}
-    assert site.entry("dedicated1") == {"start": "2099-02-01 08:00", "length": "10h", "nodes": "ALL", "maintenance": "true"}
+    assert site.entry("dedicated1") == {
+        "start": "2099-02-01 08:00",
+        "length": "10h",
+        "nodes": "ALL",
+        "maintenance": "true",
+    }
     assert site.entry("physics") == {"weight": "30", "members": "- {name: ada, weight: 2} - grace"}
     assert site.entry("ada") == {"limits": "{unfinished_jobs: 2000}"}
     assert "  half_life: 12h\n  reserved_jobs: 3\n  backfill_order: priority\n" in site.plain
@@ -310,7 +351,11 @@ def test_a_pbs_site_keeps_its_queues_nodes_and_order(idle):
 
 
 def test_only_the_express_queues_of_pbs_displace_jobs(idle):
-    site = pbs(idle, "set queue lab Priority = 150\nset sched preempt_order = R\nset queue short max_run = [u:PBS_GENERIC=x]\nlist\n")
+    site = pbs(
+        idle,
+        "set queue lab Priority = 150\nset sched preempt_order = R\n"
+        "set queue short max_run = [u:PBS_GENERIC=x]\nlist\n",
+    )
     assert "preemption:\n  enabled: true\n  action: requeue\n" in site.plain
     assert [site.entry(queue).get("tier") for queue in ("short", "workq", "lab")] == [None, None, "150"]
     assert len(site.places("unreadable")) == 2
@@ -319,11 +364,19 @@ def test_only_the_express_queues_of_pbs_displace_jobs(idle):
 def test_what_pbs_did_and_gangway_will_not_is_named(idle):
     more = "create queue np_night\nset queue short default_chunk.mem = 8gb\nset server acl_user_enable = True\n"
     site = pbs(idle, more)
-    unsupported = {(one["subject"], one["key"], one["value"]) for one in site.settings if one["verdict"] == "unsupported"}
-    assert {(None, "queue", "np_night"), ("queue short", "default_chunk.mem", "8gb"), ("queue lab", "the server's access list", None)} < unsupported
+    unsupported = {
+        (one["subject"], one["key"], one["value"]) for one in site.settings if one["verdict"] == "unsupported"
+    }
+    assert {
+        (None, "queue", "np_night"),
+        ("queue short", "default_chunk.mem", "8gb"),
+        ("queue lab", "the server's access list", None),
+    } < unsupported
 
 
-@pytest.mark.parametrize(("state", "verdict"), [("job-busy,offline", "unsupported"), ("state-unknown,down", "not_needed")])
+@pytest.mark.parametrize(
+    ("state", "verdict"), [("job-busy,offline", "unsupported"), ("state-unknown,down", "not_needed")]
+)
 def test_a_node_that_was_taken_offline_is_named(idle, state, verdict):
     (idle.work / "nodes").write_text(f"n1\n     state = {state}\n")
     assert Imported(idle, "pbs", "--server", PBS / "server.txt", "--nodes=nodes").verdict("state") == verdict
@@ -331,8 +384,12 @@ def test_a_node_that_was_taken_offline_is_named(idle, state, verdict):
 
 def test_pbs_is_asked_for_its_scheduler_and_its_hooks_too(idle):
     (idle.work / "server").write_text((PBS / "server.txt").read_text() + "set queue lab Priority = 100\n")
-    (idle.work / "sched").write_text("create sched default\nset sched preempt_queue_prio = 90\nset sched preempt_order = R\n")
-    (idle.work / "hook").write_text("create hook tidy\nimport hook tidy application/x-python base64 -\naW1wb3J0\nIHBicwo=\n\n")
+    (idle.work / "sched").write_text(
+        "create sched default\nset sched preempt_queue_prio = 90\nset sched preempt_order = R\n"
+    )
+    (idle.work / "hook").write_text(
+        "create hook tidy\nimport hook tidy application/x-python base64 -\naW1wb3J0\nIHBicwo=\n\n"
+    )
     idle.script("qmgr", 'cat "${2#print }"')
     idle.script("pbsnodes", f"cat {PBS}/nodes.txt")
     shutil.copytree(PBS, idle.work / "sched_priv")

@@ -4,6 +4,7 @@ import datetime
 import json
 
 import pytest
+
 from conftest import ROOT
 
 
@@ -29,11 +30,17 @@ def codes(cluster, script, *options, **more):
         ("set -e\n#SBATCH -n 2\n#SBATCH -t 5", [(3, "after_command"), (4, "after_command")]),
         ("  #SBATCH -n 2", [(2, "indented")]),
         ("#SBATCH -o $HOME/out\n#SBATCH -t ${T}\n#SBATCH -D ~/run", [(n, "shell_variable") for n in (2, 3, 4)]),
-        ("# SBATCH -n 2\n#sbatch -n 2\n#SBACTH -n 2\n#!SBATCH -n 2\nSBATCH -n 2", [(n, "look_alike") for n in range(2, 7)]),
+        (
+            "# SBATCH -n 2\n#sbatch -n 2\n#SBACTH -n 2\n#!SBATCH -n 2\nSBATCH -n 2",
+            [(n, "look_alike") for n in range(2, 7)],
+        ),
         ("#SB\u0410TCH -n 2", [(2, "look_alike")]),
         ("#SBATCH \u2013n 2\n#SBATCH -J \u201ca b\u201d\n#SBATCH\u00a0-t 5", [(n, "look_alike") for n in (2, 3, 4)]),
         ("#SBATCH --ntaks=2\n#SBATCH -mem=4G\n#SBATCH --cpus_per_task 2", [(n, "misspelt") for n in (2, 3, 4)]),
-        ("#SBATCH --time=soon\n#SBATCH --nodes = 2\n#SBATCH -c 200", [(2, "bad_option"), (3, "bad_option"), (None, "refused")]),
+        (
+            "#SBATCH --time=soon\n#SBATCH --nodes = 2\n#SBATCH -c 200",
+            [(2, "bad_option"), (3, "bad_option"), (None, "refused")],
+        ),
         ("#SBATCH -t 5\n#SBATCH --time=10", [(2, "overridden")]),
         ('#SBATCH -J "a', [(2, "bad_option")]),
         ("x=$((1 << n))\n#SBATCH -N 2", [(3, "after_command")]),
@@ -43,7 +50,11 @@ def codes(cluster, script, *options, **more):
         ("#SBATCH -N 3", [(None, "refused")]),
         ("#SBATCH --gres=gpu:1", [(None, "refused")]),
         ("#SBATCH -n 2\r\n#SBATCH --ntaks=2\r", [(2, "line_ends"), (3, "misspelt")]),
-        ("##SBATCH -n 2\n# sbatch -n 2 this.sh\n#SBATCH -J a # costs $x\n# batch - nightly\n#----\nsbatch -n 2 next.sh", []),
+        (
+            "##SBATCH -n 2\n# sbatch -n 2 this.sh\n#SBATCH -J a # costs $x\n"
+            "# batch - nightly\n#----\nsbatch -n 2 next.sh",
+            [],
+        ),
         ("#SBATCH -t\n#SBATCH 5\ncat <<'END' | sbatch\n#!/bin/sh\n#SBATCH -n $N\nEND", []),
     ],
 )
@@ -69,7 +80,11 @@ def test_slurm_scripts(cluster, lines, expected):
         ("#PBS -N 'a", [(2, "bad_option")]),
         ("#PBS -q nowhere", [(None, "refused")]),
         ("#PBS -N a\r", [(2, "line_ends")]),
-        ("  #PBS -N -a -Vj oe -m n\n#PBS -lnodes=2:ppn=8,\\\nwalltime=5:00\n#PBS -v A=1\n#PBS -v B=2\n#PBS\n##PBS -x", []),
+        (
+            "  #PBS -N -a -Vj oe -m n\n#PBS -lnodes=2:ppn=8,\\\nwalltime=5:00\n"
+            "#PBS -v A=1\n#PBS -v B=2\n#PBS\n##PBS -x",
+            [],
+        ),
     ],
 )
 def test_pbs_scripts(cluster, lines, expected):
@@ -78,7 +93,12 @@ def test_pbs_scripts(cluster, lines, expected):
 
 @pytest.mark.parametrize(
     ("script", "code"),
-    [("\ufeff#!/bin/sh\n", "first_line"), ("\n#!/bin/sh\n", "first_line"), ("#!/bin/sh\rtrue\r", "line_ends"), ("#\0!\0", "not_a_script")],
+    [
+        ("\ufeff#!/bin/sh\n", "first_line"),
+        ("\n#!/bin/sh\n", "first_line"),
+        ("#!/bin/sh\rtrue\r", "line_ends"),
+        ("#\0!\0", "not_a_script"),
+    ],
 )
 def test_the_start_of_a_script(cluster, script, code):
     assert [finding["code"] for finding in lint(cluster, script)] == [code]
@@ -120,8 +140,13 @@ def test_a_limit_far_above_past_runs(make_cluster):
     uid = site.out("id", "-u")
     start = int(datetime.datetime.now(datetime.UTC).timestamp()) - 86400
     runs = [("quick", "COMPLETED", 600)] * 3 + [("slow", "COMPLETED", 600)] * 3 + [("slow", "TIMEOUT", 7200)]
-    rows = [f"{n}|{n}|u|{uid}|{state}|{start}|{start}|{start + ran}|n1|cpu=1|{name}\n" for n, (name, state, ran) in enumerate(runs, 1)]
-    (site.work / "jobs").write_text("JobIDRaw|JobID|User|UID|State|Submit|Start|End|NodeList|AllocTRES|JobName\n" + "".join(rows))
+    rows = [
+        f"{n}|{n}|u|{uid}|{state}|{start}|{start}|{start + ran}|n1|cpu=1|{name}\n"
+        for n, (name, state, ran) in enumerate(runs, 1)
+    ]
+    (site.work / "jobs").write_text(
+        "JobIDRaw|JobID|User|UID|State|Submit|Start|End|NodeList|AllocTRES|JobName\n" + "".join(rows)
+    )
     (site.work / "slurm.conf").write_text("ClusterName=c\n")
     site.out("gangway", "import", "slurm", "slurm.conf", "--jobs=jobs", "--into", site.dir)
     site.up()

@@ -5,9 +5,12 @@ import json
 import re
 
 import pytest
+
 from conftest import ROOT, eventually
 
-PIECES = dict(re.findall(r"^## (.*)\n(?s:.*?)```yaml\n((?s:.*?))```", (ROOT / "docs/mixed-clusters.md").read_text(), re.MULTILINE))
+PIECES = dict(
+    re.findall(r"^## (.*)\n(?s:.*?)```yaml\n((?s:.*?))```", (ROOT / "docs/mixed-clusters.md").read_text(), re.MULTILINE)
+)
 
 
 @pytest.fixture
@@ -45,7 +48,9 @@ def run(cluster, *options):
 
 
 def waits(cluster, job):
-    return eventually(lambda: shown(cluster, job, "%r") != "None" and shown(cluster, job, "%r"), f"job {job} has a reason to wait")
+    return eventually(
+        lambda: shown(cluster, job, "%r") != "None" and shown(cluster, job, "%r"), f"job {job} has a reason to wait"
+    )
 
 
 def test_every_piece_is_tested():
@@ -65,9 +70,13 @@ def test_one_order(site):
 def test_the_orders_can_be_replayed(make_cluster, path):
     idle = make_cluster(start=False)
     jobs = [(10, 600), (90, 90000), (50, 7200)]
-    log = "".join(f"{n} {n} 0 60 {width} -1 -1 {width} {limit} -1 1 1 1 1 1 1 -1 -1\n" for n, (width, limit) in enumerate(jobs, 1))
+    log = "".join(
+        f"{n} {n} 0 60 {width} -1 -1 {width} {limit} -1 1 1 1 1 1 1 -1 -1\n" for n, (width, limit) in enumerate(jobs, 1)
+    )
     (idle.work / "log.swf").write_text(log)
-    figures = json.loads(idle.out("gangway", "simulate", "log.swf", "--nodes=100", "--cpus=1", "--config", path, "--json"))
+    figures = json.loads(
+        idle.out("gangway", "simulate", "log.swf", "--nodes=100", "--cpus=1", "--config", path, "--json")
+    )
     assert (figures["jobs"], figures["refused"], figures["never_started"]) == (3, 0, 0)
 
 
@@ -80,7 +89,12 @@ def test_special_nodes_last(site):
 def test_placement_sets(site):
     cluster = site("Placement sets")
     run(cluster, "-w", "n[2-3]", "-N2", "-c2")
-    assert set(cluster.out("scontrol", "show", "hostnames", run(cluster, "-N3", "-c2")[1]).split()) < {"n5", "n6", "n7", "n8"}
+    assert set(cluster.out("scontrol", "show", "hostnames", run(cluster, "-N3", "-c2")[1]).split()) < {
+        "n5",
+        "n6",
+        "n7",
+        "n8",
+    }
     assert run(cluster, "-N3", "-c2")[1].startswith("n[1,4")
 
 
@@ -128,7 +142,9 @@ def test_rolling_reboots(site):
 
 def test_health_checks(site):
     changes = {"/usr/local/sbin": "{work}", "/scratch": "{work}"}
-    cluster = site("Health checks", changes, **{"check-node": "[ $SLURMD_NODENAME != n1 ] || { echo no fabric; exit 1; }"})
+    cluster = site(
+        "Health checks", changes, **{"check-node": "[ $SLURMD_NODENAME != n1 ] || { echo no fabric; exit 1; }"}
+    )
     assert run(cluster, "-N7")[1] == "n[2-8]"
     eventually(lambda: "no fabric" in cluster.out("sinfo", "-hn", "n1", "-o", "%E"), "n1 is drained")
 

@@ -6,8 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from conftest import eventually
 from imported_site import SITE
+
+from conftest import eventually
 
 NODES = [f"n{number}" for number in range(1, 7)]
 

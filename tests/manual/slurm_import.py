@@ -6,9 +6,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import eventually, make_cluster  # noqa: F401
 from imported_site import DIFFERENCES, RECORDED, SHAPE, listings, verdicts
 from real_slurm import RealSlurm
+
+from conftest import eventually, make_cluster  # noqa: F401
 
 BEFORE_SLURMCTLD = ["add cluster harbour", "add qos debugging MaxJobsPerUser=1 MaxTRESPerUser=cpu=4"]
 ACCOUNTING = [
@@ -55,7 +56,9 @@ def slurm():
 
 
 def usage(cluster):
-    rows = [line.strip().split("|") for line in cluster.out("sshare", "-naP", "-o", "Account,User,RawUsage").splitlines()]
+    rows = [
+        line.strip().split("|") for line in cluster.out("sshare", "-naP", "-o", "Account,User,RawUsage").splitlines()
+    ]
     return {(account, user): int(raw) for account, user, raw in rows if user and int(raw) > 0}
 
 
