@@ -100,6 +100,16 @@ def test_an_array_is_one_row_and_its_subjobs_have_states_of_their_own(site):
     assert reach(site, array, "F")["Exit_status"] == 2
 
 
+def test_tables_list_jobs_and_arrays_by_rising_id(site):
+    names = [qsub(site, "-h", *options) for options in ([], ["-J", "1-2"], ["-q", "short"], ["-J", "1-2"], [])]
+
+    def listed(*options):
+        return [line.split()[0] for line in site.out("qstat", *options).splitlines() if line[:1].isdigit()]
+
+    assert listed() == listed("-i") == names
+    assert (listed("short"), listed("-r"), listed("-J")) == ([names[2]], [], names[1::2])
+
+
 def test_what_nextflow_writes_for_torque(site):
     directives = ["#PBS -N nf", "#PBS -l nodes=1:ppn=2", "#PBS -l mem=1gb", "#PBS -t 0-1"]
     site.script("run", *directives, "echo $PBS_ARRAYID $PBS_NP")

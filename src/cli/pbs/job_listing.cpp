@@ -84,7 +84,7 @@ void JobListing::add_entries(const Records& records, const IndexSet& indices) {
   if (!arrays.empty() || scope_.history) std::ranges::sort(entries.begin() + first, entries.end(), {}, place);
 }
 
-Checked<> JobListing::add_queue(std::string_view destination) {
+Checked<> JobListing::add_queue(std::string_view destination, const std::function<void(const Entry&)>& take) {
   const Checked<Destination> queue = server_->destination(destination);
   if (!queue) return refuse(queue.error());
   JobFilter filter{.users = scope_.users};
@@ -96,10 +96,23 @@ Checked<> JobListing::add_queue(std::string_view destination) {
                     "`qstat -Q` lists them");
     filter.partitions = {queue->partition};
   }
-  const Checked<Records*> fetched =
-      fetch(wire::ListJobs{.filter = filter, .detail = {.estimates = scope_.estimates}});
-  if (!fetched) return refuse(fetched.error());
-  Records& records = **fetched;
+  const auto is_elsewhere = [&](const JobView& view) {
+    return !queue->partition.empty() && !view.job.request->reservation.empty();
+  };
+  Records& records = records_.emplace_back();
+  const Result<> read = server_->client.each_page(
+      wire::ListJobs{.filter = filter, .detail = {.estimates = scope_.estimates}}, [&](wire::JobPage& page) {
+        now = page.now;
+        server_name = std::move(page.cluster_name);
+        for (JobView& view : page.jobs) {
+          if (!take || view.job.array.is_set()) {
+            records.push_back(std::move(view));
+          } else if (!is_elsewhere(view)) {
+            take({&view});
+          }
+        }
+      });
+  if (!read) return refuse(read.error());
   if (scope_.subjobs && !scope_.history) {
     std::set<JobId> arrays;
     for (const JobView& view : records) {
@@ -111,8 +124,7 @@ Checked<> JobListing::add_queue(std::string_view destination) {
     const Instant since = scope_.history ? now - kHistoryListed : Instant{};
     if (auto added = add_history(records, {.filter = filter, .since = since}); !added) return added;
   }
-  if (!queue->partition.empty())
-    std::erase_if(records, [](const JobView& view) { return !view.job.request->reservation.empty(); });
+  std::erase_if(records, is_elsewhere);
   add_entries(records, {});
   return {};
 }

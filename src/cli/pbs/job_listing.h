@@ -3,6 +3,7 @@
 // Fetches jobs, and puts an array's records together again.
 
 #include <deque>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -26,8 +27,9 @@ class JobListing {
  public:
   JobListing(Server& server, Scope scope) : server_{&server}, scope_{std::move(scope)} {}
 
-  // All the jobs of a destination, by rising id.
-  Checked<> add_queue(std::string_view destination);
+  // All the jobs of a destination, by rising id. Unfinished ones that are in no array go to `take` instead,
+  // if it is set, as they arrive: keeping a long queue's records takes longer than printing them.
+  Checked<> add_queue(std::string_view destination, const std::function<void(const Entry&)>& take = {});
   Checked<> add_job(std::string_view id);
 
   std::vector<Entry> entries;

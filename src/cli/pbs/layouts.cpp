@@ -101,6 +101,7 @@ std::string json_of(const Attribute& attribute) {
 
 std::string row_text(std::span<const Column> columns, std::initializer_list<std::string_view> cells) {
   std::string line;
+  line.reserve(kLineWidth);
   auto column = columns.begin();
   for (const std::string_view cell : cells) {
     if (column != columns.begin()) line += ' ';

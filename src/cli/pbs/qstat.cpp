@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
+#include <deque>
 #include <set>
 
 #include "base/text.h"
 #include "cli/common/job_list.h"
+#include "cli/common/terminal.h"
 #include "cli/pbs/commands.h"
 #include "cli/pbs/layouts.h"
 
@@ -43,17 +44,32 @@ bool is_job_id(std::string_view operand) {
   return !operand.empty() && operand.front() >= '0' && operand.front() <= '9';
 }
 
-// A job that is named is shown in any state.
-void keep_states(JobListing& listing, std::size_t first, const Invocation& invocation) {
-  const std::string_view states = invocation.has('H')   ? "F"
-                                  : invocation.has('r') ? "RSBE"
-                                  : invocation.has('i') ? "QHW"
-                                                        : "";
+// Empty for all. A job that is named is shown in any state.
+std::string_view states_wanted(const Invocation& invocation) {
+  return invocation.has('H') ? "F" : invocation.has('r') ? "RSBE" : invocation.has('i') ? "QHW" : "";
+}
+
+void keep_states(JobListing& listing, std::size_t first, std::string_view states) {
   if (states.empty()) return;
   const auto rest =
       std::remove_if(listing.entries.begin() + static_cast<std::ptrdiff_t>(first), listing.entries.end(),
                      [&](const Entry& entry) { return !contains(states, state_letter(entry, listing.now)); });
   listing.entries.erase(rest, listing.entries.end());
+}
+
+// A table's rows that were made while their jobs arrived, by rising id.
+using EarlyRows = std::deque<std::pair<JobId, std::string>>;
+
+void print_table(const JobTable& table, const JobListing& listing, const EarlyRows& early) {
+  if (listing.entries.empty() && early.empty()) return;
+  cli::print(table.headings(listing.server_name));
+  auto next = early.begin();
+  for (const Entry& entry : listing.entries) {
+    for (; next != early.end() && next->first < submission_id(entry.job()); ++next)
+      cli::print_line(next->second);
+    cli::print_line(table.row(entry, listing));
+  }
+  for (; next != early.end(); ++next) cli::print_line(next->second);
 }
 
 void arrange(JobListing& listing, const Invocation& invocation, const Scope& scope) {
@@ -126,15 +142,25 @@ Checked<int> qstat(const Invocation& invocation) {
   JobListing listing{server, scope};
   const std::vector<std::string> operands =
       invocation.operands.empty() ? std::vector<std::string>(1) : invocation.operands;
+  const JobTable table = job_table(invocation);
+  const std::string_view states = states_wanted(invocation);
+  EarlyRows early;
+  std::function<void(const Entry&)> make_row;
+  if (operands.size() == 1 && !invocation.has_any("fxHJT")) {
+    make_row = [&](const Entry& entry) {
+      if (states.empty() || contains(states, state_letter(entry, listing.now)))
+        early.emplace_back(entry.job().id, table.row(entry, listing));
+    };
+  }
   const int status = for_each_operand(invocation, operands, [&](const std::string& operand) {
     if (is_job_id(operand)) return listing.add_job(operand);
     const std::size_t first = listing.entries.size();
-    return listing.add_queue(operand).map([&] { keep_states(listing, first, invocation); });
+    return listing.add_queue(operand, make_row).map([&] { keep_states(listing, first, states); });
   });
   if (listing.server_name.empty()) return status;
   arrange(listing, invocation, scope);
   invocation.has('f') ? print_in_full(listing, *printer, server, is_detailed)
-                      : print_job_table(listing, invocation);
+                      : print_table(table, listing, early);
   return status;
 }
 

@@ -2,13 +2,20 @@
 
 // The parts of qstat.
 
+#include <functional>
+#include <string>
+
 #include "cli/pbs/command_line.h"
 #include "cli/pbs/job_listing.h"
 
 namespace gangway::pbs {
 
-// The default layout or the alternate one, by the options. Nothing for no jobs.
-void print_job_table(const JobListing& listing, const Invocation& invocation);
+// The default layout or the alternate one, by the options.
+struct JobTable {
+  std::function<std::string(std::string_view server)> headings;
+  std::function<std::string(const Entry&, const JobListing&)> row;
+};
+JobTable job_table(const Invocation& invocation);
 
 // -Q and -q.
 Checked<int> show_queues(const Invocation& invocation);

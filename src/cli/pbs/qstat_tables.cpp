@@ -27,7 +27,7 @@ std::string cpu_time_text(const Entry& entry) {
   return entry.has_run() ? duration_text(usage.user_cpu + usage.system_cpu) : "0";
 }
 
-void print_default(const JobListing& listing, const Invocation& invocation) {
+JobTable default_table(const Invocation& invocation) {
   const bool is_wide = invocation.has('w');
   const bool shows_progress = invocation.has('p');
   const std::array<Column, 6> columns{{{"Job id", is_wide ? 30U : 17U},
@@ -36,25 +36,24 @@ void print_default(const JobListing& listing, const Invocation& invocation) {
                                        {shows_progress ? "% done" : "Time Use", 8, Align::Right},
                                        {"S", 1},
                                        {"Queue", is_wide ? 15U : 16U}}};
-  if (is_wide) {
-    cli::print(headings_text(columns));
-  } else {
-    cli::print(
-        fmt::format("Job id            Name             User              {:>8} S Queue\n"
-                    "----------------  ---------------- ----------------  -------- - -----\n",
-                    columns[3].heading));
-  }
-  for (const Entry& entry : listing.entries) {
+  const auto headings = [=](std::string_view /*server*/) {
+    if (is_wide) return headings_text(columns);
+    return fmt::format(
+        "Job id            Name             User              {:>8} S Queue\n"
+        "----------------  ---------------- ----------------  -------- - -----\n",
+        columns[3].heading);
+  };
+  const auto row = [=](const Entry& entry, const JobListing& listing) {
     const Job& job = entry.job();
     const char state = state_letter(entry, listing.now);
-    cli::print_line(
-        row_text(columns, {id_text(entry, listing.server_name),
-                           job.name,
-                           job.user->name,
-                           shows_progress ? progress_text(entry, listing.now) : cpu_time_text(entry),
-                           {&state, 1},
-                           queue_of(job)}));
-  }
+    return row_text(columns, {id_text(entry, listing.server_name),
+                              job.name,
+                              job.user->name,
+                              shows_progress ? progress_text(entry, listing.now) : cpu_time_text(entry),
+                              {&state, 1},
+                              queue_of(job)});
+  };
+  return {headings, row};
 }
 
 std::string hours_and_minutes(Duration length) {
@@ -81,7 +80,7 @@ std::string start_text(const Entry& entry, Instant now, bool is_wide) {
   return instant_text(start, instant_text(start, "%Y") == instant_text(now, "%Y") ? "%b" : "%Y");
 }
 
-void print_alternate(const JobListing& listing, const Invocation& invocation) {
+JobTable alternate_table(const Invocation& invocation) {
   const bool is_wide = invocation.has('w');
   const bool shows_start = invocation.has('T');
   const auto width = [is_wide](std::size_t narrow, std::size_t wide) { return is_wide ? wide : narrow; };
@@ -97,16 +96,17 @@ void print_alternate(const JobListing& listing, const Invocation& invocation) {
                                   {"S", 1},
                                   {"Time", 5}}};
   const std::string margin(width(60, 99), ' ');
-  cli::print(fmt::format("\n{}: \n", listing.server_name));
-  if (shows_start) cli::print(margin + "               Est\n");
-  cli::print(
-      fmt::format("{}Req'd  Req'd   {}\n{}", margin, shows_start ? "Start" : "Elap", headings_text(columns)));
+  const auto headings = [=](std::string_view server) {
+    return fmt::format("\n{}: \n{}{}Req'd  Req'd   {}\n{}", server,
+                       shows_start ? margin + "               Est\n" : "", margin,
+                       shows_start ? "Start" : "Elap", headings_text(columns));
+  };
   for (Column& column : std::span{columns}.subspan(4)) column.align = Align::Right;
 
   const std::string_view separator = invocation.has('1') ? " " : "\n   ";
   const bool shows_hosts = invocation.has('n');
   const bool shows_comment = invocation.has('s');
-  for (const Entry& entry : listing.entries) {
+  const auto row = [=, &invocation](const Entry& entry, const JobListing& listing) {
     const Job& job = entry.job();
     const LeastSize size = least_size(*job.request, *job.terms);
     const char state = state_letter(entry, listing.now);
@@ -131,16 +131,15 @@ void print_alternate(const JobListing& listing, const Invocation& invocation) {
           job.program->comment.empty() ? comment_text(entry, nullptr) : job.program->comment;
       line.append(separator).append(comment.empty() ? " -- " : cli::without_controls(comment));
     }
-    cli::print_line(line);
-  }
+    return line;
+  };
+  return {headings, row};
 }
 
 }  // namespace
 
-void print_job_table(const JobListing& listing, const Invocation& invocation) {
-  if (listing.entries.empty()) return;
-  invocation.has_any("aiGHMnrsuT") ? print_alternate(listing, invocation)
-                                   : print_default(listing, invocation);
+JobTable job_table(const Invocation& invocation) {
+  return invocation.has_any("aiGHMnrsuT") ? alternate_table(invocation) : default_table(invocation);
 }
 
 }  // namespace gangway::pbs

@@ -20,6 +20,7 @@
 #include "cli/slurm/submit_request.h"
 #include "dialect/pbs/attributes.h"
 #include "dialect/pbs/job_environment.h"
+#include "dialect/pbs/request.h"
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -232,8 +233,6 @@ Checked<JobSpec> job_for(const Invocation& options, const Script& script, const 
   if (!request) return refuse(request.error());
   auto program = program_for(options, script, resources);
   if (!program) return refuse(program.error());
-  auto queue = server.destination(options.find('q').value_or(""));
-  if (!queue) return refuse(queue.error());
   JobSpec spec{.kind = options.has('I') ? JobKind::Allocation : JobKind::Batch,
                .name = std::string{options.find('N').value_or(script.job_name)},
                .request = std::move(*request),
@@ -241,6 +240,18 @@ Checked<JobSpec> job_for(const Invocation& options, const Script& script, const 
                .rules = {.cancel_if_dependency_fails = true},
                .held = options.has('h'),
                .not_before = parse_instant(options.find('a').value_or(""), os::now()).value_or(Instant{})};
+  spec.request.account = options.find('A').value_or("");
+  spec.request.nice = nice_of(options).value_or(0);
+  if (const auto rerunnable = options.find('r')) spec.rules.may_requeue = *rerunnable == "y";
+  return set_array(spec, options)
+      .and_then([&] { return set_files(spec, options, server); })
+      .and_then([&] { return check_user(options, server); })
+      .map([&] { return std::move(spec); });
+}
+
+Checked<> set_queue(JobSpec& spec, const Invocation& options, Server& server) {
+  const auto queue = server.destination(options.find('q').value_or(""));
+  if (!queue) return refuse(queue.error());
   if (!queue->partition.empty()) spec.request.partitions = {queue->partition};
   spec.request.reservation = queue->reservation;
   if (spec.request.min_time.value_or(spec.request.time_limit.value_or(Duration{})) > queue->length) {
@@ -249,14 +260,21 @@ Checked<JobSpec> job_for(const Invocation& options, const Script& script, const 
                                                duration_text(queue->length)),
                         .fix = "ask for less walltime"});
   }
-  spec.request.account = options.find('A').value_or("");
-  spec.request.nice = nice_of(options).value_or(0);
   loosen_to_fit(spec.request, server);
-  if (const auto rerunnable = options.find('r')) spec.rules.may_requeue = *rerunnable == "y";
-  return set_array(spec, options)
-      .and_then([&] { return set_files(spec, options, server); })
-      .and_then([&] { return check_user(options, server); })
-      .map([&] { return std::move(spec); });
+  return {};
+}
+
+Checked<Admitted> submit(wire::Submit& call, const Invocation& options, Server& server) {
+  Request& request = call.command.spec.request;
+  // Most queues are partitions, and trying that first saves asking.
+  const std::string queue{options.find('q').value_or("")};
+  if (!queue.empty() && !contains(queue, '@') && looser_groups(request.groups).empty()) {
+    request.partitions = {queue};
+    Checked<Admitted> admitted = server.call(call);
+    if (admitted || admitted.error().status != Status::UnknownQueue) return admitted;
+    request.partitions.clear();
+  }
+  return set_queue(call.command.spec, options, server).and_then([&] { return server.call(call); });
 }
 
 // Nextflow reads both as one, and takes anything beside the id for a failed submission.
@@ -287,19 +305,20 @@ Checked<int> qsub(const Invocation& typed) {
   for (std::string& resource : idle_resources(resources)) idle.push_back(std::move(resource));
   if (!idle.empty()) spec->program.record.set(kIdleKey, join(idle, ","));
 
-  const bool is_reserved = !spec->request.reservation.empty();
   const bool is_array = !spec->array_indices.empty();
-  const auto admitted = server.call(wire::Submit{
-      .command = {.spec = std::move(*spec)}, .script = std::move(script->text), .environment = *environment});
+  wire::Submit call{.command = {.spec = std::move(*spec)},
+                    .script = std::move(script->text),
+                    .environment = std::move(*environment)};
+  const Checked<Admitted> admitted = submit(call, *options, server);
   if (!admitted) return refuse(admitted.error());
   const JobName job{{.id = admitted->id}, is_array, admitted->cluster_name};
   if (auto added = add_followers(*depend, admitted->id, server); !added) {
     static_cast<void>(server.control(job, action::Cancel{}));
     return refuse(added.error());
   }
-  if (is_reserved) server.expire_with_reservation({.jobs = {job.ref}});
+  if (!call.command.spec.request.reservation.empty()) server.expire_with_reservation({.jobs = {job.ref}});
   if (!idle.empty() && !streams_share_a_pipe()) warn_of_idle("qsub", idle);
-  if (options->has('I')) return run_session(server, job, std::move(*environment));
+  if (options->has('I')) return run_session(server, job, std::move(call.environment));
   if (!options->has('z')) cli::print_line(to_string(job, {}));
   if (!cli::flush_output())
     return refuse(Status::Failed,
@@ -327,7 +346,9 @@ Checked<Invocation> read_directive(const std::vector<slurm::DirectiveWord>& word
 Checked<JobSpec> job_of_script(const Invocation& options, const ResourceList& resources,
                                const std::string& file, const std::string& text, Server& server) {
   const Script script{file, file.substr(file.rfind('/') + 1), text, true};
-  return job_for(options, script, resources, server);
+  Checked<JobSpec> spec = job_for(options, script, resources, server);
+  if (!spec) return spec;
+  return set_queue(*spec, options, server).map([&] { return std::move(*spec); });
 }
 
 constexpr Manual kQsub{"qsub", "submit a job", "[OPTION...] [SCRIPT | - | -- PROGRAM [ARGUMENT...]]",

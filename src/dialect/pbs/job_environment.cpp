@@ -51,8 +51,8 @@ void describe_node(Variables& out, const std::vector<Share>& shares, std::string
   for (const Share& share : shares) {
     if (share.node == node) {
       out.set("PBS_NODENUM", chunks_before);
-      out.set("NCPUS", share.chunk.threads());
-      out.set("OMP_NUM_THREADS", share.chunk.threads());
+      for (const char* name : {"NCPUS", "OMP_NUM_THREADS"})
+        out.set(name, std::max(share.chunk.threads(), 1U));
       return;
     }
     chunks_before += share.chunk.count;
