@@ -237,8 +237,9 @@ void Connection::settle() {
   if (PQpipelineSync(connection_.get()) == 0) give_up(nullptr);
   for (; unsettled_ > 0; --unsettled_) {
     checked(PQgetResult(connection_.get()));
-    // Each statement's results end with a null.
-    if (const Answer extra{PQgetResult(connection_.get())}) give_up(extra.get());
+    // Each statement's results end with a null. They are several if libpq is still in the single-row mode of
+    // the last query.
+    while (pg_result* more = PQgetResult(connection_.get())) checked(more);
   }
   checked(PQgetResult(connection_.get()));
   if (PQexitPipelineMode(connection_.get()) == 0) give_up(nullptr);
