@@ -46,6 +46,8 @@ void Uplink::connect() {
 }
 
 void Uplink::call_controllers() {
+  // A controller that stands by on this host adds the leader.
+  if (host_ != nullptr) known_ = known_controllers(directory_, host_->settings);
   for (const os::Endpoint& controller : known_) {
     if (calls_.contains(controller.text()) || (channel_ && controller.text() == connected_to_)) continue;
     if (const Result<> called = call(controller); !called) note_failure(called.error());

@@ -37,6 +37,16 @@ std::vector<std::string> lines_in_common(std::string_view config) {
   return lines;
 }
 
+// This host's agent learns of controllers from a leader, and may have met none that knew of this one.
+void tell_agent_of(const std::string& address, const os::ClusterDirectory& directory) {
+  const std::string path = directory.state() + "/controllers";
+  std::vector<std::string> known = split_list(os::read_file(path).value_or(""), '\n');
+  if (address.empty() || contains(known, address)) return;
+  known.push_back(address);
+  if (const Result<> kept = os::replace_file(path, join(known, "\n"), 0600); !kept)
+    log_warning("this host's agent may not find the leader: " + kept.error().text());
+}
+
 // Watches the leader, and takes over when it has gone. Its calls block.
 class Watch {
  public:
@@ -81,7 +91,10 @@ class Watch {
     if (is_alive_) had_trouble_ = false;
     const bool has_gone = !term->is_connected && (!had_trouble_ || term->leader == candidacy_.self);
     if (!has_gone && asked - *quiet_since_ < candidacy_.timeout) {
-      if (is_alive_ && std::exchange(compared_epoch_, term->epoch) != term->epoch) compare_configurations();
+      if (is_alive_ && std::exchange(compared_epoch_, term->epoch) != term->epoch) {
+        tell_agent_of(term->leader.address, candidacy_.directory);
+        compare_configurations();
+      }
       return Sight{.leader = is_alive_ ? std::optional{term->leader.place} : std::nullopt};
     }
     return election_->claim(*term, candidacy_.self).map([&](bool has_won) {

@@ -156,6 +156,19 @@ void copy_into_database(sql::Session& from, const std::string& url) {
   onlooker.run_script("VACUUM (ANALYZE) jobs");
 }
 
+// It knows best, if it can still be read. Stopping one of its controllers only makes another lead, and that
+// would go on giving orders to the same nodes.
+JobId next_job_of_replaced(const Location& store) {
+  const Result<JobId> next = guarded([&] {
+    if (!store.is_shared()) return sql::next_job(*open_file(store.path, Database::Access::Read));
+    or_throw(postgres::claim_unled(store.url));
+    postgres::Connection connection{store.url};
+    return sql::next_job(connection);
+  });
+  if (!next && next.error().fault == Fault::Busy) throw Failure{next.error()};
+  return next.value_or(JobId{});
+}
+
 std::string set_aside(const std::string& path, Instant now) {
   const std::string kept = fmt::format("{}.before-restore-{}", path, now.time_since_epoch().count());
   const bool was_there = exists(path);
@@ -198,16 +211,12 @@ Result<std::optional<std::string>> authority_in(const std::string& file) {
 }
 
 Result<Restored> restore(const std::string& file, const Location& store, std::optional<JobId> next_job,
-                         Instant now) {
+                         Instant now, const std::string& replaced_url) {
   return guarded([&] {
     Draft draft{store.path};
     Database& copy = draft.fill_from({.path = file});
     const JobId first_skipped = sql::next_job(copy);
-    // The store that it replaces knows best, if it can still be read.
-    const JobId least =
-        std::max(first_skipped, guarded([&] {
-                                  return sql::next_job(*open_file(store.path, Database::Access::Read));
-                                }).value_or(JobId{}));
+    const JobId least = std::max(first_skipped, next_job_of_replaced({store.path, replaced_url}));
     if (next_job && *next_job < least) {
       throw Failure{{.problem = fmt::format("the id {} has been given out", number(*next_job)),
                      .fix = fmt::format("give {} or more", number(least))}};
@@ -219,6 +228,7 @@ Result<Restored> restore(const std::string& file, const Location& store, std::op
     restored.contents = count(copy, sqlite::migrations().size());
     if (store.is_shared()) {
       copy_into_database(copy, store.url);
+      restored.set_aside = set_aside(store.path, now);
     } else {
       copy.run_script("PRAGMA journal_mode = WAL");
       restored.set_aside = set_aside(store.path, now);

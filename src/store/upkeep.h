@@ -33,8 +33,9 @@ struct Restored {
 };
 // Holds the unfinished jobs, since they may have run after the backup was made, and skips the ids that may
 // have been given out: up to `next_job`, or a million. A database must hold no jobs.
+// `replaced_url` is of the database that the cluster has used until now, if any.
 Result<Restored> restore(const std::string& file, const Location& store, std::optional<JobId> next_job,
-                         Instant now);
+                         Instant now, const std::string& replaced_url = {});
 // The cluster's key, as `back_up` was given it.
 Result<std::optional<std::string>> authority_in(const std::string& file);
 

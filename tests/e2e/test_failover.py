@@ -17,9 +17,10 @@ import pytest
 from conftest import eventually, is_alive
 from network import ALICE, new_network
 from postgres import new_server
-from test_durability import AWAIT_GATE, drain, history, marks, submit_until
+from test_durability import AWAIT_GATE, drain, marks, submit_until
 
 PATIENCE = 90
+LONG_WAIT = "; ".join(5 * [AWAIT_GATE])
 
 
 class Site:
@@ -47,6 +48,9 @@ class Site:
     def _status(host):
         return host.run("gangway", "store", "status", "--json")
 
+    def next_id(self):
+        return int(json.loads(self._status(self.a).stdout)["next_id"])
+
     def settle(self):
         """Waits until one leads, one stands by and all nodes are back. Returns the two."""
 
@@ -60,7 +64,9 @@ class Site:
             return is_told and (standby.dir / "run/standby.pid").exists() and (leader, standby)
 
         pair = eventually(roles, "one controller leads and one stands by", PATIENCE)
-        eventually(lambda: all(row["connected"] for row in self.login.hosts().values()), "all are back", PATIENCE)
+        eventually(
+            lambda: all(row["state"] == "connected" for row in self.login.hosts().values()), "all are back", PATIENCE
+        )
         return pair
 
 
@@ -73,15 +79,27 @@ def site():
             yield Site(network, server, database)
 
 
+def attempts(host, ids):
+    """As {job: ["STATE|CODE", ...]}. The stream has no bound, and an argument has, so it asks for some at a time."""
+    found = {}
+    for start in range(0, len(ids), 5000):
+        some, rows = ",".join(map(str, ids[start : start + 5000])), {}
+        for line in host.out("sacct", "-nPXD", "-j", some, "-o", "JobID,State,ExitCode").splitlines():
+            job, _, rest = line.partition("|")
+            rows.setdefault(job, []).append(rest)
+        found |= rows
+    return found
+
+
 @contextmanager
 def under_load(site, seed):
     """Every host submits meanwhile, and at the end each job that was acknowledged has run once."""
     login, stop = site.login, threading.Event()
     for name in ("marks", "go"):
         (login.work / name).unlink(missing_ok=True)
-    earlier = history(login)
+    first_id = site.next_id()
     lasting = [
-        login.start("sbatch", "--parsable", "--wait", "-w", node, "--wrap", f"echo {node} >>marks; {2 * (AWAIT_GATE + ';')}")
+        login.start("sbatch", "--parsable", "--wait", "-w", node, "--wrap", f"echo {node} >>marks; {LONG_WAIT}")
         for node in ("a", "b", "n1")
     ]
     eventually(lambda: len(marks(login)) == len(lasting), "the long jobs run", PATIENCE)
@@ -103,7 +121,7 @@ def under_load(site, seed):
     for waiter in lasting:
         expected[waiter.communicate(timeout=PATIENCE)[0].strip()] = ["COMPLETED|0:0"]
         assert waiter.returncode == 0
-    assert history(login) == earlier | expected
+    assert attempts(login, range(first_id, site.next_id())) == expected
     assert Counter(marks(login)) == Counter(["a", "b", "n1", *(sign + token for _, token, _ in tasks for sign in "+-")])
 
 
@@ -128,6 +146,17 @@ def test_a_second_controller_has_the_firsts_settings_and_serves_its_host(site):
         assert (host.dir / "state/store.url").stat().st_mode & 0o777 == 0o600
         shown = host.out("gangway", "store", "status") + "".join(log.read_text() for log in host.dir.glob("log/*"))
         assert "secret" not in shown
+
+
+def test_a_restore_is_refused_while_another_controller_leads(site):
+    leader, standby = site.settle()
+    standby.out("gangway", "store", "backup", "backup")
+    standby.kill("controller", signal.SIGTERM)
+    try:
+        done = standby.run("gangway", "store", "restore", "backup", "--store", "sqlite")
+        assert done.returncode == 1 and f"{leader.dir} leads this store" in done.stderr
+    finally:
+        standby.up()
 
 
 def test_the_leader_is_killed_and_then_its_successor(site):

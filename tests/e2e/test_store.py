@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import socket
 import subprocess
 import threading
 from collections import Counter
@@ -108,19 +109,43 @@ def test_a_migration_under_running_jobs_keeps_everything(make_cluster, url):
     run_to_end(cluster)
     running, _ = start_gated(cluster, then="exit 7")
     waiting = cluster.sbatch(f"--dependency=afternotok:{running}", "--wrap", "echo after >>marks")
-    before = history(cluster, fields="JobName,State,Submit,Start"), cluster.out("sacctmgr", "-P", "show", "account")
+
+    def records():
+        return history(cluster, fields="JobName,State,Submit,Start"), cluster.out("sacctmgr", "-P", "show", "account")
+
+    before = records()
     assert "the controller is running" in refusal(cluster.run("gangway", "store", "migrate", url))
 
     cluster.kill("controller", signal.SIGTERM)
     assert "3 jobs, 2 of them unfinished" in cluster.out("gangway", "store", "migrate", url)
     cluster.up()
     assert status(cluster)["store"].startswith("postgresql://")
-    assert before == (history(cluster, fields="JobName,State,Submit,Start"), cluster.out("sacctmgr", "-P", "show", "account"))
+    assert records() == before
     open_gate(cluster)
     assert cluster.finish(waiting) == "COMPLETED"
     assert history(cluster)[running] == ["FAILED|7:0"]
     assert len(marks(cluster)) == 3
     assert run_to_end(cluster) == "4"
+
+
+def test_a_new_controller_may_be_the_first_to_start_after_a_migration(make_cluster, url):
+    def init(host, name, *options):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        done = host.run("gangway", "init", "--login", "--name", name, "--address", address, *options)
+        assert done.returncode == 0, done.stderr
+        return "hosts call only those that they know" in done.stderr
+
+    old, new = make_cluster(start=False), make_cluster(start=False)
+    assert not init(old, "old", "--cluster", "twin")
+    old.down()
+    old.out("gangway", "store", "migrate", url)
+    assert init(new, "new", "--store", url)
+    assert "cluster_name: twin" in (new.dir / "gangway.yaml").read_text()
+    # Its agent has never heard of the leader.
+    old.up()
+    hosts = json.loads(old.out("gangway", "node", "hosts", "--json"))["hosts"]
+    assert sorted(host["name"] for host in hosts) == ["new", "old"]
 
 
 def test_a_restore_runs_nothing_twice_and_kills_nothing(make_cluster, server, store):

@@ -1,5 +1,6 @@
 #include "store/upkeep.h"
 
+#include "os/clock.h"
 #include "os/files.h"
 #include "store/fixture.h"
 
@@ -97,6 +98,24 @@ TEST_P(UpkeepTest, ARestoreHoldsUnfinishedJobsAndSkipsIds) {
   EXPECT_EQ(snapshot.restoration.first_skipped, JobId{9});
   EXPECT_EQ(must(reader->text(digest_of("old"))), "old");
   EXPECT_EQ(must(reader->call(1, "a")).value().answer, "answer");
+}
+
+TEST_P(UpkeepTest, ARestoreSkipsTheIdsOfTheStoreThatItReplaces) {
+  fill();
+  must(back_up(location, backup, {}));
+  commit({.jobs = {waiting(2'000'000)}});
+  close();
+  const std::string replaced_url = std::exchange(location.url, TestServer::get().new_url());
+  const Restored restored = must(restore(backup, location, {}, at(500), replaced_url));
+  EXPECT_EQ(restart().next_job, JobId{2'000'001});
+  EXPECT_FALSE(std::filesystem::exists(path));
+  EXPECT_EQ(restored.set_aside.empty(), !replaced_url.empty());
+}
+
+TEST_P(UpkeepTest, PruningLeavesACallThatMayBeSentAgain) {
+  must(store->commit({.calls = {{.uid = 1, .key = "a", .at = os::now() - std::chrono::minutes{1}}}}));
+  EXPECT_EQ(must(prune(location, os::now(), false)).calls, 0);
+  EXPECT_TRUE(must(reader->call(1, "a")));
 }
 
 TEST_P(UpkeepTest, ABackupThatIsDamagedChangesNothing) {

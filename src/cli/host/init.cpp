@@ -117,10 +117,17 @@ Result<> create_authority(const os::ClusterDirectory& directory, const HostOptio
 Result<> found_cluster(const os::ClusterDirectory& directory, HostOptions options) {
   const Result<os::Descriptor> lock = lock_directory(directory);
   if (!lock) return fail(lock.error());
+  const bool is_new = ::access(directory.authority().c_str(), F_OK) != 0;
   if (auto started =
           create_authority(directory, options).and_then([&] { return start_controller(directory); });
       !started)
     return started;
+  if (is_new && !stands_by(directory) &&
+      !call_leader(directory, wire::ListHosts{}).value_or(wire::Hosts{}).hosts.empty()) {
+    print_error(
+        "No other controller was running, and hosts call only those that they know. If this address is new "
+        "to them, start one of the others, and then restart this one.");
+  }
 
   if (const auto earlier = agent::JoinedHost::load(directory);
       earlier && earlier->identity.role == Role::Login) {

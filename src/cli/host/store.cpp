@@ -17,6 +17,7 @@
 #include "os/files.h"
 #include "os/pid_file.h"
 #include "store/postgres/election.h"
+#include "store/sql/state.h"
 #include "store/upkeep.h"
 
 namespace gangway::cli {
@@ -99,6 +100,20 @@ Result<std::optional<std::string>> authority_of(const os::ClusterDirectory& dire
   return os::read_file(directory.authority()).map([](std::string key) {
     return std::optional{std::move(key)};
   });
+}
+
+// A new controller that starts before this host's would otherwise found a cluster of its own in the store.
+Result<> share_files(const os::ClusterDirectory& directory, const std::string& url) {
+  Result<Election> election = Election::open(url);
+  if (!election) return fail(election.error());
+  for (const auto& [name, path] : {std::pair{store::sql::kAuthority, directory.authority()},
+                                   std::pair{store::sql::kConfiguration, directory.config()}}) {
+    if (!exists(path)) continue;
+    const Result<std::string> content = os::read_file(path);
+    if (!content) return fail(content.error());
+    if (auto offered = election->offer_file(name, *content); !offered) return fail(offered.error());
+  }
+  return {};
 }
 
 // While `work` runs, no controller does.
@@ -194,8 +209,9 @@ Result<> backup(const Request& request) {
 
 Result<> restore_while_stopped(const Request& request, const std::string& file) {
   const os::ClusterDirectory& directory = request.directory;
+  const Result<store::Location> replaced = store::Location::of(directory);
   const Result<store::Location> location =
-      request.store ? store::Location{directory.store(), *request.store} : store::Location::of(directory);
+      request.store ? store::Location{directory.store(), *request.store} : replaced;
   if (!location) return fail(location.error());
   const auto theirs = store::authority_in(file);
   const auto own = authority_of(directory);
@@ -208,10 +224,12 @@ Result<> restore_while_stopped(const Request& request, const std::string& file) 
   if (*theirs && !*own) {
     if (auto kept = os::replace_file(directory.authority(), **theirs, 0600); !kept) return kept;
   }
-  const Result<store::Restored> restored = store::restore(file, *location, request.next_id, os::now());
+  const Result<store::Restored> restored =
+      store::restore(file, *location, request.next_id, os::now(), replaced ? replaced->url : "");
   if (!restored) return fail(restored.error());
   if (location->is_shared()) {
     if (auto saved = store::save_url(directory, location->url); !saved) return saved;
+    if (auto shared = share_files(directory, location->url); !shared) return shared;
   } else {
     ::unlink(directory.store_url().c_str());
   }
@@ -255,6 +273,7 @@ Result<> migrate(const Request& request) {
     if (std::rename(from->path.c_str(), kept.c_str()) != 0)
       return os::system_failure("cannot move " + from->path);
     ::unlink((from->path + ".ballast").c_str());
+    if (auto shared = share_files(directory, *url); !shared) return shared;
     print_line(fmt::format("{} holds {}. Start the controller again, and remove {} when all is well.",
                            store::Location{.url = *url}.text(), jobs_text(*contents), kept));
     return {};

@@ -5,12 +5,15 @@
 #include <thread>
 #include <unordered_set>
 
+#include "os/clock.h"
 #include "store/sql/state.h"
 
 namespace gangway::store::sql {
 namespace {
 
 constexpr std::size_t kRowsAtOnce = 500;
+// A command may still send its call again, which without the record would be carried out twice.
+constexpr Duration kLeastAgeOfCalls = std::chrono::hours{1};
 
 // SQLite has one lock for writing and no queue for it, so it is left free for as long as it was held.
 template <class Work>
@@ -115,7 +118,7 @@ std::int64_t prune_texts(Session& session) {
 
 Pruned prune(Session& session, Instant before, bool dry_run) {
   return {.jobs = prune_jobs(session, before, dry_run),
-          .calls = prune_calls(session, before, dry_run),
+          .calls = prune_calls(session, std::min(before, os::now() - kLeastAgeOfCalls), dry_run),
           .texts = dry_run ? 0 : prune_texts(session)};
 }
 
