@@ -185,7 +185,8 @@ void Agents::send_settings(const LinkPtr& link) {
   const bool is_pod = link->host && Membership::is_passing(*link->host);
   link->channel->send(wire::frame(
       wire::ToAgent{wire::Settings{.rules = is_pod ? rules_of_pod(policy) : rules_of_node(policy, link->name),
-                                   .revoked = context_.hosts.revoked_ids(), .controllers = is_pod ? std::vector<std::string>{} : controllers_}}));
+                                   .revoked = context_.hosts.revoked_ids(),
+                                   .controllers = controllers_}}));
 }
 
 void Agents::send_settings() {

@@ -98,6 +98,9 @@ void DurableCluster::add(Enrolment host) {
 }
 
 void DurableCluster::hold(Hold why, CommitGate::Action action) {
+  // An edge's server knows no epochs, so only a commit shows that this controller may still act on it. The
+  // empty text makes one, and stores nothing.
+  if (edge_ != nullptr && why == Hold::Prompt) gate_.add(store::Text{});
   gate_.hold(why, std::move(action));
   settle_soon();
 }

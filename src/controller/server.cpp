@@ -9,6 +9,7 @@
 #include "controller/log.h"
 #include "controller/queries.h"
 #include "controller/remote_hosts.h"
+#include "controller/warm_up.h"
 #include "os/clock.h"
 
 namespace gangway::controller {
@@ -92,9 +93,15 @@ class RunningServer final : public Server {
   }
 
  private:
+  [[nodiscard]] bool is_warming_up() const {
+    const auto* edge = dynamic_cast<const WarmUp*>(edge_.get());
+    return edge != nullptr && edge->is_warming_up();
+  }
+
   void dispatch(const Peer& peer) {
     if (auto vouched = remote_.vouch(peer); !vouched) return peer->refuse(vouched.error());
     if (peer->relayed() != nullptr) callers_.close_twins(peer);
+    if (std::holds_alternative<wire::Submit>(peer->call()) && is_warming_up()) return peer->close();
     if (Commands::handles(peer->call())) return commands_.receive(peer);
     wire::Call call = std::move(peer->call());
     std::visit(

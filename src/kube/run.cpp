@@ -8,6 +8,7 @@
 #include "agent/stream_relay.h"
 #include "controller/controller.h"
 #include "controller/log.h"
+#include "controller/warm_up.h"
 #include "kube/batch/batch_pods.h"
 #include "kube/scheduling/intake.h"
 #include "kube/scheduling/nodes.h"
@@ -27,6 +28,8 @@ constexpr Duration kBetweenQueueReports{500};
 // Saying why a job waits looks at every node, so only a few are woken at a time.
 constexpr std::size_t kMostWokenAtOnce = 16;
 constexpr Duration kBetweenWakings{50};
+// Hosts that have joined can run jobs while the API server is away.
+constexpr Duration kLongestWarmUp = std::chrono::seconds{30};
 
 // What can fail at the start.
 struct Connections {
@@ -35,7 +38,7 @@ struct Connections {
   std::unique_ptr<agent::StreamRelay> relay;
 };
 
-class Driver final : public controller::Edge {
+class Driver final : public controller::Edge, public controller::WarmUp {
  public:
   Driver(net::Loop& loop, controller::DurableCluster& cluster, const controller::Membership& hosts,
          Connections connections, const Options& options)
@@ -64,6 +67,10 @@ class Driver final : public controller::Edge {
       if (const auto found = world_.by_job.find(job.id); found != world_.by_job.end())
         world_.touch(*found->second);
     }
+  }
+
+  [[nodiscard]] bool is_warming_up() const override {
+    return !world_.options.batch_namespace.empty() && os::monotonic_now() < warm_at_;
   }
 
   void extend(Policy& policy) const override {
@@ -261,6 +268,7 @@ class Driver final : public controller::Edge {
     batch_.review();
     tell_nodes(world_);
     review_is_posted_ = false;
+    warm_at_ = {};
     set_timers();
   }
 
@@ -299,6 +307,7 @@ class Driver final : public controller::Edge {
   // Nothing is decided until every kind has been listed.
   std::size_t unlisted_ = 0;
   bool review_is_posted_ = false;
+  Duration warm_at_ = os::monotonic_now() + kLongestWarmUp;
   World world_;
   KubePlatform platform_{world_};
   VolcanoJobs volcano_;

@@ -38,6 +38,13 @@ TEST_P(SharingTest, EachWriteChecksTheEpoch) {
   EXPECT_THAT(history({}), ElementsAre("1"));
 }
 
+TEST_P(SharingTest, ACommitOfTheEmptyTextOnlyChecksTheEpoch) {
+  must(store->commit({.texts = {Text{}}}));
+  EXPECT_EQ(integer("SELECT count(*) FROM texts"), 0);
+  tamper("UPDATE leader SET epoch = epoch + 1");
+  EXPECT_EQ(store->commit({.texts = {Text{}}}).error().fault, Fault::Stale);
+}
+
 TEST_P(SharingTest, ALeaderThatFrozeInACommitNeitherBlocksNorLands) {
   commit({.jobs = {waiting(1)}});
   const auto frozen = postgres::fenced_connection(location.url, integer("SELECT epoch FROM leader"));

@@ -145,7 +145,8 @@ void Writer::write(const Batch& batch) {
       session_.run("INSERT INTO submitters VALUES (?1, ?2) ON CONFLICT DO NOTHING", {user, uid});
     std::set<std::string_view> digests;
     for (const Text& text : batch.texts) {
-      if (digests.insert(text.digest).second) session_.run(kKeepText, {text.digest, Blob{*text.body}});
+      if (!text.digest.empty() && digests.insert(text.digest).second)
+        session_.run(kKeepText, {text.digest, Blob{*text.body}});
     }
     for (const CallRecord& call : batch.calls) {
       session_.run("INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING",
