@@ -155,6 +155,7 @@ def test_a_script_has_what_all_its_chunks_have_on_its_node(site):
         (["-l", "select=5:ncpus=4,place=group=switch"], 188, "Job violates queue and/or server resource limits"),
         (["-l", "select=3+2,place=scatter"], 188, "Job violates queue and/or server resource limits"),
         (["-l", "select=1:switch=c"], 166, "Illegal attribute or resource value Resource_List.switch"),
+        (["-l", "nodes=1:ppn=2:walltime=60"], 166, "Illegal attribute or resource value Resource_List.nodes"),
         (["-l", "max_walltime=10"], 166, 'Cannot have "max_walltime" without "min_walltime"'),
         (["-q", "short", "-l", "walltime=2:00:00"], 188, "Job violates queue and/or server resource limits"),
         (["-q", "batch@other"], 1, "cannot connect to server other"),

@@ -154,6 +154,9 @@ Checked<Chunk> parse_node_spec(std::string_view text) {
       if (part.name != "ppn") per_rank = *count;
     } else {
       const std::string name = part.name == "gpus" ? "ngpus" : part.name;
+      if (const BuiltIn* known = find_built_in(name); known != nullptr && !known->is_in_chunks)
+        return refuse_resource("nodes", text,
+                               name + " is for the whole job; put a comma before it, not a colon");
       const auto value = checked_value(name, *part.value, "nodes");
       if (!value) return refuse(value.error());
       chunk.resources.set(name, *value);
