@@ -2,10 +2,10 @@
 
 rates: cli-bench's submit8 and array on each store, in turns; the medians of three rounds.
 history: the time from starting a controller to its first acknowledged job, and sacct's, with many jobs in the store.
-failover: from killing or freezing the leader to an acknowledged job, and to that job's start.
+failover: from killing or freezing the leader to an acknowledged job, and to that job's end.
 
 PostgreSQL runs on this machine with its default settings. Everything listens on loopback, and wants the machine to
-itself. At its full size, history needs about 15 GB of disk and half an hour. It exits 1 if a target is missed.
+itself. It exits 1 if a target is missed.
 """
 
 import argparse
@@ -159,7 +159,7 @@ def main() -> int:
         prog="scripts/bench-store", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--only", choices=["rates", "history", "failover"], help="run one case")
-    parser.add_argument("--ended", type=int, default=10_000_000, help="jobs in the history, from 1,000,000")
+    parser.add_argument("--ended", type=int, default=10_000_000, help="jobs in the history, from 200,000")
     parser.add_argument("--waiting", type=int, default=1_000_000, help="jobs that wait")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_args()
