@@ -150,7 +150,7 @@ def test_a_mistake_is_named_and_makes_no_job(idle_cluster, arguments, message):
 
 @pytest.mark.parametrize("command", ["sbatch", "salloc", "srun"])
 def test_the_docs_list_every_option_without_effect(idle_cluster, command):
-    page = (Path(__file__).parents[2] / "docs/slurm-submit.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/compatibility-slurm.md").read_text()
     options = idle_cluster.out(command, "--help").split("without effect:")[1].split()
     assert options
     assert [option for option in options if f"`{option}`" not in page] == []
