@@ -166,11 +166,8 @@ bool must_spill_over(const World& world, const Gang& gang, const Constraints& co
   return has_nodes;
 }
 
-std::pair<bool, std::int64_t> ease_of(const World& world, const Unit& unit, const PodSpec& pod) {
+std::int64_t ease_of(const World& world, const Unit& unit, const PodSpec& pod) {
   const Constraints& constraints = pod.constraints;
-  const auto follows_others = [&](const NeighbourRule& rule) {
-    return rule.kind == NeighbourRule::Kind::Near && !world.filters.belongs(pod, rule.match);
-  };
   const auto takes_it = [&](const auto& entry) {
     const KubeNode& node = entry.second;
     const auto has = [&](const auto& need) {
@@ -181,8 +178,7 @@ std::pair<bool, std::int64_t> ease_of(const World& world, const Unit& unit, cons
     return constraints.selects(node) && std::ranges::all_of(pod.needs, has) &&
            (!unit.choices.empty() || untolerated(node.taints, constraints.tolerations) == nullptr);
   };
-  return {std::ranges::any_of(constraints.neighbours, follows_others),
-          std::ranges::count_if(world.nodes, takes_it)};
+  return std::ranges::count_if(world.nodes, takes_it);
 }
 
 }  // namespace

@@ -66,8 +66,8 @@ struct Part {
   std::uint32_t count = 0;
   // Uids of those that exist. The room of the rest is kept for them.
   std::vector<std::string> pods;
-  // Whether they must be near other pods, and how many nodes could take one. The least is placed first.
-  std::pair<bool, std::int64_t> ease;
+  // How many nodes could take one. The part with the fewest is placed first.
+  std::int64_t ease = 0;
 };
 
 // A PodGroup, of either kind.
