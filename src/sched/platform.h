@@ -45,6 +45,8 @@ class Platform {
   [[nodiscard]] virtual std::string filter_for_agents(const std::string& partition) const = 0;
   // Where either is JobKind::Pods.
   [[nodiscard]] virtual Grounds grounds(const Job& by, const Job& victim) const = 0;
+  // Those of the victims that a disruption budget protects once the ones before them are stopped.
+  [[nodiscard]] virtual std::vector<JobId> over_budget(const std::vector<JobId>& victims) const = 0;
   // For Holds::by_platform, in whole sentences.
   [[nodiscard]] virtual std::string why_held(JobId job) const = 0;
   // At once, so that the next trial of the same pass sees its pods.

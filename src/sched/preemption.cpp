@@ -19,6 +19,7 @@ constexpr Duration kUpheaval = std::chrono::minutes{10};
 constexpr std::size_t kMostRivals = 4096;
 constexpr int kMostTries = 3000;
 constexpr std::size_t kMostPrunedOneByOne = 256;
+constexpr int kMostRoundsForBudgets = 8;
 constexpr double kPodLevelFactor = 1e6;
 constexpr std::uint32_t kMostPodLevels = 45;
 
@@ -157,9 +158,37 @@ class VictimSearch {
   }
 
   std::optional<Clearing> run() {
+    for (int round = 1; choose(); ++round) {
+      std::vector<JobId> spared = over_budget(best_);
+      if (spared.empty()) return clearing();
+      // What is left then keeps to the budgets in any choice.
+      if (round == kMostRoundsForBudgets) spared = over_budget(all_rivals());
+      std::erase_if(rivals_, [&](const Rival& rival) { return contains(spared, rival.holding->job->id); });
+      tries_ = kMostTries;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] Rivals all_rivals() const {
     Rivals all;
     for (const Rival& rival : rivals_) all.push_back(&rival);
-    if (all.empty() || !is_enough(all)) return std::nullopt;
+    return all;
+  }
+
+  [[nodiscard]] std::vector<JobId> over_budget(const Rivals& rivals) const {
+    std::vector<JobId> victims;
+    for (const Rival* rival : rivals) {
+      const Job& job = *rival->holding->job;
+      if (rival->cause != Cause::Leaving && job.kind == JobKind::Pods) victims.push_back(job.id);
+    }
+    return victims.empty() ? victims : state_.nodes.platform()->over_budget(victims);
+  }
+
+  // Sets `best_`, if any jobs will do.
+  bool choose() {
+    const Rivals all = all_rivals();
+    if (all.empty() || !is_enough(all)) return false;
     // The cheapest jobs that will do, less those that turn out not to be needed.
     std::size_t low = 1;
     for (std::size_t high = all.size(); low < high;) {
@@ -176,10 +205,9 @@ class VictimSearch {
     Rivals chosen;
     improve(all, 0, chosen, 0);
     prune();
-    return is_enough(best_) && !best_.empty() ? std::optional{clearing()} : std::nullopt;
+    return is_enough(best_) && !best_.empty();
   }
 
- private:
   static double cost_of(const Rivals& rivals) {
     double cost = 0;
     for (const Rival* rival : rivals) cost += rival->cost;

@@ -191,6 +191,23 @@ def test_preemption_spares_what_a_budget_protects_and_obeys_never(case):
     case.await_bound("urgent", 2)
 
 
+@pytest.mark.parametrize("pods", [1, 2], ids=["one-large", "two-small"])
+def test_victims_keep_to_a_budget_together(case, pods):
+    case.nodes(1, {GPU: 8})
+    middle, high = case.priority_class(10), case.priority_class(1000)
+    case.submit("guarded", 2, {GPU: 4}, Marks(labels={"app": "db"}))
+    budget = case.create("policy/v1", "PodDisruptionBudget", "db",
+                         spec={"minAvailable": 1, "selector": {"matchLabels": {"app": "db"}}})
+    case.until("the budget allows one eviction", lambda: case.status(budget).get("disruptionsAllowed") == 1)
+    case.nodes(1, {GPU: 8})
+    case.settle()
+    case.submit("dearer", 1, {GPU: 8}, priorityClassName=middle)
+    case.await_bound("dearer", 1)
+    case.submit("urgent", pods, {GPU: 8 // pods}, priorityClassName=high)
+    case.expect_placed("the job with no budget makes room", urgent=pods)
+    assert case.evicted("dearer") == 1 and case.evicted("guarded") < pods
+
+
 def test_the_lowest_priority_is_preempted_first_however_large(case):
     case.nodes(1, {"cpu": 33})
     low, middle, high = (case.priority_class(value) for value in (10, 20, 30))

@@ -8,17 +8,28 @@
 namespace gangway::kube {
 namespace {
 
-// Whether all its pods could be evicted at once.
-bool budgets_allow(const World& world, const Unit& unit) {
+using Disruptions = std::map<const Budget*, std::int64_t>;
+
+// With those of evicting the pods.
+Disruptions adding(const World& world, const Unit& unit, const std::vector<Pod*>& pods,
+                   Disruptions disruptions) {
   const auto found = world.budgets.find(unit.name_space);
-  if (found == world.budgets.end()) return true;
-  const std::vector<Pod*> pods = pods_of(unit);
-  return std::ranges::all_of(found->second, [&](const auto& entry) {
-    const Budget& budget = entry.second;
-    return budget.disruptions_allowed >= std::ranges::count_if(pods, [&](const Pod* pod) {
-             return pod->facts.phase == Phase::Running && !pod->facts.is_leaving &&
-                    budget.pods.takes(pod->facts.spec.labels);
-           });
+  if (found == world.budgets.end()) return disruptions;
+  for (const auto& [name, budget] : found->second) {
+    for (const Pod* pod : pods) {
+      if (pod->facts.phase == Phase::Running && !pod->facts.is_leaving &&
+          budget.pods.takes(pod->facts.spec.labels))
+        ++disruptions[&budget];
+    }
+  }
+  return disruptions;
+}
+
+// Whether all its pods could be evicted at once, after the disruptions so far.
+bool budgets_allow(const World& world, const Unit& unit, Disruptions so_far = {}) {
+  if (!world.budgets.contains(unit.name_space)) return true;
+  return std::ranges::all_of(adding(world, unit, pods_of(unit), {}), [&](const auto& entry) {
+    return so_far[entry.first] + entry.second <= entry.first->disruptions_allowed;
   });
 }
 
@@ -44,6 +55,26 @@ sched::Grounds KubePlatform::grounds(const Job& by, const Job& victim) const {
   const Displacing allowed = world_.queues.displacing({by.terms->account, winner->second->priority},
                                                       {victim.terms->account, loser->second->priority});
   return {allowed.by_priority, allowed.by_guarantee, allowed.only_if_borrowed};
+}
+
+std::vector<JobId> KubePlatform::over_budget(const std::vector<JobId>& victims) const {
+  if (world_.budgets.empty()) return {};
+  Disruptions so_far;
+  // The budgets do not yet show what earlier decisions will evict.
+  for (const auto& [id, unit] : world_.by_job) {
+    if (const Job* job = world_.job_of(*unit); job != nullptr && job->state == State::Completing)
+      so_far = adding(world_, *unit, unit->members, std::move(so_far));
+  }
+  std::vector<JobId> spared;
+  for (const JobId victim : victims) {
+    const Unit& unit = *world_.by_job.at(victim);
+    if (budgets_allow(world_, unit, so_far)) {
+      so_far = adding(world_, unit, pods_of(unit), std::move(so_far));
+    } else {
+      spared.push_back(victim);
+    }
+  }
+  return spared;
 }
 
 std::string KubePlatform::filter_for_agents(const std::string& partition) const {

@@ -24,6 +24,7 @@ class KubePlatform final : public sched::Platform {
   [[nodiscard]] std::unique_ptr<sched::Trial> trial() const override { return world_.filters.trial(); }
   [[nodiscard]] std::string filter_for_agents(const std::string& partition) const override;
   [[nodiscard]] sched::Grounds grounds(const Job& by, const Job& victim) const override;
+  [[nodiscard]] std::vector<JobId> over_budget(const std::vector<JobId>& victims) const override;
   [[nodiscard]] std::string why_held(JobId job) const override;
   void started(const Job& job) override;
 
