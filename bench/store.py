@@ -24,8 +24,9 @@ from contextlib import ExitStack, contextmanager
 from datetime import date, timedelta
 from pathlib import Path
 
-from cluster import Row, daemons, free_port
 from compare import describe_machine, number
+
+from cluster import Row, daemons, free_port
 
 HERE = Path(__file__).resolve().parent
 POSTGRES_SERVER = HERE.parent / "tests/store/postgres-server"

@@ -97,6 +97,7 @@ void Tenure::watch_over(net::Timer& timer, Server& server) {
   if (silence > candidacy_.timeout + kGrace && has_successor(others_))
     step_down(fmt::format("it has not reached the store for {}", spoken(silence)));
   std::vector<std::string> addresses;
+  addresses.reserve(others_.size());
   for (const Sighting& other : others_) addresses.push_back(other.controller.address);
   lock.unlock();
 

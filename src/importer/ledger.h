@@ -84,6 +84,7 @@ struct Record {
     if (setting == nullptr) return nullptr;
     auto parsed = setting->read(parse);
     if (!parsed) return nullptr;
+    // NOLINTNEXTLINE(bugprone-optional-value-conversion): only some fields are optional
     field = std::move(*parsed);
     setting->carry(target, difference);
     return setting;

@@ -13,9 +13,9 @@ import threading
 from pathlib import Path
 
 import pytest
+from test_batch_pods import Kubelet, await_states, make_template, started_script
 
 from conftest import ROOT, Gangway, eventually
-from test_batch_pods import Kubelet, await_states, make_template, started_script
 
 pytestmark = pytest.mark.gangway(start=False)
 

@@ -77,6 +77,7 @@ std::string wait_text(const JobView& view, Instant now) {
       return "may start in " + length_text(std::max(job.not_before - now, Duration{}));
     case WaitReason::ArrayThrottle: return fmt::format("only {} may run at once", job.array->throttle);
     case WaitReason::NodesUnavailable:
+      if (job.kind == JobKind::Pods) return "other schedulers' pods have the room";
       return "needs nodes that are out of service: " + view.nodes_in_question;
     case WaitReason::PartitionDown: return "its partition is down";
     case WaitReason::Unsatisfiable: return "no nodes have what it asks for";

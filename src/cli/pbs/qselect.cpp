@@ -81,7 +81,7 @@ std::optional<std::int64_t> amount_of(Text resource, Text value) {
   return parse_number<std::int64_t>(value);
 }
 
-Test attribute_test(std::string attribute, std::string resource, Comparison comparison) {
+Test attribute_test(const std::string& attribute, const std::string& resource, Comparison comparison) {
   return [=, wanted = std::string{comparison.operand}](const Candidate& job) {
     const Text value = job.value_of(attribute);
     const auto amount = amount_of(resource, value);

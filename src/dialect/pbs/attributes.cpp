@@ -312,7 +312,7 @@ std::string comment_text(const Entry& entry, const Explanation* explanation) {
   const std::string& detail = job.outcome->detail;
   const std::string cause = detail.empty() ? "" : ": " + detail;
   if (!job.run.is_set()) return "Job deleted before it ran" + cause;
-  const std::string ran =
+  std::string ran =
       fmt::format("Job run at {} on {}", instant_text(job.run->start, kFormat), exec_vnode_text(job));
   if (!has_ended(job.state)) return ran;
   const std::string_view end = job.state == State::Completed   ? "finished"

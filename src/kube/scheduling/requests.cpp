@@ -21,7 +21,7 @@ constexpr Duration kDeadlineSlack = std::chrono::minutes{1};
 constexpr std::int64_t kLongestDeadline = std::int64_t{1} << 31U;
 constexpr std::string_view kKueueTimeLimit = "kueue.x-k8s.io/max-exec-time-seconds";
 
-const Unit& whole(const Unit& unit) { return unit.parent != nullptr ? *unit.parent : unit; }
+const Unit& whole(const Unit& unit) { return *(unit.parent != nullptr ? unit.parent : &unit); }
 
 std::string name_of(const Unit& unit) {
   if (unit.queued) return unit.queued->ref.name;
