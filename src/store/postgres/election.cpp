@@ -18,7 +18,7 @@ using sql::guarded;
 
 constexpr const char* kShowPresence = "SELECT pg_advisory_lock_shared(1199006074, ?1::int)";
 // A controller that has just exited keeps its lock until its server process has noticed.
-constexpr int kLooksForVacancy = 20;
+constexpr int kLooksForVacancy = 60;
 constexpr Duration kBetweenLooks{50};
 
 }  // namespace
