@@ -52,6 +52,13 @@ def test_the_commands_link_no_database():
     assert b"PQconnect" not in (BIN / "gangway").read_bytes()
 
 
+def test_no_job_inherits_the_url_of_the_store(cluster):
+    given = ("env", "GANGWAY_STORE=postgresql://gangway:secret@db/gangway", "KEPT=yes")
+    for command in (["srun"], ["gangway", "submit", "--follow", "--"]):
+        seen = cluster.out(*given, *command, "env")
+        assert "KEPT=yes" in seen and "secret" not in seen
+
+
 def test_one_controller_on_postgres_outlives_kills_and_restarts_of_the_server(make_cluster, server, url):
     cluster, stop = make_cluster(*ONE_NODE, "--store", url), threading.Event()
 

@@ -8,6 +8,7 @@
 #include "base/host_list.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
@@ -116,12 +117,6 @@ Result<> fill_in_origin(JobSpec& spec, int argc, char** argv) {
   if (program.output.empty())
     program.output = spec.array_indices.empty() ? "gangway-%j.out" : "gangway-%A_%a.out";
   return {};
-}
-
-std::string own_environment() {
-  std::string block;
-  for (char** entry = environ; *entry != nullptr; ++entry) block.append(*entry).push_back('\0');
-  return block;
 }
 
 Result<int> stay_with(Client& client, const JobRef& ref, bool follow) {

@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/common/job_list.h"
+#include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/pbs/commands.h"
 #include "cli/pbs/server.h"

@@ -12,6 +12,7 @@
 #include "base/environment_block.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/pbs/commands.h"
 #include "cli/pbs/job_flags.h"

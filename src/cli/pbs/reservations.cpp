@@ -147,7 +147,7 @@ Checked<int> reserve_for_job(const Invocation& invocation) {
   if (auto set = set_access(made, invocation, job.user->name); !set) return refuse(set.error());
   warn_of_idle_options(invocation);
   const Checked<> outcome = running ? add(made, server, true) : add_at_earliest(made, job, **info, server);
-  const Checked<int> status = announce(outcome, made.name + '.' + page->cluster_name, invocation);
+  Checked<int> status = announce(outcome, made.name + '.' + page->cluster_name, invocation);
   if (!outcome || running) return status;
   // The first has the policy from before the reservation.
   return Server{}.move(*name, {.reservation = made.name}).map([] { return 0; });

@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/slurm_errors.h"

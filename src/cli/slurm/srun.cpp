@@ -4,6 +4,7 @@
 
 #include "base/environment_block.h"
 #include "base/text.h"
+#include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/slurm_errors.h"

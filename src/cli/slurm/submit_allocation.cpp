@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/submit_process.h"
 #include "cli/slurm/submit_request.h"

@@ -469,15 +469,6 @@ Checked<JobSpec> job_of(const Submission& submission, Shape shape, Program progr
   return spec;
 }
 
-std::string own_environment() {
-  std::size_t size = 0;
-  for (char** entry = environ; *entry != nullptr; ++entry) size += std::strlen(*entry) + 1;
-  std::string block;
-  block.reserve(size);
-  for (char** entry = environ; *entry != nullptr; ++entry) block.append(*entry).push_back('\0');
-  return block;
-}
-
 Checked<std::string> prepare_client(const Submission& submission, Client& client) {
   if (!submission.user.empty() || !submission.group.empty()) {
     if (auto changed = change_identity(submission, client); !changed) return refuse(changed.error());

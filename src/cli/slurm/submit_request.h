@@ -22,9 +22,6 @@ Checked<Shape> shape_of(const Submission& submission);
 Checked<Program> program_of(const Submission& submission, std::span<char*> command_line);
 Checked<JobSpec> job_of(const Submission& submission, Shape shape, Program program);
 
-// This process's, as NAME=VALUE entries, each ended by a zero byte.
-std::string own_environment();
-
 // Carries out --uid, --gid and --clusters, and returns the cluster's name if the last was given.
 Checked<std::string> prepare_client(const Submission& submission, Client& client);
 

@@ -158,7 +158,7 @@ Result<> import_share_tree(PbsSite& pbs, const std::string& folder, std::string_
                            std::uint32_t unknown_shares) {
   std::vector<std::pair<Names, Setting*>> lines;
   std::set<std::string> parents;
-  const Result<> read = each_line(pbs, folder + "resource_group", [&](const Names& words, Setting& line) {
+  Result<> read = each_line(pbs, folder + "resource_group", [&](const Names& words, Setting& line) {
     if (words.size() != 4 || !parse_whole_number(words[3]) || !parse_name(words[0]))
       return line.unreadable({.problem = "it is not a name, a number, a parent and shares",
                               .fix = "write it like `physics 50 root 10`"});
