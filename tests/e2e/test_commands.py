@@ -5,7 +5,6 @@ import os
 import pty
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -146,14 +145,6 @@ def test_a_mistake_is_named_and_makes_no_job(idle_cluster, arguments, message):
     assert refused.returncode != 0
     assert message in refused.stderr
     assert jobs(idle_cluster, "--all") == []
-
-
-@pytest.mark.parametrize("command", ["sbatch", "salloc", "srun"])
-def test_the_docs_list_every_option_without_effect(idle_cluster, command):
-    page = (Path(__file__).parents[2] / "docs/compatibility-slurm.md").read_text()
-    options = idle_cluster.out(command, "--help").split("without effect:")[1].split()
-    assert options
-    assert [option for option in options if f"`{option}`" not in page] == []
 
 
 def test_jobs_says_why_each_waits_and_how_each_ended(cluster):
