@@ -31,7 +31,7 @@ int main(int argc, char** argv) {
   int sum = 0;
   MPI_Allreduce(&square, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 
-  const char* node = getenv("SLURM_NODEID");
+  const char* node = getenv(getenv("PBS_JOBID") != NULL ? "PBS_NODENUM" : "SLURM_NODEID");
   const unsigned mine = 1U << (node != NULL ? atoi(node) % 32 : 0);
   unsigned nodes = 0;
   MPI_Allreduce(&mine, &nodes, 1, MPI_UNSIGNED, MPI_BOR, MPI_COMM_WORLD);
