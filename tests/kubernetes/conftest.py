@@ -153,6 +153,15 @@ class Case(cases.Case):
         super().__init__(name, cluster, gangway, argparse.Namespace(
             patience=PATIENCE, quiet=0.5, scheduler_name=None, examples=cases.EXAMPLES))
         self.plane = plane
+        self.follower = gangway if gangway.process else None
+
+    def nodes(self, *arguments, **options):
+        """Each kind has a watch of its own, so a pod that is made after its node could be seen before it."""
+        names = super().nodes(*arguments, **options)
+        if self.follower and self.follower.process and self.follower.exit_status() is None:
+            eventually(lambda: set(names) <= set(self.follower.run("sinfo", "-ahNo%N").stdout.split()),
+                       "Gangway knows the nodes")
+        return names
 
     def path(self, version, kind, name):
         return f"{cases.collection(version, kind, self.id)}/{name}"
