@@ -373,7 +373,8 @@ def test_a_step_loses_nothing_when_any_agent_or_the_controller_is_killed(network
 
 
 def test_an_allocation_outlasts_its_hosts_agent_but_not_its_client(network):
-    login = network.cluster().login
+    # If salloc dies before it has connected again, only this timeout tells.
+    login = network.cluster(config="node_timeout: 15s\n").login
     salloc = login.start(
         "salloc", "sh", "-c", f"echo $$ >held; {UNTIL_GO}; srun echo still mine; exec sleep 60", user=ALICE
     )
