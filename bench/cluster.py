@@ -9,7 +9,6 @@ Everything listens on loopback, and wants the machine to itself. It exits 1 if a
 import argparse
 import os
 import signal
-import socket
 import statistics
 import subprocess
 import sys
@@ -27,8 +26,16 @@ Row = tuple[str, str, str, bool]
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    return int(subprocess.check_output([sys.executable, Path(__file__).parents[1] / "tests/ports.py", "1"]))
+
+
+def report(rows: list[Row], machine: str) -> int:
+    """Prints the table, and returns the exit status."""
+    print("| case | measured | target | met |\n|---|---|---|---|")
+    for title, figure, target, met in rows:
+        print(f"| {title} | {figure} | {target} | {'yes' if met else '**no**'} |")
+    print(f"\n{machine}")
+    return int(not all(row[3] for row in rows))
 
 
 @contextmanager
@@ -142,11 +149,7 @@ def main() -> int:
             rows += measure_srun(gangway, scratch)
         if args.only != "srun":
             rows += measure_agents(gangway, args.build / "bench/gangway-swarm", scratch, args.agents)
-    print("| case | measured | target | met |\n|---|---|---|---|")
-    for title, figure, target, met in rows:
-        print(f"| {title} | {figure} | {target} | {'yes' if met else '**no**'} |")
-    print(f"\n{machine}")
-    return int(not all(row[3] for row in rows))
+    return report(rows, machine)
 
 
 if __name__ == "__main__":

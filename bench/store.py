@@ -26,7 +26,7 @@ from pathlib import Path
 
 from compare import describe_machine, number
 
-from cluster import Row, daemons, free_port
+from cluster import Row, daemons, free_port, report
 
 HERE = Path(__file__).resolve().parent
 POSTGRES_SERVER = HERE.parent / "tests/store/postgres-server"
@@ -178,11 +178,7 @@ def main() -> int:
         if args.only in (None, "history"):
             for kind in STORES:
                 rows += measure_history(args.build, scratch, kind, args.ended, args.waiting)
-    print("| case | measured | target | met |\n|---|---|---|---|")
-    for title, figure, target, met in rows:
-        print(f"| {title} | {figure} | {target} | {'yes' if met else '**no**'} |")
-    print(f"\n{machine}")
-    return int(not all(row[3] for row in rows))
+    return report(rows, machine)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import socket
 import subprocess
 import threading
 from collections import Counter
@@ -12,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from conftest import BIN, eventually, is_alive
+from ports import free_port
 from postgres import new_server
 from test_durability import ONE_NODE, drain, history, marks, open_gate, start_gated, submit_until
 
@@ -137,8 +137,7 @@ def test_a_migration_under_running_jobs_keeps_everything(make_cluster, url):
 
 def test_a_new_controller_may_be_the_first_to_start_after_a_migration(make_cluster, url):
     def init(host, name, *options):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        address = f"127.0.0.1:{free_port()}"
         done = host.run("gangway", "init", "--login", "--name", name, "--address", address, *options)
         assert done.returncode == 0, done.stderr
         return "hosts call only those that they know" in done.stderr

@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import signal
-import socket
 import subprocess
 import threading
 from pathlib import Path
@@ -14,6 +13,7 @@ import pytest
 import cases
 from cases import GPU
 from conftest import BIN, PATIENCE, eventually
+from ports import free_port
 
 pytestmark = pytest.mark.gangway(start=False)
 
@@ -88,11 +88,9 @@ def make_template(case, name="batch", pool="main", **spec):
 
 @pytest.fixture
 def kubelet(case, gangway):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
     case.nodes(2, {"cpu": 4, "memory": "8Gi", GPU: 2})
     make_template(case)
-    gangway.start("--batch-namespace", case.id, "--address", f"127.0.0.1:{port}")
+    gangway.start("--batch-namespace", case.id, "--address", f"127.0.0.1:{free_port()}")
     case.catch_up()
     running = Kubelet(case, gangway.dir.parent)
     yield running

@@ -4,7 +4,6 @@ import base64
 import http.client
 import json
 import os
-import socket
 import ssl
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from test_replicas import await_standby, scratch, url  # noqa: F401
 import cases
 from cases import GPU, KUEUE_QUEUE
 from conftest import BIN, DEFINITIONS, ROOT, Gangway, eventually, new_control_plane, run
+from ports import free_port
 
 DEPLOY = ROOT / "deploy/kubernetes"
 GATE = {"name": "gangway/placement"}
@@ -102,8 +102,7 @@ class Webhook:
 
     def __init__(self, folder):
         self.folder = folder
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.options = ["--webhook", f"127.0.0.1:{self.port}", "--webhook-certificates", str(folder)]
         self.certify()
 

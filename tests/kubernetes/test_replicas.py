@@ -16,6 +16,7 @@ import pytest
 from test_batch_pods import Kubelet, await_states, make_template, started_script
 
 from conftest import ROOT, Gangway, eventually
+from ports import free_port
 
 pytestmark = pytest.mark.gangway(start=False)
 
@@ -101,8 +102,7 @@ def start_standby(replica, leader, *options):
 
 
 def batch_options(case):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return "--batch-namespace", case.id, "--address", f"127.0.0.1:{probe.getsockname()[1]}"
+    return "--batch-namespace", case.id, "--address", f"127.0.0.1:{free_port()}"
 
 
 @contextlib.contextmanager
