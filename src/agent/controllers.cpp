@@ -6,16 +6,11 @@
 #include "os/files.h"
 
 namespace gangway::agent {
-namespace {
-
-std::string path_in(const os::ClusterDirectory& directory) { return directory.state() + "/controllers"; }
-
-}  // namespace
 
 std::vector<os::Endpoint> known_controllers(const os::ClusterDirectory& directory,
                                             const HostSettings& settings) {
   std::vector<os::Endpoint> all{settings.controller};
-  for (const std::string& line : split_list(os::read_file(path_in(directory)).value_or(""), '\n')) {
+  for (const std::string& line : split_list(os::read_file(directory.controllers()).value_or(""), '\n')) {
     const Result<os::Endpoint> other = os::Endpoint::parse(line, os::kControllerPort);
     if (other && other->text() != settings.controller.text()) all.push_back(*other);
   }
@@ -27,8 +22,8 @@ Result<> remember_controllers(const os::ClusterDirectory& directory,
   std::vector<std::string> sorted = addresses;
   std::ranges::sort(sorted);
   const std::string text = join(sorted, "\n");
-  if (os::read_file(path_in(directory)).value_or("") == text) return {};
-  return os::replace_file(path_in(directory), text, 0600);
+  if (os::read_file(directory.controllers()).value_or("") == text) return {};
+  return os::replace_file(directory.controllers(), text, 0600);
 }
 
 }  // namespace gangway::agent

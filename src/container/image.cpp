@@ -20,8 +20,7 @@ namespace {
 
 using Image = slurm::ContainerImage;
 
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-bool is_directory(const std::string& path) { return exists(path + "/."); }
+bool is_directory(const std::string& path) { return os::exists(path + "/."); }
 
 bool is_squashfs(const std::string& path) {
   const os::Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
@@ -98,10 +97,10 @@ Result<> unpack(const Request& request, const Image& image, const std::string& f
 
 // The first task to come makes it while the others wait. One that is killed leaves no half of it there.
 Result<> make_once(const std::string& path, const std::function<Result<>(const std::string& draft)>& make) {
-  if (exists(path)) return {};
+  if (os::exists(path)) return {};
   const os::Descriptor lock{::open((path + "+lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
   if (!lock || ::flock(lock.get(), LOCK_EX) != 0) return os::system_failure("cannot lock " + path);
-  if (exists(path)) return {};
+  if (os::exists(path)) return {};
   const std::string draft = fmt::format("{}+{}", path, ::getpid());
   return make(draft).and_then([&]() -> Result<> {
     if (std::rename(draft.c_str(), path.c_str()) != 0) return os::system_failure("cannot make " + path);
@@ -111,7 +110,7 @@ Result<> make_once(const std::string& path, const std::function<Result<>(const s
 
 Result<ReadyImage> ready_directory(const Request& request, const std::string& path) {
   return runtime_for(request, {}).map([&](Runtime runtime) {
-    return ReadyImage{runtime, path, true, !exists(path + "/.singularity.d")};
+    return ReadyImage{runtime, path, true, !os::exists(path + "/.singularity.d")};
   });
 }
 

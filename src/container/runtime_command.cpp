@@ -27,11 +27,10 @@ constexpr const char* kSelfInside = "/.gangway";
 constexpr std::array kSystemFolders{"/bin"sv,  "/dev"sv,  "/etc"sv, "/lib"sv, "/lib64"sv,
                                     "/proc"sv, "/sbin"sv, "/sys"sv, "/usr"sv};
 
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
 bool has_gpus(const std::string& driver_file) {
-  return os::variable("SLURM_GPUS_ON_NODE") && exists(driver_file);
+  return os::variable("SLURM_GPUS_ON_NODE") && os::exists(driver_file);
 }
 
 bool may_mount_unasked(const std::string& path) {
@@ -39,7 +38,7 @@ bool may_mount_unasked(const std::string& path) {
     return (path + '/').starts_with(std::string{folder} + '/');
   };
   return path.starts_with('/') && path != "/" && path != "/var" && path != "/opt" && !contains(path, ':') &&
-         !contains(path, ',') && exists(path) && std::ranges::none_of(kSystemFolders, covers);
+         !contains(path, ',') && os::exists(path) && std::ranges::none_of(kSystemFolders, covers);
 }
 
 std::string volume_of(const Mount& mount) {
@@ -52,7 +51,7 @@ void make_mount_points(const std::string& root, const std::vector<Mount>& mounts
     static_cast<void>(os::make_directories(root + folder, 0755));
   for (const Mount& mount : mounts) {
     const std::string point = root + mount.target;
-    const bool is_file = !mount.source.empty() && !exists(mount.source + "/.");
+    const bool is_file = !mount.source.empty() && !os::exists(mount.source + "/.");
     static_cast<void>(os::make_directories(is_file ? os::parent_directory(point) : point, 0755));
     if (is_file)
       os::Descriptor{::open(point.c_str(), O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644)}.close();
@@ -144,7 +143,7 @@ Words podman_command(const Request& request, const ReadyImage& image, const std:
 Result<std::vector<Mount>> mounts_for(const Request& request, const std::string& job_dir) {
   std::vector<Mount> mounts = request.mounts;
   for (const Mount& mount : mounts) {
-    if (!mount.source.empty() && !exists(mount.source))
+    if (!mount.source.empty() && !os::exists(mount.source))
       return os::system_failure("cannot mount " + mount.source);
   }
   const std::string home = os::variable("HOME").value_or("");

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <csignal>
 
@@ -15,6 +14,7 @@
 #include "controller/server.h"
 #include "controller/tenure.h"
 #include "os/files.h"
+#include "os/host_name.h"
 #include "os/pid_file.h"
 #include "store/location.h"
 #include "store/postgres/postgres_store.h"
@@ -36,13 +36,11 @@ std::size_t descriptors_for_connections() {
 
 Candidacy candidacy_of(const os::ClusterDirectory& directory, std::string url, const Policy& policy,
                        const Variant& variant) {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  ::gethostname(host.data(), host.size() - 1);
   const Result<os::Endpoint> listen = os::Endpoint::parse(policy.listen, os::kControllerPort);
   return {.directory = directory,
           .url = std::move(url),
           .config_path = variant.config_path,
-          .self = {.place = fmt::format("{}:{}", host.data(), directory.root),
+          .self = {.place = fmt::format("{}:{}", os::host_name(), directory.root),
                    .address = listen && listen->port != 0 ? address_for_others(*listen) : ""},
           .timeout = policy.leader_timeout};
 }

@@ -21,6 +21,9 @@ class Edge {
   virtual void on_changes(const Changes& changes) = 0;
   // Adds what it owns to the file's.
   virtual void extend(Policy& policy) const = 0;
+  // True until it has learnt of its nodes and partitions. A job would be refused for lack of them, so its
+  // client is made to ask again.
+  [[nodiscard]] virtual bool is_warming_up() const { return false; }
 };
 
 // How a controller differs from the plain one.

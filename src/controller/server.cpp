@@ -9,7 +9,6 @@
 #include "controller/log.h"
 #include "controller/queries.h"
 #include "controller/remote_hosts.h"
-#include "controller/warm_up.h"
 #include "os/clock.h"
 
 namespace gangway::controller {
@@ -93,10 +92,7 @@ class RunningServer final : public Server {
   }
 
  private:
-  [[nodiscard]] bool is_warming_up() const {
-    const auto* edge = dynamic_cast<const WarmUp*>(edge_.get());
-    return edge != nullptr && edge->is_warming_up();
-  }
+  [[nodiscard]] bool is_warming_up() const { return edge_ != nullptr && edge_->is_warming_up(); }
 
   void dispatch(const Peer& peer) {
     if (auto vouched = remote_.vouch(peer); !vouched) return peer->refuse(vouched.error());

@@ -28,8 +28,6 @@ constexpr int kIntervalsInTimeout = 6;
 constexpr int kLooksBetweenAnnouncements = 8;
 constexpr std::size_t kMostCallers = 64;
 
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
 // Each controller has an address of its own.
 std::vector<std::string> lines_in_common(std::string_view config) {
   std::vector<std::string> lines = split_list(config, '\n');
@@ -39,7 +37,7 @@ std::vector<std::string> lines_in_common(std::string_view config) {
 
 // This host's agent learns of controllers from a leader, and may have met none that knew of this one.
 void tell_agent_of(const std::string& address, const os::ClusterDirectory& directory) {
-  const std::string path = directory.state() + "/controllers";
+  const std::string path = directory.controllers();
   std::vector<std::string> known = split_list(os::read_file(path).value_or(""), '\n');
   if (address.empty() || contains(known, address)) return;
   known.push_back(address);
@@ -191,7 +189,7 @@ class Standby {
 
   // A command whose connection closes tries again, and on a host that has joined its agent then carries it.
   void turn_away(os::Descriptor socket) {
-    if (!leader_ || exists(candidacy_.directory.credentials())) return;
+    if (!leader_ || os::exists(candidacy_.directory.credentials())) return;
     if (callers_.size() == kMostCallers) callers_.pop_front();
     const auto caller = callers_.emplace(callers_.end());
     const std::string refusal =
@@ -225,7 +223,8 @@ Duration Candidacy::interval() const { return std::min(timeout / kIntervalsInTim
 
 Result<> share_authority(Election& election, const os::ClusterDirectory& directory) {
   using store::sql::kAuthority;
-  const Result<std::string> own = exists(directory.authority()) ? os::read_file(directory.authority()) : "";
+  const Result<std::string> own =
+      os::exists(directory.authority()) ? os::read_file(directory.authority()) : "";
   if (!own) return fail(own.error());
   const Result<std::string> stored =
       own->empty() ? election.shared_file(kAuthority).map([](const auto& file) { return file.value_or(""); })
@@ -235,7 +234,8 @@ Result<> share_authority(Election& election, const os::ClusterDirectory& directo
   // Nothing has been signed with its own, unless this host has joined.
   const Result<net::Credentials> host = net::Credentials::load(directory.credentials());
   const Result<net::Authority> authority = net::Authority::from(*stored);
-  if (!exists(directory.credentials()) || (host && authority && host->authority == authority->certificate()))
+  if (!os::exists(directory.credentials()) ||
+      (host && authority && host->authority == authority->certificate()))
     return os::replace_file(directory.authority(), *stored, 0600);
   return fail({.fault = Fault::InUse,
                .place = directory.root,

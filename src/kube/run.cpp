@@ -8,7 +8,6 @@
 #include "agent/stream_relay.h"
 #include "controller/controller.h"
 #include "controller/log.h"
-#include "controller/warm_up.h"
 #include "kube/batch/batch_pods.h"
 #include "kube/scheduling/intake.h"
 #include "kube/scheduling/nodes.h"
@@ -38,7 +37,7 @@ struct Connections {
   std::unique_ptr<agent::StreamRelay> relay;
 };
 
-class Driver final : public controller::Edge, public controller::WarmUp {
+class Driver final : public controller::Edge {
  public:
   Driver(net::Loop& loop, controller::DurableCluster& cluster, const controller::Membership& hosts,
          Connections connections, const Options& options)

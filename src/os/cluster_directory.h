@@ -24,6 +24,7 @@ struct ClusterDirectory {
   [[nodiscard]] std::string authority() const { return state() + "/authority.pem"; }
   [[nodiscard]] std::string credentials() const { return state() + "/host.pem"; }
   [[nodiscard]] std::string host_settings() const { return state() + "/host"; }
+  [[nodiscard]] std::string controllers() const { return state() + "/controllers"; }
   [[nodiscard]] std::string run() const { return root + "/run"; }
   [[nodiscard]] std::string command_socket() const { return run() + "/gangway.sock"; }
   [[nodiscard]] std::string agent_socket() const { return run() + "/agents.sock"; }

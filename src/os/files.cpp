@@ -14,6 +14,8 @@
 
 namespace gangway::os {
 
+bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
 Result<std::string> read_all(int fd, std::string_view name, std::size_t limit) {
   std::string bytes;
   std::array<char, 16384> block;  // NOLINT(*-member-init)

@@ -12,6 +12,8 @@ namespace gangway::os {
 
 inline constexpr std::size_t kAnySize = std::numeric_limits<std::size_t>::max();
 
+bool exists(const std::string& path);
+
 // Past `limit` bytes these fail with Fault::TooLarge. `name` is for messages.
 Result<std::string> read_all(int fd, std::string_view name, std::size_t limit = kAnySize);
 Result<std::string> read_file(const std::string& path, std::size_t limit = kAnySize);

@@ -29,8 +29,6 @@ using sqlite::Database;
 constexpr std::uint64_t kIdsToSkip = 1'000'000;
 constexpr std::array kCompanions{"-journal", "-wal", "-shm"};
 
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
 void require(bool done, const std::string& what) {
   if (!done) throw Failure{os::system_failure(what).value()};
 }
@@ -171,7 +169,7 @@ JobId next_job_of_replaced(const Location& store) {
 
 std::string set_aside(const std::string& path, Instant now) {
   const std::string kept = fmt::format("{}.before-restore-{}", path, now.time_since_epoch().count());
-  const bool was_there = exists(path);
+  const bool was_there = os::exists(path);
   for (const char* suffix : {"", "-wal", "-shm"}) {
     require(std::rename((path + suffix).c_str(), (kept + suffix).c_str()) == 0 || errno == ENOENT,
             "cannot move " + path + suffix);
@@ -190,7 +188,7 @@ Result<Contents> contents_of(const Location& store) {
 
 Result<Contents> back_up(const Location& store, const std::string& file,
                          const std::optional<std::string>& authority) {
-  if (exists(file)) return fail(Fault::InUse, file + " exists", "name a new file");
+  if (os::exists(file)) return fail(Fault::InUse, file + " exists", "name a new file");
   return guarded([&] {
     Draft draft{file};
     Database& copy = draft.fill_from(store);

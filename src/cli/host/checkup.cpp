@@ -20,6 +20,7 @@
 #include "client/client.h"
 #include "os/clock.h"
 #include "os/environment.h"
+#include "os/files.h"
 #include "os/paths.h"
 #include "os/pid_file.h"
 #include "wire/frame.h"
@@ -42,8 +43,6 @@ std::string some_of(std::vector<std::string> all) {
   all.resize(all.size() - more);
   return join(all, "; ") + (more == 0 ? "" : fmt::format("; and {} more", more));
 }
-
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 // NOLINTBEGIN(concurrency-mt-unsafe): this program has one thread
 std::map<std::string, uid_t> local_people() {
@@ -68,7 +67,7 @@ class Checkup {
   }
 
   std::vector<Finding> run() && {
-    if (!exists(directory_.run())) {
+    if (!os::exists(directory_.run())) {
       note("daemons", Failed, "there is no cluster under " + directory_.root,
            "run `gangway init`, `gangway join` or `gangway up`");
       return std::move(findings_);

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <climits>
-
 #include "base/text.h"
 #include "cli/common/terminal.h"
 #include "cli/host/commands.h"
@@ -14,6 +12,7 @@
 #include "cli/native/up_directory.h"
 #include "model/policy_syntax.h"
 #include "os/files.h"
+#include "os/host_name.h"
 
 namespace gangway::cli {
 namespace {
@@ -28,12 +27,6 @@ other users cannot see it. Run again, it changes the settings that are given.
 DIR defaults to $GANGWAY_DIR, else to /var/lib/gangway.
 
 )";
-
-std::string own_host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return std::string{split(name.data(), '.').front()};
-}
 
 // The key is kept until the answer has come, so that asking again does not look like a second host.
 Result<agent::JoinedHost> enrol(const os::ClusterDirectory& directory, const agent::HostSettings& settings,
@@ -145,7 +138,7 @@ Result<net::Identity> join_cluster(const os::ClusterDirectory& directory, const 
   if (const auto own = settings.own_endpoint(); !own) return fail(own.error());
   const std::string name = !options.name.empty() ? options.name
                            : host                ? host->identity.name
-                                                 : own_host_name();
+                                                 : os::short_host_name();
   if (host && !token.starts_with(net::short_digest(host->credentials.authority))) {
     return fail(Fault::InUse,
                 fmt::format("this host belongs to another cluster, whose controller is {}",

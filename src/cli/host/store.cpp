@@ -86,17 +86,15 @@ constexpr auto kOptions = std::to_array<Option<Request>>({
     {{"help", 'h', "", "show this help"}, set_flag<Request, &Request::help>},
 });
 
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
 Result<store::Location> existing_store(const os::ClusterDirectory& directory) {
   Result<store::Location> location = store::Location::of(directory);
-  if (!location || location->is_shared() || exists(location->path)) return location;
+  if (!location || location->is_shared() || os::exists(location->path)) return location;
   return fail(Fault::Invalid, "there is no store in " + directory.root,
               "run this on a controller's host, and name the cluster's directory");
 }
 
 Result<std::optional<std::string>> authority_of(const os::ClusterDirectory& directory) {
-  if (!exists(directory.authority())) return std::nullopt;
+  if (!os::exists(directory.authority())) return std::nullopt;
   return os::read_file(directory.authority()).map([](std::string key) {
     return std::optional{std::move(key)};
   });
@@ -108,7 +106,7 @@ Result<> share_files(const os::ClusterDirectory& directory, const std::string& u
   if (!election) return fail(election.error());
   for (const auto& [name, path] : {std::pair{store::sql::kAuthority, directory.authority()},
                                    std::pair{store::sql::kConfiguration, directory.config()}}) {
-    if (!exists(path)) continue;
+    if (!os::exists(path)) continue;
     const Result<std::string> content = os::read_file(path);
     if (!content) return fail(content.error());
     if (auto offered = election->offer_file(name, *content); !offered) return fail(offered.error());

@@ -3,8 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "base/host_list.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -20,6 +18,7 @@
 #include "os/descriptor.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/host_name.h"
 
 namespace gangway::cli {
 namespace {
@@ -108,9 +107,7 @@ Result<> fill_in_origin(JobSpec& spec, int argc, char** argv) {
   Program& program = spec.program;
   program.submit_dir = *here;
   program.work_dir = program.work_dir.empty() ? *here : os::absolute_path(program.work_dir, *here);
-  std::array<char, 256> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  program.submit_host = host.data();
+  program.submit_host = os::host_name();
   program.submit_line = "gangway " + join({argv, argv + argc}, " ");
   program.umask = ::umask(0);
   ::umask(program.umask);

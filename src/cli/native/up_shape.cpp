@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <climits>
 
 #include "base/text.h"
 #include "os/files.h"
+#include "os/host_name.h"
 
 namespace gangway::cli {
 namespace {
@@ -29,12 +29,6 @@ constexpr std::array kNumbers{
 
 // Lines of OPTION=VALUE.
 std::string path_in(const os::ClusterDirectory& directory) { return directory.state() + "/up-options"; }
-
-std::string short_host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return std::string{split(name.data(), '.').front()};
-}
 
 }  // namespace
 
@@ -85,7 +79,7 @@ UpShape UpShape::updated(const UpShape& given) const {
   for (const Number& number : kNumbers) {
     if (given.*number.member) shape.*number.member = given.*number.member;
   }
-  if (shape.host.empty()) shape.host = short_host_name();
+  if (shape.host.empty()) shape.host = os::short_host_name();
   return shape;
 }
 

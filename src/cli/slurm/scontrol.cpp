@@ -2,7 +2,6 @@
 #include <grp.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdio>
 #include <limits>
 
@@ -12,6 +11,7 @@
 #include "cli/slurm/commands.h"
 #include "cli/slurm/scontrol_commands.h"
 #include "cli/slurm/slurm_errors.h"
+#include "os/host_name.h"
 
 namespace gangway::cli {
 namespace {
@@ -32,9 +32,7 @@ void ping(Session& session, Words /*words*/) {
   Client client;
   client.set_patience(std::chrono::seconds{2});
   const auto info = client.call(wire::DescribeCluster{.with_nodes = false});
-  std::array<char, 256> here{};
-  ::gethostname(here.data(), here.size() - 1);
-  print_line(fmt::format("Slurmctld(primary) at {} is {}", info ? info->controller_host : here.data(),
+  print_line(fmt::format("Slurmctld(primary) at {} is {}", info ? info->controller_host : os::host_name(),
                          info ? "UP" : "DOWN"));
   if (info) return;
   session.failed = true;

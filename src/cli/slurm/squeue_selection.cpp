@@ -10,6 +10,7 @@
 #include "cli/slurm/slurm_errors.h"
 #include "dialect/slurm/display.h"
 #include "dialect/slurm/time_syntax.h"
+#include "os/host_name.h"
 
 namespace gangway::cli {
 namespace {
@@ -81,14 +82,12 @@ Result<std::vector<std::string>> known_nodes(std::string_view list, ClusterFacts
     return listing_error(fmt::format("'{}' invalid entry for --nodelist", list), names.error().text());
   const auto& info = cluster.info_with_nodes();
   if (!info) return call_failure(kLoadFailure, info.error());
-  std::array<char, 256> this_host{};
-  ::gethostname(this_host.data(), this_host.size() - 1);
 
   std::vector<std::string> known;
   for (const std::string& name : *names) {
     const auto& nodes = info->cluster.nodes;
     const bool is_node = std::ranges::any_of(nodes, [&](auto& view) { return view.node.spec.name == name; });
-    const std::string_view host = name == "localhost" ? this_host.data() : std::string_view{name};
+    const std::string host = name == "localhost" ? os::host_name() : name;
     const std::size_t before = known.size();
     for (const NodeView& view : nodes) {
       const NodeSpec& spec = view.node.spec;
