@@ -46,6 +46,8 @@ class Cluster {
   Result<Done> apply(const Caller& caller, const ReleaseAllocation& command, Instant now);
   Result<Done> apply(const Caller& caller, const ControlNodes& command, Instant now);
   Result<Done> apply(const Caller& caller, EditPolicy command, Instant now);
+  // Sets entries in the record of an ended job that the core no longer holds, as the store has it.
+  Result<> amend_forgotten(const Caller& caller, Job job, const DialectRecord& entries, Instant now);
   // The file's. What commands have added stays.
   void set_policy(Policy policy, Instant now);
   // Before reading what depends on the time: priorities, estimates, usage and reservations.

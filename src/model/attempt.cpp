@@ -34,6 +34,8 @@ Usage& Usage::operator+=(const Usage& other) {
   peak_job_memory = std::max(peak_job_memory, other.peak_job_memory);
   gpu_time += other.gpu_time;
   peak_gpu_memory = std::max(peak_gpu_memory, other.peak_gpu_memory);
+  peak_address_space = std::max(peak_address_space, other.peak_address_space);
+  session = std::max(session, other.session);
   return *this;
 }
 

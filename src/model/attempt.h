@@ -65,6 +65,10 @@ struct Usage {
   // How long its GPUs were busy, summed over them, and the most memory in use on any one.
   Duration gpu_time{};
   Bytes peak_gpu_memory;
+  // Of all its processes on one node together, as far as they were sampled.
+  Bytes peak_address_space;
+  // The session of a batch script on its node; zero for any other step.
+  std::uint32_t session = 0;
 
   Usage& operator+=(const Usage& other);
 };
@@ -106,6 +110,9 @@ struct Attempt {
   std::string out_of_memory;
 };
 
+// What it was stopped for using too much of, where its state does not tell.
+enum class Excess : std::uint8_t { None, CpuTime, AddressSpace };
+
 // How an attempt or a step ended. It is set from the moment that it is Completing.
 struct Outcome {
   State state = State::Completed;
@@ -121,6 +128,7 @@ struct Outcome {
   bool requeue = false;
   // The cause in plain words, where the state and the exit status do not tell it.
   std::string detail;
+  Excess excess = Excess::None;
 };
 
 }  // namespace gangway

@@ -70,6 +70,12 @@ struct JobChanges {
   std::optional<std::vector<PoolCount>> pools;
   // `dependencies` come on top of the job's own, as terms that it has awaited.
   bool adds_dependencies = false;
+  // As in Rules. The last is also for a running job.
+  std::optional<Duration> cpu_time;
+  std::optional<Duration> expected_run;
+  std::optional<bool> reserves_its_nodes;
+  // Of a job that has ended, however long ago, `record` is set and nothing else.
+  bool also_if_ended = false;
 };
 
 namespace action {

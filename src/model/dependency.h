@@ -44,6 +44,10 @@ struct Dependencies {
   bool targets_must_run = false;
   // So many more terms must be added before it can be met.
   std::uint32_t awaited = 0;
+  // Only one of it and these is to run: the others wait while one does, and are cancelled when it has ended.
+  std::vector<JobId> rivals;
+  // Set by the core.
+  JobId running_rival{};
 
   [[nodiscard]] DependencyStatus status() const;
 };

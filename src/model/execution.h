@@ -62,6 +62,8 @@ struct Execution {
   HealthChecks health;
   Hooks hooks;
   Rolling roll;
+  // The output of a job from qsub appears when the job ends, unless it asks otherwise.
+  bool spools_pbs_output = true;
 };
 
 // Devices that an agent cannot find by itself: one for each file.

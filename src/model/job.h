@@ -54,6 +54,14 @@ struct Rules {
   // How often it runs again after failing. The pause before that doubles each time.
   std::uint32_t retries = 0;
   Duration retry_delay = std::chrono::seconds{10};
+  // It is stopped once its processes have used so much CPU time; zero is no limit.
+  Duration cpu_time{};
+  // In place of a prediction, for plans; zero is not set. Only operators give it.
+  Duration expected_run{};
+  // It is cancelled if it still waits when its reservation is over, and its limit follows that one's end.
+  bool ends_with_reservation = false;
+  // At its start its nodes become a reservation for its owner, until its limit, and it moves into that.
+  bool reserves_its_nodes = false;
 
   auto operator<=>(const Rules&) const = default;
 };

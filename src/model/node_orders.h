@@ -38,6 +38,8 @@ enum class StopCause : std::uint8_t {
   // The step's client asked for it, or went away.
   ClientGone,
   Preempted,
+  CpuTimeLimit,
+  AddressSpaceLimit,
 };
 
 // SIGCONT and SIGTERM, then SIGKILL after the grace period. The first cause stands.
@@ -58,6 +60,9 @@ struct AdjustStep {
   StepKey key;
   Duration time_left = kUnlimited;
   bool suspended = false;
+  // Rules::cpu_time, and what the job's ended steps have used.
+  Duration cpu_time{};
+  Duration cpu_time_used{};
 };
 
 // The exit is in the store, so the node need not keep it.

@@ -89,10 +89,20 @@ struct PlacementSet {
   std::vector<std::string> nodes;
 };
 
+// What a job of several nodes does while no placement set has room for it.
+enum class WhenSetsAreFull : std::uint8_t {
+  Span,
+  // It spans them only if none could ever hold it.
+  Wait,
+  // It waits, and is refused if none could ever hold it.
+  NeverSpan,
+};
+
 struct Placement {
   std::vector<PlacementSet> sets;
   // How long a job that prefers a data set waits for the nodes that hold it.
   Duration data_wait = std::chrono::minutes{10};
+  WhenSetsAreFull when_sets_are_full = WhenSetsAreFull::Span;
 };
 
 enum class Predictor : std::uint8_t {

@@ -38,6 +38,12 @@ std::optional<Window> window_at(const Reservation& reservation, Instant now, con
   }
 }
 
+Instant final_end(const Reservation& reservation) {
+  const Instant last =
+      reservation.recurrence == Recurrence::Once ? reservation.start : reservation.last_start;
+  return last == Instant{} ? kNever : after(last, reservation.length);
+}
+
 Window period_at(BudgetPeriod period, Instant now, const TimeZone& zone) {
   if (period == BudgetPeriod::Forever) return {Instant{}, kNever};
   const unsigned months = period == BudgetPeriod::Month ? 1 : period == BudgetPeriod::Quarter ? 3 : 12;

@@ -39,6 +39,18 @@ struct Reservation {
   // The user whose command made it; the core fills it in.
   std::string made_by;
   std::string description;
+  // Of one that recurs: a bit for each day on which it begins, from Sunday, and for each hour. With none, as
+  // `recurrence` and `start` say.
+  std::uint32_t days = 0;
+  std::uint32_t hours = 0;
+  // The clock that it follows, if not the site's.
+  std::string zone_name;
+  TimeZone zone;
+  // These may not use it, whatever else admits them.
+  AccessList barred;
+  // Where its jobs may be submitted: names, "*.domain" or "*", with "-" before those that are refused. The
+  // first that matches counts. Empty is anywhere.
+  std::vector<std::string> submit_hosts;
 
   bool operator==(const Reservation&) const = default;
 };
@@ -50,6 +62,9 @@ struct Window {
 
 // The time that is under way, or else the next; empty once the last is over.
 std::optional<Window> window_at(const Reservation& reservation, Instant now, const TimeZone& zone);
+
+// Of its last time; kNever if it goes on for ever.
+Instant final_end(const Reservation& reservation);
 
 // When the budget period that holds `now` began and when it ends.
 Window period_at(BudgetPeriod period, Instant now, const TimeZone& zone);

@@ -27,6 +27,8 @@ struct Caller {
   std::vector<std::string> groups;
   // Set if only this compute node vouches for the user, who then has no power over others' jobs.
   std::string compute_node;
+  // Where the command was given, by that host's certificate. Empty if that is not known.
+  std::string host;
 };
 
 // User names, "@" with a group's name, or "*" for everyone.

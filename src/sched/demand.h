@@ -51,6 +51,8 @@ struct Way {
   // By what is free now, and by what is free beside the plans.
   Shortlist physical;
   Shortlist beside_plans;
+  // All its nodes must lie in one of the outermost placement sets.
+  bool stays_in_one_set = false;
 };
 
 // What the site makes of a job's groups.

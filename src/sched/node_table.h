@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <limits>
@@ -64,6 +65,10 @@ struct Cell {
   // The smallest that holds it.
   std::uint32_t parent = kNone;
   std::int64_t free_cpus = 0;
+  // The largest that holds it, which may be itself.
+  std::uint32_t outermost = kNone;
+  // Sets are tried by rising size: CPUs, memory and nodes, or only the last where jobs do not wait for them.
+  std::array<std::int64_t, 3> size{};
 };
 
 // The nodes in the order of node lists, and what is free on each. Each pool follows them as one more node,

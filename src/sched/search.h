@@ -36,6 +36,10 @@ class Search {
   void add_effort(std::size_t nodes) { effort_ += static_cast<std::int64_t>(nodes); }
 
  private:
+  bool among_any(const Way& way, std::span<const NodeId> nodes, const Outlook& outlook,
+                 std::vector<Placed>& placed);
+  bool among_one_set(const Way& way, std::span<const NodeId> nodes, const Outlook& outlook,
+                     std::vector<Placed>& placed);
   bool add_group(const Way& way, std::uint32_t index, std::span<const NodeId> nodes, const Outlook& outlook,
                  std::vector<Placed>& placed);
   [[nodiscard]] bool could_take_part(const Way& way, NodeId node, const Outlook* beside_plans);
@@ -55,6 +59,8 @@ class Search {
   std::int64_t effort_ = 0;
   Chooser chooser_;
   std::vector<NodeId> gathered_;
+  // By their outermost placement sets; those in none come last.
+  std::vector<std::vector<NodeId>> by_set_;
   std::deque<Room> rooms_;
   Room scratch_;
 };

@@ -6,10 +6,6 @@
 namespace gangway::wire {
 
 template <>
-struct Schema<TimeZone::Shift> : Fields<&TimeZone::Shift::from, &TimeZone::Shift::offset> {};
-template <>
-struct Schema<TimeZone> : Fields<&TimeZone::shifts> {};
-template <>
 struct Schema<Rate> : Fields<&Rate::resource, &Rate::thousandths> {};
 template <>
 struct Schema<Partition>
@@ -26,7 +22,7 @@ struct Schema<NodeSettings>
 template <>
 struct Schema<PlacementSet> : Fields<&PlacementSet::name, &PlacementSet::nodes> {};
 template <>
-struct Schema<Placement> : Fields<&Placement::sets, &Placement::data_wait> {};
+struct Schema<Placement> : Fields<&Placement::sets, &Placement::data_wait, &Placement::when_sets_are_full> {};
 template <>
 struct Schema<Ordering> : Fields<&Ordering::fair_share, &Ordering::width, &Ordering::short_run,
                                  &Ordering::most_credit, &Ordering::overdue> {};

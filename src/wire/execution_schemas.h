@@ -19,8 +19,9 @@ struct Schema<Hooks>
 template <>
 struct Schema<Rolling> : Fields<&Rolling::command, &Rolling::timeout> {};
 template <>
-struct Schema<Execution> : Fields<&Execution::cpu, &Execution::container_runtime, &Execution::confinement,
-                                  &Execution::health, &Execution::hooks, &Execution::roll> {};
+struct Schema<Execution>
+    : Fields<&Execution::cpu, &Execution::container_runtime, &Execution::confinement, &Execution::health,
+             &Execution::hooks, &Execution::roll, &Execution::spools_pbs_output> {};
 template <>
 struct Schema<DeviceFiles> : Fields<&DeviceFiles::kind, &DeviceFiles::model, &DeviceFiles::files> {};
 template <>

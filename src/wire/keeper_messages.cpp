@@ -14,12 +14,13 @@ struct Schema<TaskLaunch>
              &TaskLaunch::output, &TaskLaunch::error, &TaskLaunch::cpus, &TaskLaunch::memory_nodes,
              &TaskLaunch::only_prefers_memory, &TaskLaunch::greeting> {};
 template <>
-struct Schema<StopNotice> : Fields<&StopNotice::opening, &StopNotice::closings, &StopNotice::at_time_limit> {
-};
+struct Schema<StopNotice> : Fields<&StopNotice::opening, &StopNotice::closings, &StopNotice::at_time_limit,
+                                   &StopNotice::at_cpu_time_limit, &StopNotice::at_address_space_limit> {};
 template <>
 struct Schema<Limits>
     : Fields<&Limits::job_time_left, &Limits::step_time, &Limits::kill_grace, &Limits::warning_signal,
-             &Limits::warning_lead, &Limits::warn_whole_tree, &Limits::warned, &Limits::warning_hold> {};
+             &Limits::warning_lead, &Limits::warn_whole_tree, &Limits::warned, &Limits::warning_hold,
+             &Limits::cpu_time, &Limits::address_space, &Limits::cpu_time_used> {};
 template <>
 struct Schema<Login> : Fields<&Login::shell, &Login::home, &Login::environment, &Login::commands> {};
 template <>
@@ -50,7 +51,7 @@ struct Schema<KeeperLaunch>
              &KeeperLaunch::task_prologs, &KeeperLaunch::task_epilog, &KeeperLaunch::waits_for_client,
              &KeeperLaunch::ticket, &KeeperLaunch::relay_patience, &KeeperLaunch::pmi,
              &KeeperLaunch::enclosure, &KeeperLaunch::out_of_memory_notice, &KeeperLaunch::full_node_notice,
-             &KeeperLaunch::gpus> {};
+             &KeeperLaunch::gpus, &KeeperLaunch::last_command> {};
 template <>
 struct Schema<Unkillable> : Fields<&Unkillable::job, &Unkillable::pids> {};
 template <>

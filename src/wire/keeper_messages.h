@@ -45,6 +45,8 @@ inline constexpr std::string_view kKillsBlank = "<kills>";
 inline constexpr std::string_view kPeakBlank = "<peak MiB>";
 inline constexpr std::string_view kRunBlank = "<seconds run>";
 inline constexpr std::string_view kLimitBlank = "<seconds allowed>";
+inline constexpr std::string_view kUsedBlank = "<used>";
+inline constexpr std::string_view kAllowedBlank = "<allowed>";
 
 struct TaskLaunch {
   std::uint32_t rank = 0;
@@ -71,6 +73,9 @@ struct StopNotice {
   std::vector<std::string> closings;
   // In place of those at the job's time limit, with kRunBlank and kLimitBlank filled in.
   std::string at_time_limit;
+  // Likewise, in seconds and in KiB, with kUsedBlank and kAllowedBlank filled in.
+  std::string at_cpu_time_limit;
+  std::string at_address_space_limit;
 };
 
 struct Limits {
@@ -85,6 +90,11 @@ struct Limits {
   bool warned = false;
   // It is not sent sooner than this after the launch.
   Duration warning_hold{};
+  // For all the job's steps on the node together; zero is no limit.
+  Duration cpu_time{};
+  Bytes address_space;
+  // By steps that had ended before this one began.
+  Duration cpu_time_used{};
 };
 
 // How to learn the variables that the user would have after logging in.
@@ -179,6 +189,8 @@ struct KeeperLaunch {
   std::string full_node_notice;
   // Their use counts as the step's.
   IndexSet gpus;
+  // It runs as the user when all else of the step has ended, and every notice is written.
+  std::vector<std::string> last_command;
 };
 
 struct GpuSample {

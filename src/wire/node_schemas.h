@@ -13,7 +13,8 @@ struct Schema<StopStep> : Fields<&StopStep::key, &StopStep::cause> {};
 template <>
 struct Schema<SignalStep> : Fields<&SignalStep::key, &SignalStep::signal, &SignalStep::whole_tree> {};
 template <>
-struct Schema<AdjustStep> : Fields<&AdjustStep::key, &AdjustStep::time_left, &AdjustStep::suspended> {};
+struct Schema<AdjustStep> : Fields<&AdjustStep::key, &AdjustStep::time_left, &AdjustStep::suspended,
+                                   &AdjustStep::cpu_time, &AdjustStep::cpu_time_used> {};
 template <>
 struct Schema<ForgetStep> : Fields<&ForgetStep::key> {};
 template <>

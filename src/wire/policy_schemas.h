@@ -27,12 +27,17 @@ struct Schema<PriorityClass>
              &PriorityClass::users, &PriorityClass::limits, &PriorityClass::each_user,
              &PriorityClass::when_preempted, &PriorityClass::billing_factor, &PriorityClass::owner> {};
 template <>
+struct Schema<TimeZone::Shift> : Fields<&TimeZone::Shift::from, &TimeZone::Shift::offset> {};
+template <>
+struct Schema<TimeZone> : Fields<&TimeZone::shifts> {};
+template <>
 struct Schema<Reservation>
     : Fields<&Reservation::name, &Reservation::start, &Reservation::length, &Reservation::recurrence,
              &Reservation::nodes, &Reservation::node_count, &Reservation::partition, &Reservation::users,
              &Reservation::accounts, &Reservation::is_maintenance, &Reservation::lifts_widest_job,
-             &Reservation::owner, &Reservation::last_start, &Reservation::made_by,
-             &Reservation::description> {};
+             &Reservation::owner, &Reservation::last_start, &Reservation::made_by, &Reservation::description,
+             &Reservation::days, &Reservation::hours, &Reservation::zone_name, &Reservation::zone,
+             &Reservation::barred, &Reservation::submit_hosts> {};
 template <>
 struct Schema<Additions> : Fields<&Additions::revision, &Additions::accounts, &Additions::priority_classes,
                                   &Additions::reservations> {};

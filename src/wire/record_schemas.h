@@ -58,8 +58,9 @@ struct Schema<Dependency>
     : Fields<&Dependency::kind, &Dependency::target, &Dependency::index, &Dependency::delay,
              &Dependency::status, &Dependency::target_is_array, &Dependency::due> {};
 template <>
-struct Schema<Dependencies> : Fields<&Dependencies::terms, &Dependencies::any_is_enough,
-                                     &Dependencies::targets_must_run, &Dependencies::awaited> {};
+struct Schema<Dependencies>
+    : Fields<&Dependencies::terms, &Dependencies::any_is_enough, &Dependencies::targets_must_run,
+             &Dependencies::awaited, &Dependencies::rivals, &Dependencies::running_rival> {};
 
 template <>
 struct Schema<DeviceIds> : Fields<&DeviceIds::kind, &DeviceIds::ids> {};
@@ -69,9 +70,9 @@ struct Schema<Slot> : Fields<&Slot::node, &Slot::group, &Slot::tasks, &Slot::res
 template <>
 struct Schema<ExitStatus> : Fields<&ExitStatus::code, &ExitStatus::signal> {};
 template <>
-struct Schema<Usage>
-    : Fields<&Usage::user_cpu, &Usage::system_cpu, &Usage::peak_memory, &Usage::read, &Usage::written,
-             &Usage::peak_job_memory, &Usage::gpu_time, &Usage::peak_gpu_memory> {};
+struct Schema<Usage> : Fields<&Usage::user_cpu, &Usage::system_cpu, &Usage::peak_memory, &Usage::read,
+                              &Usage::written, &Usage::peak_job_memory, &Usage::gpu_time,
+                              &Usage::peak_gpu_memory, &Usage::peak_address_space, &Usage::session> {};
 template <>
 struct Schema<Displacement>
     : Fields<&Displacement::by, &Displacement::why, &Displacement::action, &Displacement::due> {};
@@ -82,15 +83,17 @@ struct Schema<Attempt>
              &Attempt::displacement, &Attempt::priority, &Attempt::is_backfill, &Attempt::is_preparing,
              &Attempt::epilog_has_begun, &Attempt::out_of_memory> {};
 template <>
-struct Schema<Outcome>
-    : Fields<&Outcome::state, &Outcome::end, &Outcome::exit, &Outcome::worst_step_exit, &Outcome::usage,
-             &Outcome::cancelled_by_uid, &Outcome::could_not_start, &Outcome::requeue, &Outcome::detail> {};
+struct Schema<Outcome> : Fields<&Outcome::state, &Outcome::end, &Outcome::exit, &Outcome::worst_step_exit,
+                                &Outcome::usage, &Outcome::cancelled_by_uid, &Outcome::could_not_start,
+                                &Outcome::requeue, &Outcome::detail, &Outcome::excess> {};
 
 template <>
 struct Schema<Warning> : Fields<&Warning::signal, &Warning::lead, &Warning::target> {};
 template <>
-struct Schema<Rules> : Fields<&Rules::may_requeue, &Rules::cancel_if_dependency_fails, &Rules::warning,
-                              &Rules::deadline, &Rules::retries, &Rules::retry_delay> {};
+struct Schema<Rules>
+    : Fields<&Rules::may_requeue, &Rules::cancel_if_dependency_fails, &Rules::warning, &Rules::deadline,
+             &Rules::retries, &Rules::retry_delay, &Rules::cpu_time, &Rules::expected_run,
+             &Rules::ends_with_reservation, &Rules::reserves_its_nodes> {};
 template <>
 struct Schema<Holds> : Fields<&Holds::by_user, &Holds::by_operator, &Holds::by_platform, &Holds::by_system> {
 };
@@ -142,6 +145,7 @@ struct Schema<JobChanges>
              &JobChanges::partitions, &JobChanges::groups, &JobChanges::account, &JobChanges::priority_class,
              &JobChanges::reservation, &JobChanges::nice, &JobChanges::priority, &JobChanges::work_dir,
              &JobChanges::input, &JobChanges::output, &JobChanges::error, &JobChanges::pools,
-             &JobChanges::adds_dependencies> {};
+             &JobChanges::adds_dependencies, &JobChanges::cpu_time, &JobChanges::expected_run,
+             &JobChanges::reserves_its_nodes, &JobChanges::also_if_ended> {};
 
 }  // namespace gangway::wire

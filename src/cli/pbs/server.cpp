@@ -97,6 +97,7 @@ void Server::expire_with_reservation(JobFilter jobs) {
     const Job& job = view.job;
     const Reservation* reservation = find_named(known->cluster.policy.reservations, job.request->reservation);
     Instant deadline = reservation == nullptr ? Instant{} : final_end(*reservation);
+    if (deadline == kNever) deadline = {};
     // The core drops a job that could not end by its deadline, while PBS runs it until the reservation ends.
     const Duration needed = job.request->min_time.value_or(job.terms->time_limit);
     if (deadline != Instant{} && needed != kUnlimited) deadline += needed;
@@ -105,12 +106,6 @@ void Server::expire_with_reservation(JobFilter jobs) {
     // It may have started meanwhile.
     static_cast<void>(control({cli::ref_to_record(job)}, action::Update{{.deadline = deadline}}));
   }
-}
-
-Instant final_end(const Reservation& reservation) {
-  const Instant last =
-      reservation.recurrence == Recurrence::Once ? reservation.start : reservation.last_start;
-  return last == Instant{} || reservation.length == kUnlimited ? Instant{} : last + reservation.length;
 }
 
 }  // namespace gangway::pbs

@@ -54,7 +54,4 @@ class Server {
   bool has_nodes_ = false;
 };
 
-// Its last time's end; not set if there is no last.
-Instant final_end(const Reservation& reservation);
-
 }  // namespace gangway::pbs
