@@ -61,6 +61,10 @@ class Cluster {
   void step_exited(const std::string& node, const StepExited& exit, Instant now);
   void health_checked(const std::string& node, const NodeHealth& health, Instant now);
   void node_rolled(const std::string& node, const Rolled& news, Instant now);
+  // The order's command has ended. `failure` is in plain words, and empty if it succeeded.
+  void machine_order_ended(const MachineOrder& order, const std::string& failure, Instant now);
+  // Null unless the node is in a group.
+  [[nodiscard]] const GroupMachine* find_machine(const std::string& node) const;
 
   // For Kubernetes. The platform must outlive all later calls.
   void set_platform(sched::Platform& platform);

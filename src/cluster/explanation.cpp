@@ -194,6 +194,8 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
         return "Other schedulers' pods have the room that it needs." + what_is_lacking(job, findings);
       return fmt::format("It needs nodes that are down, drained or not connected: {}.",
                          view.nodes_in_question);
+    case WaitReason::NodesStarting:
+      return fmt::format("Nodes are starting for it: {}.", view.nodes_in_question);
     case WaitReason::PartitionDown:
       return fmt::format("Partition {} starts no jobs at present.", findings.partition);
     case WaitReason::Unsatisfiable:

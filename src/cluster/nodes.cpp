@@ -123,6 +123,7 @@ void apply_action(ClusterState& state, NodeRecord& record, const Caller& caller,
     case NodeAction::Roll: join_roll(state, record, caller, command); break;
     case NodeAction::CancelRoll: leave_roll(state, record, false); break;
     case NodeAction::None:
+    case NodeAction::Interrupt:
     case NodeAction::Remove: break;
   }
   const bool lifted = command.action == NodeAction::Resume || command.action == NodeAction::Undrain;

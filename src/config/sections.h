@@ -13,6 +13,10 @@ Result<> read_placement_sets(const Setting& setting, std::vector<PlacementSet>& 
 Result<> read_reservations(const Setting& setting, std::vector<Reservation>& reservations);
 void add_node_paths(Names& paths);
 
+// elastic_keys.cpp
+Result<> read_elastic(const Setting& setting, Elastic& elastic);
+void add_elastic_paths(Names& paths);
+
 // account_keys.cpp
 Result<> read_accounts(const Setting& setting, std::vector<Account>& accounts);
 Result<> read_priority_classes(const Setting& setting, std::vector<PriorityClass>& classes);

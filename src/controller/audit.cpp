@@ -34,6 +34,7 @@ std::string_view verb(NodeAction action) {
     case NodeAction::Remove: return "remove";
     case NodeAction::Roll: return "roll";
     case NodeAction::CancelRoll: return "cancel the roll of";
+    case NodeAction::Interrupt: return "interrupt";
   }
   return "update";
 }

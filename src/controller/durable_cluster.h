@@ -19,6 +19,7 @@ class DurableCluster {
   struct Observers {
     std::function<void(const Changes&)> on_changes;
     std::function<void(std::vector<Effect>)> on_effects;
+    std::function<void(std::vector<MachineOrder>)> on_machine_orders;
   };
 
   DurableCluster(net::Loop& loop, store::Store& store, Policy policy, Snapshot snapshot, Observers observers);

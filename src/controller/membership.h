@@ -22,6 +22,8 @@ class Membership {
              const std::vector<Enrolment>& enrolments);
 
   [[nodiscard]] Result<wire::Invitation> invite(const wire::InviteHosts& call) const;
+  // For one start of a node of a group. Empty in a cluster of one host.
+  [[nodiscard]] std::string token_for(const MachineOrder& start) const;
   Result<wire::Admission> join(const wire::Join& request);
   Result<std::string> renew(const net::Identity& holder, std::string_view public_key);
   Result<> revoke(const std::vector<std::string>& names);
@@ -45,6 +47,10 @@ class Membership {
 
  private:
   [[nodiscard]] Result<Role> read_token(std::string_view token) const;
+  [[nodiscard]] Result<wire::Admission> join_group(const wire::Join& request,
+                                                   const GroupMachine& machine) const;
+  [[nodiscard]] Result<std::string> issue_for_start(const std::string& node, Instant begun,
+                                                    std::string_view public_key) const;
   Result<std::string> issue(Enrolment host, std::string_view public_key);
   void note(const Enrolment& host);
 

@@ -155,7 +155,17 @@ struct ReleaseAllocation {
   ExitStatus exit;
 };
 
-enum class NodeAction : std::uint8_t { None, Drain, Undrain, Down, Resume, Remove, Roll, CancelRoll };
+enum class NodeAction : std::uint8_t {
+  None,
+  Drain,
+  Undrain,
+  Down,
+  Resume,
+  Remove,
+  Roll,
+  CancelRoll,
+  Interrupt
+};
 
 struct ControlNodes {
   using Reply = Done;

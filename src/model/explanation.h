@@ -15,7 +15,7 @@ struct NodeVerdict {
   std::string nodes;
   std::uint32_t count = 0;
   // A stable code: "cpus", "memory", "devices", "not_alone", "down", "constraint", "excluded", "reservation",
-  // "kept_for_job", "kept_for_partition", "neighbours" or "fits".
+  // "kept_for_job", "kept_for_partition", "neighbours", "off", "starting" or "fits".
   std::string code;
   // "too few free CPUs: it needs 8, and the most is 2".
   std::string text;

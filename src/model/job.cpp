@@ -62,6 +62,7 @@ std::string_view reason_code(WaitReason reason) {
     case WaitReason::Preempting: return "preempting";
     case WaitReason::PreferredNodes: return "preferred_nodes";
     case WaitReason::Platform: return "kubernetes";
+    case WaitReason::NodesStarting: return "nodes_starting";
   }
   return "unknown";
 }

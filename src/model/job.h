@@ -188,8 +188,10 @@ enum class WaitReason : std::uint8_t {
   PreferredNodes,
   // Something in Kubernetes is missing or closed: pods of its gang, its queue, a volume.
   Platform,
+  // Nodes of a group are being started for it.
+  NodesStarting,
 };
-inline constexpr WaitReason kLastWaitReason = WaitReason::Platform;
+inline constexpr WaitReason kLastWaitReason = WaitReason::NodesStarting;
 
 // "priority", "held_by_user": the stable codes in Gangway's own tables and JSON.
 std::string_view reason_code(WaitReason reason);

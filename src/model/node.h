@@ -6,6 +6,7 @@
 
 #include "base/ids.h"
 #include "base/time.h"
+#include "model/node_group.h"
 #include "model/resources.h"
 
 namespace gangway {
@@ -74,6 +75,7 @@ struct Node {
   Roll roll;
   // Set for a pod that was made for this job alone. It has no room of its own: see Slot::host.
   JobId pod_of{};
+  GroupMachine machine;
 };
 
 // A node and what it is doing now. Only `node` is stored.

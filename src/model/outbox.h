@@ -42,6 +42,7 @@ struct Effect {
 struct Outbox {
   Changes changes;
   std::vector<Effect> effects;
+  std::vector<MachineOrder> machine_orders;
 };
 
 // When a store was last restored from a backup, and the ids that were skipped then.

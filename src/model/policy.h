@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "model/account.h"
 #include "model/execution.h"
+#include "model/node_group.h"
 #include "model/request.h"
 #include "model/reservation.h"
 #include "model/resources.h"
@@ -213,6 +214,7 @@ struct Policy {
   AccessList reservers;
   // A leader that is silent for this long is replaced. It is read when the controller starts.
   Duration leader_timeout = std::chrono::seconds{3};
+  Elastic elastic;
 };
 
 // What commands have made. It is stored whole, and the core works with the file's policy and these together.

@@ -146,10 +146,12 @@ void Scheduler::configure(Shared<Policy> policy, std::vector<Host> hosts, Instan
   for (JobClass* job_class : classes) seat_class(*state_, *job_class);
 }
 
-Scheduler Scheduler::empty_copy() const {
+Scheduler Scheduler::empty_copy() const { return empty_copy(state_->policy); }
+
+Scheduler Scheduler::empty_copy(Shared<Policy> policy) const {
   Scheduler copy{{}, {}};
   *copy.book_ = book_->copy();
-  copy.configure(state_->policy, state_->nodes.hosts(), state_->now, state_->nodes.platform());
+  copy.configure(std::move(policy), state_->nodes.hosts(), state_->now, state_->nodes.platform());
   copy.state_->packing = state_->packing;
   for (std::size_t place = 0; place < state_->keepers.size(); ++place) {
     const Keeper& keeper = state_->keepers[place];

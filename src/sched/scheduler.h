@@ -34,6 +34,7 @@ class Scheduler {
                  const Platform* platform = nullptr);
   // With the same policy, nodes and usage, and no jobs.
   [[nodiscard]] Scheduler empty_copy() const;
+  [[nodiscard]] Scheduler empty_copy(Shared<Policy> policy) const;
   void set_time(Instant now);
   void set_usable(const std::string& node, bool usable);
   void set_load(const std::string& node, const Resources& load);

@@ -35,6 +35,15 @@ struct Schema<Preemption>
     : Fields<&Preemption::enabled, &Preemption::action, &Preemption::signal, &Preemption::grace,
              &Preemption::worth_waiting, &Preemption::protected_for, &Preemption::most_times> {};
 template <>
+struct Schema<NodeGroup>
+    : Fields<&NodeGroup::name, &NodeGroup::nodes, &NodeGroup::capacity, &NodeGroup::labels, &NodeGroup::cost,
+             &NodeGroup::min_nodes, &NodeGroup::start, &NodeGroup::stop, &NodeGroup::start_timeout,
+             &NodeGroup::stop_timeout, &NodeGroup::idle_timeout, &NodeGroup::backoff, &NodeGroup::boot_time> {
+};
+template <>
+struct Schema<Elastic>
+    : Fields<&Elastic::groups, &Elastic::max_nodes, &Elastic::max_cost, &Elastic::start_after> {};
+template <>
 struct Schema<UserLimits> : Fields<&UserLimits::user, &UserLimits::limits> {};
 template <>
 struct Schema<Policy>
@@ -45,7 +54,7 @@ struct Schema<Policy>
              &Policy::require_account, &Policy::each_user, &Policy::users, &Policy::billing, &Policy::pools,
              &Policy::reservations, &Policy::scheduling, &Policy::placement, &Policy::preemption,
              &Policy::zone, &Policy::execution, &Policy::listen, &Policy::certificate_life,
-             &Policy::reservers, &Policy::leader_timeout> {};
+             &Policy::reservers, &Policy::leader_timeout, &Policy::elastic> {};
 
 template <>
 struct Schema<NodeView>

@@ -132,9 +132,16 @@ template <>
 struct Schema<Enrolment> : Fields<&Enrolment::id, &Enrolment::name, &Enrolment::role, &Enrolment::joined,
                                   &Enrolment::expires, &Enrolment::revoked> {};
 template <>
-struct Schema<Node> : Fields<&Node::spec, &Node::spool_id, &Node::drained, &Node::down, &Node::lost,
-                             &Node::reason, &Node::reason_user, &Node::reason_time, &Node::comment,
-                             &Node::drained_by_check, &Node::suspicion, &Node::roll, &Node::pod_of> {};
+struct Schema<GroupMachine>
+    : Fields<&GroupMachine::group, &GroupMachine::phase, &GroupMachine::since, &GroupMachine::begun,
+             &GroupMachine::busy_until, &GroupMachine::stop, &GroupMachine::stop_timeout, &GroupMachine::cost,
+             &GroupMachine::failure, &GroupMachine::failures, &GroupMachine::failed_at,
+             &GroupMachine::retry_at> {};
+template <>
+struct Schema<Node>
+    : Fields<&Node::spec, &Node::spool_id, &Node::drained, &Node::down, &Node::lost, &Node::reason,
+             &Node::reason_user, &Node::reason_time, &Node::comment, &Node::drained_by_check,
+             &Node::suspicion, &Node::roll, &Node::pod_of, &Node::machine> {};
 
 // Only sent, but in calls and in answers alike.
 template <>

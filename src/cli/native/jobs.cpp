@@ -88,6 +88,7 @@ std::string wait_text(const JobView& view, Instant now) {
     case WaitReason::Preempting: return "jobs are being displaced for it";
     case WaitReason::PreferredNodes: return "it waits for the nodes that it prefers";
     case WaitReason::Platform: return "it waits for something in Kubernetes";
+    case WaitReason::NodesStarting: return "nodes are starting for it";
   }
   return std::string{reason_code(view.reason)};
 }

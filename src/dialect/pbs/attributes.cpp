@@ -97,6 +97,7 @@ std::string why_not_running(const JobView& view, const Explanation* explanation)
     case WaitReason::Preempting: return "Not Running: Other jobs are being preempted for it";
     case WaitReason::PreferredNodes: return "Not Running: It waits for the nodes that it prefers";
     case WaitReason::Platform: return "Not Running: It waits for Kubernetes";
+    case WaitReason::NodesStarting: return "Not Running: Nodes are starting for it";
   }
   return {};
 }

@@ -100,6 +100,7 @@ std::string_view wait_reason_text(WaitReason reason) {
     case WaitReason::Preempting:
     case WaitReason::PreferredNodes: return "Resources";
     case WaitReason::Platform: return "Kubernetes";
+    case WaitReason::NodesStarting: return "NodesStarting";
   }
   return "None";
 }

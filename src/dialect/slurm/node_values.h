@@ -22,6 +22,9 @@ struct NodeState {
   bool not_responding = false;
   bool reserved = false;
   bool maintenance = false;
+  bool powered_down = false;
+  bool powering_up = false;
+  bool powering_down = false;
 
   [[nodiscard]] bool busy() const { return base == Base::Allocated || base == Base::Mixed || completing; }
   [[nodiscard]] bool draining() const { return drain && busy(); }
