@@ -17,6 +17,10 @@ void add_node_paths(Names& paths);
 Result<> read_elastic(const Setting& setting, Elastic& elastic);
 void add_elastic_paths(Names& paths);
 
+// cluster_keys.cpp
+Result<> read_clusters(const Setting& setting, std::vector<MemberCluster>& clusters);
+void add_cluster_paths(Names& paths);
+
 // account_keys.cpp
 Result<> read_accounts(const Setting& setting, std::vector<Account>& accounts);
 Result<> read_priority_classes(const Setting& setting, std::vector<PriorityClass>& classes);

@@ -108,6 +108,8 @@ struct Attempt {
   bool epilog_has_begun = false;
   // Set, in plain words, once the kernel has killed any of its processes for want of memory.
   std::string out_of_memory;
+  // Empty for the controller's own.
+  std::string cluster;
 };
 
 // What it was stopped for using too much of, where its state does not tell.

@@ -35,6 +35,8 @@ struct JobFilter {
   // Single names of nodes that it runs or ran on.
   std::vector<std::string> nodes;
   std::vector<State> states;
+  // Where it runs or ran, as in Attempt::cluster, or else where it may run.
+  std::vector<std::string> clusters;
 };
 
 // Whether `ref` names this record or, for a range, some of its indices.

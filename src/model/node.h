@@ -96,6 +96,8 @@ struct NodeView {
   std::string reservation;
   // Whether that one is for maintenance; the driver fills it in.
   bool in_maintenance = false;
+  // Empty for the controller's own.
+  std::string cluster;
 };
 
 }  // namespace gangway

@@ -106,6 +106,23 @@ struct Placement {
   WhenSetsAreFull when_sets_are_full = WhenSetsAreFull::Span;
 };
 
+// One of the clusters that share the queue. A job runs whole in one.
+struct MemberCluster {
+  std::string name;
+  // For a worker cluster of Kubernetes, whose nodes are called NAME/NODE. An empty context is the file's own.
+  std::string kubeconfig;
+  std::string context;
+  // It has the nodes of the Kubernetes cluster that `gangway kube` was started on.
+  bool is_managing = false;
+  // Single names of nodes with agents.
+  std::vector<std::string> nodes;
+  // A job goes where it costs least.
+  std::vector<Rate> cost;
+  std::vector<std::string> data_sets;
+  // Why it gets no new jobs; the driver fills it in.
+  std::string trouble;
+};
+
 enum class Predictor : std::uint8_t {
   // A job is expected to run to its limit.
   None,
@@ -215,6 +232,10 @@ struct Policy {
   // A leader that is silent for this long is replaced. It is read when the controller starts.
   Duration leader_timeout = std::chrono::seconds{3};
   Elastic elastic;
+  // In the order of preference. The controller's own, `cluster_name`, is first unless it is listed.
+  std::vector<MemberCluster> clusters;
+  // The jobs of a worker cluster that is silent for this long move.
+  Duration cluster_timeout = std::chrono::minutes{15};
 };
 
 // What commands have made. It is stored whole, and the core works with the file's policy and these together.
@@ -258,6 +279,8 @@ void for_each_limits(const Policy& policy, const Visit& visit) {
 struct NodeTraits {
   std::vector<std::string> labels;
   std::int32_t priority = 0;
+  // Empty for the controller's own.
+  std::string cluster;
 
   auto operator<=>(const NodeTraits&) const = default;
 };

@@ -62,6 +62,9 @@ struct Group {
   bool apart = false;
   // NAME, where all the job's nodes must have one and the same label NAME=VALUE. The first group's counts.
   std::string alike_in;
+  // The clusters that it may go to, or with a '-' before them, may not. Empty is all. The first group's
+  // count.
+  std::vector<std::string> clusters;
 
   auto operator<=>(const Group&) const = default;
 };

@@ -53,6 +53,8 @@ struct Way {
   Shortlist beside_plans;
   // All its nodes must lie in one of the outermost placement sets.
   bool stays_in_one_set = false;
+  // Where there are several: the one that it is in.
+  std::string cluster;
 };
 
 // What the site makes of a job's groups.

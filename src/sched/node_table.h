@@ -105,6 +105,8 @@ class NodeTable {
   // Null without Kubernetes.
   [[nodiscard]] const Platform* platform() const { return platform_; }
   [[nodiscard]] const std::deque<NodeKind>& kinds() const { return kinds_; }
+  // Empty where there is only one. The controller's own is among them.
+  [[nodiscard]] const std::vector<MemberCluster>& clusters() const { return clusters_; }
   // The smallest first.
   [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
   // On usable nodes.
@@ -140,6 +142,7 @@ class NodeTable {
   std::deque<NodeKind> kinds_;
   std::deque<Hardware> pools_;
   std::vector<Cell> cells_;
+  std::vector<MemberCluster> clusters_;
   std::int64_t free_cpus_ = 0;
   std::size_t open_nodes_ = 0;
   std::uint64_t availability_ = 1;

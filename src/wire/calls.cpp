@@ -13,9 +13,10 @@ struct Schema<JobSpec> : Fields<&JobSpec::kind, &JobSpec::name, &JobSpec::reques
 template <>
 struct Schema<JobRef> : Fields<&JobRef::id, &JobRef::indices, &JobRef::step> {};
 template <>
-struct Schema<JobFilter> : Fields<&JobFilter::jobs, &JobFilter::users, &JobFilter::groups, &JobFilter::names,
-                                  &JobFilter::partitions, &JobFilter::accounts, &JobFilter::priority_classes,
-                                  &JobFilter::reservations, &JobFilter::nodes, &JobFilter::states> {};
+struct Schema<JobFilter>
+    : Fields<&JobFilter::jobs, &JobFilter::users, &JobFilter::groups, &JobFilter::names,
+             &JobFilter::partitions, &JobFilter::accounts, &JobFilter::priority_classes,
+             &JobFilter::reservations, &JobFilter::nodes, &JobFilter::states, &JobFilter::clusters> {};
 
 template <>
 struct Schema<SubmitJob> : Fields<&SubmitJob::spec, &SubmitJob::dry_run> {};

@@ -46,6 +46,11 @@ struct Schema<Elastic>
 template <>
 struct Schema<UserLimits> : Fields<&UserLimits::user, &UserLimits::limits> {};
 template <>
+struct Schema<MemberCluster>
+    : Fields<&MemberCluster::name, &MemberCluster::kubeconfig, &MemberCluster::context,
+             &MemberCluster::is_managing, &MemberCluster::nodes, &MemberCluster::cost,
+             &MemberCluster::data_sets, &MemberCluster::trouble> {};
+template <>
 struct Schema<Policy>
     : Fields<&Policy::cluster_name, &Policy::partitions, &Policy::nodes, &Policy::operators,
              &Policy::kill_grace, &Policy::node_timeout, &Policy::keep_ended, &Policy::max_array_tasks,
@@ -54,14 +59,15 @@ struct Schema<Policy>
              &Policy::require_account, &Policy::each_user, &Policy::users, &Policy::billing, &Policy::pools,
              &Policy::reservations, &Policy::scheduling, &Policy::placement, &Policy::preemption,
              &Policy::zone, &Policy::execution, &Policy::listen, &Policy::certificate_life,
-             &Policy::reservers, &Policy::leader_timeout, &Policy::elastic> {};
+             &Policy::reservers, &Policy::leader_timeout, &Policy::elastic, &Policy::clusters,
+             &Policy::cluster_timeout> {};
 
 template <>
 struct Schema<NodeView>
     : Fields<&NodeView::node, &NodeView::connected, &NodeView::labels, &NodeView::partitions,
              &NodeView::allocated, &NodeView::jobs, &NodeView::has_completing_job, &NodeView::last_busy,
              &NodeView::load_hundredths, &NodeView::free_memory, &NodeView::priority, &NodeView::reservation,
-             &NodeView::in_maintenance> {};
+             &NodeView::in_maintenance, &NodeView::cluster> {};
 template <>
 struct Schema<ClusterView> : Fields<&ClusterView::policy, &ClusterView::nodes, &ClusterView::next_job,
                                     &ClusterView::revision, &ClusterView::pools_in_use> {};

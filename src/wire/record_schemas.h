@@ -29,7 +29,7 @@ struct Schema<Group>
              &Group::total, &Group::memory_per_cpu, &Group::memory_per_gpu, &Group::cpus_per_gpu,
              &Group::tasks_per_gpu, &Group::all_memory, &Group::overcommit, &Group::spread, &Group::sharing,
              &Group::constraint, &Group::preference, &Group::required_nodes, &Group::excluded_nodes,
-             &Group::filter, &Group::apart, &Group::alike_in> {};
+             &Group::filter, &Group::apart, &Group::alike_in, &Group::clusters> {};
 template <>
 struct Schema<Request> : Fields<&Request::groups, &Request::partitions, &Request::account,
                                 &Request::priority_class, &Request::reservation, &Request::time_limit,
@@ -81,7 +81,7 @@ struct Schema<Attempt>
     : Fields<&Attempt::partition, &Attempt::start, &Attempt::slots, &Attempt::suspended_for,
              &Attempt::suspended_since, &Attempt::worst_step_exit, &Attempt::usage, &Attempt::billing,
              &Attempt::displacement, &Attempt::priority, &Attempt::is_backfill, &Attempt::is_preparing,
-             &Attempt::epilog_has_begun, &Attempt::out_of_memory> {};
+             &Attempt::epilog_has_begun, &Attempt::out_of_memory, &Attempt::cluster> {};
 template <>
 struct Schema<Outcome> : Fields<&Outcome::state, &Outcome::end, &Outcome::exit, &Outcome::worst_step_exit,
                                 &Outcome::usage, &Outcome::cancelled_by_uid, &Outcome::could_not_start,
