@@ -52,6 +52,8 @@ enum class Fault : std::uint8_t {
   InUse,
   // Someone else changed it first: read again, and send again.
   Stale,
+  // It is not one of this cluster's, has expired or has been revoked.
+  BadToken,
 };
 
 struct Error {

@@ -41,8 +41,8 @@ bool is_one_of(const wire::Call& call) {
 }
 
 bool changes_state(const wire::Call& call) {
-  return is_one_of<wire::Submit, ControlJobs, wire::RunStep, ReleaseAllocation, ControlNodes, EditPolicy>(
-      call);
+  return is_one_of<wire::Submit, wire::SubmitAll, ControlJobs, wire::RunStep, ReleaseAllocation, ControlNodes,
+                   EditPolicy>(call);
 }
 
 // Its answer may take as long as a job does.
@@ -125,6 +125,8 @@ struct Client::Connection {
   wire::FrameReader input;
 
   wire::ClientMessage message;
+  std::string key_stem;
+  std::uint32_t keys_made = 0;
   bool unanswered = false;
   std::uint32_t sends = 0;
   // What `receive` returns next.
@@ -137,6 +139,10 @@ struct Client::Connection {
   bool told_user = false;
 
   [[nodiscard]] Duration late_after() const { return std::clamp(*patience, kLateAtLeast, kLateAtMost); }
+
+  std::string new_key() {
+    return key_stem.empty() ? wire::new_call_key() : key_stem + std::to_string(keys_made++);
+  }
 
   void disconnect() {
     socket.close();
@@ -193,7 +199,7 @@ struct Client::Connection {
   }
 
   void try_to_send() {
-    message.key.resent = sends > 0;
+    message.key.resent = sends > 0 || !key_stem.empty();
     const std::string frame = wire::frame(message);
     if (frame.size() - wire::kFrameHeaderBytes > kMaxMessageBytes) {
       return give_up(Fault::TooLarge,
@@ -282,7 +288,7 @@ Result<> Client::send(wire::Call request) {
   Connection& link = *connection_;
   if (!link.patience) return fail(link.patience.error());
   if (link.unanswered) link.disconnect();
-  link.message.key.value = changes_state(request) ? wire::new_call_key() : std::string{};
+  link.message.key.value = changes_state(request) ? link.new_key() : std::string{};
   link.message.call = std::move(request);
   link.unanswered = true;
   link.sends = 0;
@@ -329,6 +335,11 @@ Result<> Client::each_page(wire::Call listing, const std::function<void(wire::Jo
 
 int Client::descriptor() const { return connection_->socket.get(); }
 void Client::set_patience(Duration patience) { connection_->patience = patience; }
+void Client::set_token(std::string token) { connection_->message.token = std::move(token); }
+void Client::set_key_stem(std::string stem) {
+  connection_->key_stem = std::move(stem);
+  connection_->keys_made = 0;
+}
 const std::string& Client::socket_path() const { return connection_->path; }
 
 }  // namespace gangway

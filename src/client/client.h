@@ -60,6 +60,12 @@ class Client {
   // $GANGWAY_CONNECT_TIMEOUT seconds, else a minute. Where there is no socket, no cluster is up: no wait.
   void set_patience(Duration patience);
   [[nodiscard]] const std::string& socket_path() const;
+  // From now on the calls are those of the token's user.
+  void set_token(std::string token);
+  // The calls that change something get keys made from this, by their order, in place of new ones. So they
+  // are not carried out if the same calls were, under the same stem, by any client of this user. Empty ends
+  // that.
+  void set_key_stem(std::string stem);
 
  private:
   Result<std::string_view> next_frame();

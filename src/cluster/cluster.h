@@ -40,6 +40,7 @@ class Cluster {
 
   Result<Admitted> apply(const Caller& caller, SubmitJob command, const std::vector<Fate>& fates,
                          Instant now);
+  Result<JobId> apply(const Caller& caller, SubmitJobs command, const std::vector<Fate>& fates, Instant now);
   Result<Controlled> apply(const Caller& caller, const ControlJobs& command, const std::vector<Fate>& fates,
                            Instant now);
   Result<StartedStep> apply(const Caller& caller, StartStep command, Instant now);

@@ -37,6 +37,18 @@ struct SubmitJob {
   bool dry_run = false;
 };
 
+// All of them are admitted, under numbers in a row, or none. An error's place is that of its job in the list.
+struct SubmitJobs {
+  // The first number.
+  using Reply = JobId;
+  struct Entry {
+    JobSpec spec;
+    // More terms, whose targets are places in the list, from 0, that come before its own.
+    std::vector<Dependency> on_earlier;
+  };
+  std::vector<Entry> jobs;
+};
+
 // Only what is set changes.
 struct JobChanges {
   std::optional<std::string> name;

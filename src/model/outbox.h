@@ -9,6 +9,7 @@
 #include "model/node_orders.h"
 #include "model/policy.h"
 #include "model/step.h"
+#include "model/token.h"
 #include "model/usage.h"
 
 namespace gangway {
@@ -25,10 +26,12 @@ struct Changes {
   std::optional<Additions> additions;
   // The driver's own.
   std::vector<Enrolment> enrolments;
+  std::vector<Token> tokens;
+  std::vector<std::string> removed_tokens;
 
   [[nodiscard]] bool empty() const {
     return jobs.empty() && steps.empty() && nodes.empty() && removed_nodes.empty() && usage.empty() &&
-           histories.empty() && !additions && enrolments.empty();
+           histories.empty() && !additions && enrolments.empty() && tokens.empty() && removed_tokens.empty();
   }
 };
 
@@ -67,6 +70,7 @@ struct Snapshot {
   Additions additions;
   std::vector<Enrolment> enrolments;
   Restoration restoration;
+  std::vector<Token> tokens;
 };
 
 // The arrays that the jobs belong to, and the targets of their unfulfilled dependencies.

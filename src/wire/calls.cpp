@@ -1,5 +1,6 @@
 #include "wire/calls.h"
 
+#include "wire/event_schemas.h"
 #include "wire/policy_schemas.h"
 #include "wire/record_schemas.h"
 
@@ -50,6 +51,29 @@ struct Schema<ControlNodes>
              &ControlNodes::at_once, &ControlNodes::expects_reboot> {};
 
 template <>
+struct Schema<SubmitJobs::Entry> : Fields<&SubmitJobs::Entry::spec, &SubmitJobs::Entry::on_earlier> {};
+template <>
+struct Schema<SubmitJobs> : Fields<&SubmitJobs::jobs> {};
+template <>
+struct Schema<SubmitAll::Texts> : Fields<&SubmitAll::Texts::script, &SubmitAll::Texts::environment> {};
+template <>
+struct Schema<SubmitAll>
+    : Fields<&SubmitAll::command, &SubmitAll::texts_of_jobs, &SubmitAll::texts, &SubmitAll::fingerprint> {};
+template <>
+struct Schema<IssueToken>
+    : Fields<&IssueToken::name, &IssueToken::scope, &IssueToken::life, &IssueToken::user> {};
+template <>
+struct Schema<ListTokens> : Fields<&ListTokens::of_everyone> {};
+template <>
+struct Schema<RevokeTokens> : Fields<&RevokeTokens::ids> {};
+template <>
+struct Schema<DescribeCaller> : Fields<> {};
+template <>
+struct Schema<ReadEvents> : Fields<&ReadEvents::after, &ReadEvents::filter, &ReadEvents::waits> {};
+template <>
+struct Schema<ReadVitals> : Fields<> {};
+
+template <>
 struct Schema<CallKey> : Fields<&CallKey::value, &CallKey::resent> {};
 template <>
 struct Schema<Submit> : Fields<&Submit::command, &Submit::script, &Submit::environment> {};
@@ -67,10 +91,12 @@ struct Schema<ListShares> : Fields<> {};
 template <>
 struct Schema<ViewDetail> : Fields<&ViewDetail::estimates, &ViewDetail::priority_parts> {};
 template <>
-struct Schema<ListJobs> : Fields<&ListJobs::filter, &ListJobs::with_steps, &ListJobs::detail> {};
+struct Schema<ListJobs>
+    : Fields<&ListJobs::filter, &ListJobs::with_steps, &ListJobs::detail, &ListJobs::after> {};
 template <>
-struct Schema<ListHistory> : Fields<&ListHistory::filter, &ListHistory::with_steps,
-                                    &ListHistory::all_attempts, &ListHistory::since, &ListHistory::until> {};
+struct Schema<ListHistory>
+    : Fields<&ListHistory::filter, &ListHistory::with_steps, &ListHistory::all_attempts, &ListHistory::since,
+             &ListHistory::until, &ListHistory::after> {};
 template <>
 struct Schema<AwaitJob> : Fields<&AwaitJob::job> {};
 template <>
@@ -92,7 +118,8 @@ struct Schema<RevokeHosts> : Fields<&RevokeHosts::names> {};
 template <>
 struct Schema<ListHosts> : Fields<> {};
 template <>
-struct Schema<ClientMessage> : Fields<&ClientMessage::version, &ClientMessage::key, &ClientMessage::call> {};
+struct Schema<ClientMessage>
+    : Fields<&ClientMessage::version, &ClientMessage::key, &ClientMessage::call, &ClientMessage::token> {};
 
 GANGWAY_CODEC(ClientMessage);
 

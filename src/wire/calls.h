@@ -14,6 +14,7 @@
 #include "model/enrolment.h"
 #include "model/explanation.h"
 #include "model/usage.h"
+#include "wire/api_calls.h"
 
 namespace gangway::wire {
 
@@ -61,6 +62,8 @@ struct ListJobs {
   JobFilter filter;
   bool with_steps = false;
   ViewDetail detail;
+  // Only higher ids.
+  JobId after{};
 };
 
 // The store: every job ever acknowledged, by rising id and attempt, with every step. Only JobView::job is
@@ -74,6 +77,8 @@ struct ListHistory {
   // Jobs submitted by `until` that had not ended before `since`.
   Instant since;
   Instant until = kNever;
+  // Only higher ids.
+  JobId after{};
 };
 
 struct Ending {
@@ -206,12 +211,15 @@ struct ListHosts {
 using Call =
     std::variant<Submit, ControlJobs, RunStep, ReleaseAllocation, ControlNodes, ListJobs, ListHistory,
                  AwaitJob, WatchJob, FetchTexts, DescribeCluster, FindUsers, Reload, EditPolicy, ExplainJob,
-                 ListShares, LocateSteps, InviteHosts, RevokeHosts, ListHosts>;
+                 ListShares, LocateSteps, InviteHosts, RevokeHosts, ListHosts, SubmitAll, IssueToken,
+                 ListTokens, RevokeTokens, DescribeCaller, ReadEvents, ReadVitals>;
 
 struct ClientMessage {
   std::uint32_t version = kProtocolVersion;
   CallKey key;
   Call call;
+  // The call is then its bearer's, whoever has connected.
+  std::optional<std::string> token;
 };
 
 template <class Reply>

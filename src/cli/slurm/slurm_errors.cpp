@@ -44,6 +44,7 @@ std::string_view words_for(Fault fault) {
     case Fault::ReservationDenied: return "Access denied to requested reservation";
     case Fault::InUse:
     case Fault::Stale:
+    case Fault::BadToken:
     case Fault::Invalid:
     case Fault::System:
     case Fault::TooLarge:
