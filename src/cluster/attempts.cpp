@@ -11,6 +11,7 @@
 #include "cluster/steps.h"
 #include "cluster/terms.h"
 #include "cluster/waiting.h"
+#include "model/run_record.h"
 #include "sched/platform.h"
 
 namespace gangway::cluster {
@@ -152,6 +153,7 @@ void mark_stopping(ClusterState& state, Record& record, Outcome outcome) {
   if (outcome.end == Instant{}) outcome.end = state.now;
   change_job(state, record, [&](Job& job) {
     if (job.state == State::Suspended) {
+      end_stretch(job, state.now);
       job.run.edit(
           [&](Attempt& run) { run.suspended_for += state.now - std::exchange(run.suspended_since, {}); });
     }
@@ -311,6 +313,7 @@ void requeue_ended(ClusterState& state, Record& record, Duration delay) {
 
 void suspend(ClusterState& state, Record& record) {
   change_job(state, record, [&](Job& job) {
+    end_stretch(job, state.now);
     advance(job, event::Suspended{});
     job.run.edit([&](Attempt& run) { run.suspended_since = state.now; });
   });
@@ -319,6 +322,7 @@ void suspend(ClusterState& state, Record& record) {
 
 void resume(ClusterState& state, Record& record) {
   change_job(state, record, [&](Job& job) {
+    end_stretch(job, state.now);
     advance(job, event::Resumed{});
     job.run.edit([&](Attempt& run) {
       run.suspended_for += state.now - std::exchange(run.suspended_since, {});

@@ -7,6 +7,7 @@
 #include "cluster/attempts.h"
 #include "cluster/nodes.h"
 #include "cluster/waiting.h"
+#include "model/run_record.h"
 
 namespace gangway::cluster {
 
@@ -85,8 +86,10 @@ void seat_pods(ClusterState& state, Record& record, std::vector<Slot> slots, con
   };
   if (std::ranges::equal(slots, job.run->slots, is_same)) return finish_pods(state, record);
   state.scheduler.lift(job);
-  state.jobs.edit(record,
-                  [&](Job& seated) { seated.run.edit([&](Attempt& run) { run.slots = std::move(slots); }); });
+  state.jobs.edit(record, [&](Job& seated) {
+    end_stretch(seated, state.now);
+    seated.run.edit([&](Attempt& run) { run.slots = std::move(slots); });
+  });
   state.scheduler.put_back(job);
   finish_pods(state, record);
 }

@@ -39,6 +39,7 @@ Result<> read_confinement(const Setting& setting, Policy& policy);
 Result<> read_health(const Setting& setting, Policy& policy);
 Result<> read_hooks(const Setting& setting, Policy& policy);
 Result<> read_roll(const Setting& setting, Policy& policy);
+Result<> read_notifications(const Setting& setting, Policy& policy);
 void add_execution_paths(Names& paths);
 
 // scheduling_keys.cpp

@@ -84,6 +84,15 @@ struct Displacement {
   Instant due;
 };
 
+// A part of an attempt in which it held the same.
+struct Stretch {
+  Instant end;
+  // Then it is charged for nothing.
+  bool is_suspended = false;
+  Resources resources;
+  std::uint32_t nodes = 0;
+};
+
 // One run of a job.
 struct Attempt {
   std::string partition;
@@ -110,6 +119,8 @@ struct Attempt {
   std::string out_of_memory;
   // Empty for the controller's own.
   std::string cluster;
+  // Those that are over, if it was ever suspended or has changed its size.
+  std::vector<Stretch> stretches;
 };
 
 // What it was stopped for using too much of, where its state does not tell.

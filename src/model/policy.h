@@ -176,6 +176,17 @@ struct Preemption {
   std::uint32_t most_times = 3;
 };
 
+// How people and the site hear of jobs' starts and ends. Programs are absolute paths on the controller's
+// host; an empty one is none.
+struct Notifications {
+  // It is run as `PROGRAM -s SUBJECT ADDRESS`, with the text as its input.
+  std::string mail_command;
+  // For addresses that have none.
+  std::string mail_domain;
+  std::string hook;
+  Duration timeout = std::chrono::seconds{30};
+};
+
 struct UserLimits {
   std::string user;
   // In place of Policy::each_user.
@@ -236,6 +247,7 @@ struct Policy {
   std::vector<MemberCluster> clusters;
   // The jobs of a worker cluster that is silent for this long move.
   Duration cluster_timeout = std::chrono::minutes{15};
+  Notifications notifications;
 };
 
 // What commands have made. It is stored whole, and the core works with the file's policy and these together.

@@ -177,6 +177,19 @@ Charge charge_of(const Situation& state, const Candidate& candidate, const std::
                         state.meter.of(total, nodes, candidate.job->request->pools));
 }
 
+std::int64_t billing_of(const Situation& state, const Candidate& candidate, Charge charge,
+                        const std::vector<Placed>& placed) {
+  if (std::ranges::count(candidate.job->request->groups, Sharing::Exclusive, &Group::sharing) > 0) {
+    std::int64_t memory = 0;
+    for (std::size_t index = 0; index < placed.size() && !state.nodes.is_pool(placed[index].node); ++index) {
+      if (index == 0 || placed[index - 1].node != placed[index].node)
+        memory += state.nodes[placed[index].node].free.all_memory;
+    }
+    charge[Meter::kMemoryPlace] = std::max(charge[Meter::kMemoryPlace], memory);
+  }
+  return state.meter.billing(charge, *candidate.payer->rates, candidate.payer->billing_factor);
+}
+
 Bid bid_of(const Situation& state, const Candidate& candidate, const Charge& charge, Duration limit) {
   const Payer& payer = *candidate.payer;
   return {.job = candidate.job->id,
@@ -254,7 +267,9 @@ std::optional<QuotaRefusal> trim_to_quota(Situation& state, const Candidate& can
   if (!ledgers.has_limits) return std::nullopt;
   const auto refusal_of = [&](const std::vector<Placed>& placed) {
     const Charge charge = charge_of(state, candidate, placed);
-    return state.quotas.refusal(ledgers, bid_of(state, candidate, charge, fit.limit));
+    Bid bid = bid_of(state, candidate, charge, fit.limit);
+    if (ledgers.has_budget) bid.billing = billing_of(state, candidate, charge, placed);
+    return state.quotas.refusal(ledgers, bid);
   };
   auto refusal = refusal_of(fit.placed);
   if (!refusal || fit.way->groups.size() > 1 || !fit.way->groups.front().extent.greedy) return refusal;

@@ -55,6 +55,9 @@ bool has_pools(const Shape& shape, const Outlook& outlook);
 void add_pools(const Shape& shape, std::vector<Placed>& placed);
 
 Charge charge_of(const Situation& state, const Candidate& candidate, const std::vector<Placed>& placed);
+// On nodes of its own it pays for all their memory, since nobody else can have the rest.
+std::int64_t billing_of(const Situation& state, const Candidate& candidate, Charge charge,
+                        const std::vector<Placed>& placed);
 Bid bid_of(const Situation& state, const Candidate& candidate, const Charge& charge, Duration limit);
 // For the least that it can be granted.
 std::optional<QuotaRefusal> quota_refusal(const Situation& state, const Candidate& candidate);

@@ -8,7 +8,6 @@
 namespace gangway::sched {
 namespace {
 
-constexpr std::uint32_t kMemoryPlace = 1;
 constexpr std::uint32_t kNodePlace = 2;
 
 }  // namespace

@@ -17,6 +17,7 @@ using Charge = std::vector<std::int64_t>;
 class Meter {
  public:
   static constexpr std::uint32_t kCpuPlace = 0;
+  static constexpr std::uint32_t kMemoryPlace = 1;
 
   explicit Meter(const Policy& policy);
 

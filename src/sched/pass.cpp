@@ -133,8 +133,8 @@ Start Pass::start(const Candidate& candidate, const std::vector<JobId>& to_suspe
               .to_suspend = victims_to_suspend(state_, candidate, to_suspend)};
   state_.last_nodes.resize(fit_.placed.size());
   std::ranges::transform(fit_.placed, state_.last_nodes.begin(), &Placed::node);
-  start.billing = state_.meter.billing(state_.meter.of(start.slots, candidate.job->request->pools),
-                                       *payer.rates, payer.billing_factor);
+  start.billing =
+      billing_of(state_, candidate, state_.meter.of(start.slots, candidate.job->request->pools), fit_.placed);
   return start;
 }
 

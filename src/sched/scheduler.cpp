@@ -82,11 +82,10 @@ void bill(Situation& state, const Job& job, Payer& payer) {
   const double decayed =
       state.shares.stop(*payer.share, job.run->billing, job.run->start,
                         static_cast<double>(ran.count()) / static_cast<double>(held.count()));
-  const std::int64_t billed = cost_of(job.run->billing, ran);
-  state.book->charge(*payer.usage, billed, decayed, state.now, state.policy->scheduling.half_life,
+  state.book->charge(*payer.usage, job, decayed, state.now, state.policy->scheduling.half_life,
                      state.periods);
   for (Ledger* account = payer.ledgers.account; account != nullptr; account = account->parent)
-    account->spent += billed;
+    account->spent += state.periods.spent(job, account->period, state.now);
 
   const State ending = job.outcome->state;
   const bool was_cut_short = ending == State::Cancelled || ending == State::Preempted ||

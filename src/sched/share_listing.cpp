@@ -39,7 +39,12 @@ class ShareListing {
       use.charge.resize(holding.charge.size());
       std::ranges::transform(use.charge, holding.charge, use.charge.begin(), std::plus{});
       ++use.running;
-      use.unbilled += cost_of(holding.job->run->billing, run_time(*holding.job, state.now));
+      for (const Ledger* ledger = holding.payer->ledgers.account; ledger != nullptr;
+           ledger = ledger->parent) {
+        const std::int64_t cost = state.periods.spent(*holding.job, ledger->period, state.now);
+        unbilled_[ledger] += cost;
+        if (ledger == holding.payer->ledgers.account) use.unbilled += cost;
+      }
     }
   }
 
@@ -77,8 +82,7 @@ class ShareListing {
     return row;
   }
 
-  // Gives what the running jobs here and below have cost so far.
-  std::int64_t add_account(const std::string& name, std::uint32_t depth, double share) {
+  void add_account(const std::string& name, std::uint32_t depth, double share) {
     const Branch& branch = branches_[name];
     const Ledger& ledger = state_.quotas.account(name);
     const std::size_t place = rows_.size();
@@ -94,7 +98,6 @@ class ShareListing {
     const auto share_of = [&](const ShareNode& node) {
       return weights > 0 ? share * node.weight / weights : 0;
     };
-    std::int64_t unbilled = 0;
     for (const auto& [user, use] : branch.users) {
       const ShareNode& node = state_.shares.user(name, user);
       Share& row = rows_.emplace_back(row_of(node, depth + 1, share_of(node), use.charge));
@@ -105,21 +108,20 @@ class ShareListing {
           1000;
       row.running_jobs = use.running;
       row.is_removed = !branch.is_defined;
-      unbilled += use.unbilled;
     }
     for (const std::string& child : branch.accounts)
-      unbilled += add_account(child, depth + 1,
-                              branches_[child].is_defined ? share_of(state_.shares.account(child)) : 0);
-    rows_[place].spent = (ledger.spent + unbilled) / 1000;
+      add_account(child, depth + 1, branches_[child].is_defined ? share_of(state_.shares.account(child)) : 0);
+    rows_[place].spent = (ledger.spent + unbilled_[&ledger]) / 1000;
     // One that was removed is of interest only while something is left of it.
     if (!branch.is_defined && rows_[place].usage == 0 && state_.shares.account(name).jobs == 0)
       rows_.resize(place);
-    return unbilled;
   }
 
   Situation& state_;
   const std::string root_{kRootAccount};
   std::map<std::string, Branch> branches_;
+  // What the running jobs of each account and those below it have cost in its period.
+  std::map<const Ledger*, std::int64_t> unbilled_;
   double total_ = 0;
   std::vector<Share> rows_;
 };

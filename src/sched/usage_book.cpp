@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "model/run_record.h"
+#include "sched/quotas.h"
+
 namespace gangway::sched {
 namespace {
 
@@ -28,6 +31,14 @@ std::int64_t Periods::spent(const UsageRecord& record, BudgetPeriod period) cons
   return record.total;
 }
 
+std::int64_t Periods::spent(const Job& job, BudgetPeriod period, Instant now) const {
+  const Instant since = period == BudgetPeriod::Month     ? month
+                        : period == BudgetPeriod::Quarter ? quarter
+                        : period == BudgetPeriod::Year    ? year
+                                                          : Instant{};
+  return cost_of(job.run->billing, run_time_since(job, since, now));
+}
+
 double decay(Duration age, Duration half_life) {
   if (half_life == kUnlimited) return 1;
   return std::exp2(-static_cast<double>(age.count()) / static_cast<double>(half_life.count()));
@@ -52,15 +63,16 @@ Person& UsageBook::person(const std::string& user) {
   return found->second;
 }
 
-void UsageBook::charge(UsageEntry& entry, std::int64_t billed, double decayed, Instant now,
-                       Duration half_life, const Periods& periods) {
+void UsageBook::charge(UsageEntry& entry, const Job& job, double decayed, Instant now, Duration half_life,
+                       const Periods& periods) {
   UsageRecord& record = entry.record;
   const double left = decay(std::max(Duration{}, now - record.as_of), half_life);
   record.decayed = std::llround(static_cast<double>(record.decayed) * left + decayed);
-  record.total += billed;
-  record.in_month = periods.spent(record, BudgetPeriod::Month) + billed;
-  record.in_quarter = periods.spent(record, BudgetPeriod::Quarter) + billed;
-  record.in_year = periods.spent(record, BudgetPeriod::Year) + billed;
+  record.total += periods.spent(job, BudgetPeriod::Forever, now);
+  record.in_month = periods.spent(record, BudgetPeriod::Month) + periods.spent(job, BudgetPeriod::Month, now);
+  record.in_quarter =
+      periods.spent(record, BudgetPeriod::Quarter) + periods.spent(job, BudgetPeriod::Quarter, now);
+  record.in_year = periods.spent(record, BudgetPeriod::Year) + periods.spent(job, BudgetPeriod::Year, now);
   record.as_of = now;
   if (!std::exchange(entry.is_unsaved, true)) unsaved_entries_.push_back(&entry);
 }

@@ -37,6 +37,8 @@ struct Periods {
 
   // In billed milliseconds.
   [[nodiscard]] std::int64_t spent(const UsageRecord& record, BudgetPeriod period) const;
+  // The same, of the part of a started job that has run in the period.
+  [[nodiscard]] std::int64_t spent(const Job& job, BudgetPeriod period, Instant now) const;
 
   Instant month;
   Instant quarter;
@@ -56,8 +58,8 @@ class UsageBook {
   Person& person(const std::string& user);
   [[nodiscard]] const auto& entries() const { return entries_; }
 
-  // `billed` is in milliseconds, and `decayed` is what is left of them by now.
-  void charge(UsageEntry& entry, std::int64_t billed, double decayed, Instant now, Duration half_life,
+  // `decayed` is what is left by now of the job's billed milliseconds.
+  void charge(UsageEntry& entry, const Job& job, double decayed, Instant now, Duration half_life,
               const Periods& periods);
   void add_run(Person& person, PastRun run);
   void collect_unsaved(Changes& changes, Instant now);

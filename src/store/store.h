@@ -12,6 +12,10 @@
 #include "base/shared.h"
 #include "model/outbox.h"
 
+namespace gangway {
+struct RunRecord;
+}  // namespace gangway
+
 namespace gangway::store {
 
 // A script or an environment.
@@ -63,6 +67,12 @@ struct Window {
   std::optional<std::string> user;
 };
 
+// The jobs whose ids give the same when divided by kSize.
+struct Block {
+  static constexpr std::int64_t kSize = 256;
+  std::int64_t number = 0;
+};
+
 // Sees every commit that has returned. Each belongs to one thread at a time.
 class Reader {
  public:
@@ -79,6 +89,15 @@ class Reader {
                                const std::function<void(const Summary&)>& visit) = 0;
   // The `limit` lowest ids above `after`, rising.
   virtual Result<std::vector<JobId>> ids_in(const Window& window, JobId after, std::size_t limit) = 0;
+  // Those with a job in the window, or with what pruning has left of one, rising.
+  virtual Result<std::vector<Block>> blocks_in(const Window& window) = 0;
+  // As of one commit: at least the attempts in the window that are not waiting, each once, whole or pruned.
+  virtual Result<> each_attempt(Block block, const Window& window,
+                                const std::function<void(const Job&)>& whole,
+                                const std::function<void(const RunRecord&)>& pruned) = 0;
+  // The next entries after `last` by time, key and uid, or before it. They come without their answers.
+  virtual Result<std::vector<CallRecord>> calls_from(const CallRecord& last, bool backwards,
+                                                     std::size_t limit) = 0;
   virtual Result<std::string> text(const std::string& digest) = 0;
   virtual Result<std::optional<CallRecord>> call(std::uint32_t uid, const std::string& key) = 0;
 };

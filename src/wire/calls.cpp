@@ -118,6 +118,20 @@ struct Schema<RevokeHosts> : Fields<&RevokeHosts::names> {};
 template <>
 struct Schema<ListHosts> : Fields<> {};
 template <>
+struct Schema<ReportUsage> : Fields<&ReportUsage::filter, &ReportUsage::since, &ReportUsage::until,
+                                    &ReportUsage::by, &ReportUsage::period> {};
+template <>
+struct Schema<ReportEfficiency> : Fields<&ReportEfficiency::filter, &ReportEfficiency::since,
+                                         &ReportEfficiency::until, &ReportEfficiency::most_rows> {};
+template <>
+struct Schema<ReportFailures> : Fields<&ReportFailures::filter, &ReportFailures::since,
+                                       &ReportFailures::until, &ReportFailures::most_rows> {};
+template <>
+struct Schema<ReportAudit>
+    : Fields<&ReportAudit::users, &ReportAudit::since, &ReportAudit::until, &ReportAudit::job,
+             &ReportAudit::node, &ReportAudit::words, &ReportAudit::newest_first, &ReportAudit::most_rows,
+             &ReportAudit::cursor> {};
+template <>
 struct Schema<ClientMessage>
     : Fields<&ClientMessage::version, &ClientMessage::key, &ClientMessage::call, &ClientMessage::token> {};
 

@@ -16,6 +16,16 @@
 #include "model/usage.h"
 #include "wire/api_calls.h"
 
+// In model/report.h.
+namespace gangway {
+enum class Period : std::uint8_t;
+enum class UsageKey : std::uint8_t;
+struct UsageReport;
+struct EfficiencyReport;
+struct FailureReport;
+struct AuditReport;
+}  // namespace gangway
+
 namespace gangway::wire {
 
 inline constexpr std::uint32_t kProtocolVersion = 1;
@@ -207,12 +217,57 @@ struct ListHosts {
   using Reply = Hosts;
 };
 
+// What every attempt held from `since` to `until`, running and pruned ones too. Of the filter it takes users,
+// groups, accounts, partitions and priority classes. In the reports an account stands for those below it too.
+struct ReportUsage {
+  using Reply = UsageReport;
+  JobFilter filter;
+  Instant since;
+  Instant until = kNever;
+  std::vector<UsageKey> by;
+  Period period{};
+};
+
+// These two are of the attempts that ended from `since` to `until`.
+struct ReportEfficiency {
+  using Reply = EfficiencyReport;
+  JobFilter filter;
+  Instant since;
+  Instant until = kNever;
+  std::uint32_t most_rows = 20;
+};
+
+// States in the filter are those that count as failures.
+struct ReportFailures {
+  using Reply = FailureReport;
+  JobFilter filter;
+  Instant since;
+  Instant until = kNever;
+  std::uint32_t most_rows = 20;
+};
+
+struct ReportAudit {
+  using Reply = AuditReport;
+  // Names or uids.
+  std::vector<std::string> users;
+  Instant since;
+  Instant until = kNever;
+  // Only the entries that name this job, that name this node, and that have these words.
+  JobId job{};
+  std::string node;
+  std::string words;
+  bool newest_first = false;
+  std::uint32_t most_rows = 1000;
+  // From the answer before.
+  std::string cursor;
+};
+
 // The positions are sent: add at the end.
-using Call =
-    std::variant<Submit, ControlJobs, RunStep, ReleaseAllocation, ControlNodes, ListJobs, ListHistory,
-                 AwaitJob, WatchJob, FetchTexts, DescribeCluster, FindUsers, Reload, EditPolicy, ExplainJob,
-                 ListShares, LocateSteps, InviteHosts, RevokeHosts, ListHosts, SubmitAll, IssueToken,
-                 ListTokens, RevokeTokens, DescribeCaller, ReadEvents, ReadVitals>;
+using Call = std::variant<Submit, ControlJobs, RunStep, ReleaseAllocation, ControlNodes, ListJobs,
+                          ListHistory, AwaitJob, WatchJob, FetchTexts, DescribeCluster, FindUsers, Reload,
+                          EditPolicy, ExplainJob, ListShares, LocateSteps, InviteHosts, RevokeHosts,
+                          ListHosts, SubmitAll, IssueToken, ListTokens, RevokeTokens, DescribeCaller,
+                          ReadEvents, ReadVitals, ReportUsage, ReportEfficiency, ReportFailures, ReportAudit>;
 
 struct ClientMessage {
   std::uint32_t version = kProtocolVersion;

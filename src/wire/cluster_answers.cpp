@@ -44,6 +44,9 @@ template <>
 struct Schema<Elastic>
     : Fields<&Elastic::groups, &Elastic::max_nodes, &Elastic::max_cost, &Elastic::start_after> {};
 template <>
+struct Schema<Notifications> : Fields<&Notifications::mail_command, &Notifications::mail_domain,
+                                      &Notifications::hook, &Notifications::timeout> {};
+template <>
 struct Schema<UserLimits> : Fields<&UserLimits::user, &UserLimits::limits> {};
 template <>
 struct Schema<MemberCluster>
@@ -60,7 +63,7 @@ struct Schema<Policy>
              &Policy::reservations, &Policy::scheduling, &Policy::placement, &Policy::preemption,
              &Policy::zone, &Policy::execution, &Policy::listen, &Policy::certificate_life,
              &Policy::reservers, &Policy::leader_timeout, &Policy::elastic, &Policy::clusters,
-             &Policy::cluster_timeout> {};
+             &Policy::cluster_timeout, &Policy::notifications> {};
 
 template <>
 struct Schema<NodeView>

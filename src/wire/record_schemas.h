@@ -77,11 +77,14 @@ template <>
 struct Schema<Displacement>
     : Fields<&Displacement::by, &Displacement::why, &Displacement::action, &Displacement::due> {};
 template <>
+struct Schema<Stretch> : Fields<&Stretch::end, &Stretch::is_suspended, &Stretch::resources, &Stretch::nodes> {
+};
+template <>
 struct Schema<Attempt>
     : Fields<&Attempt::partition, &Attempt::start, &Attempt::slots, &Attempt::suspended_for,
              &Attempt::suspended_since, &Attempt::worst_step_exit, &Attempt::usage, &Attempt::billing,
              &Attempt::displacement, &Attempt::priority, &Attempt::is_backfill, &Attempt::is_preparing,
-             &Attempt::epilog_has_begun, &Attempt::out_of_memory, &Attempt::cluster> {};
+             &Attempt::epilog_has_begun, &Attempt::out_of_memory, &Attempt::cluster, &Attempt::stretches> {};
 template <>
 struct Schema<Outcome> : Fields<&Outcome::state, &Outcome::end, &Outcome::exit, &Outcome::worst_step_exit,
                                 &Outcome::usage, &Outcome::cancelled_by_uid, &Outcome::could_not_start,

@@ -99,7 +99,7 @@ TEST_P(SharingTest, ANewerOrDamagedStoreIsRefusedAndLeftAsItIs) {
     EXPECT_EQ(integer("SELECT epoch FROM leader"), epoch);
   };
   expect_refusal("UPDATE format SET version = 99", "the store has format 99");
-  expect_refusal("UPDATE format SET version = 1; DROP TABLE steps", "the store is damaged");
+  expect_refusal("UPDATE format SET version = 2; DROP TABLE steps", "the store is damaged");
   expect_refusal("DROP TABLE format", "the store is damaged");
   tamper("DROP SCHEMA gangway CASCADE");
   EXPECT_THAT(refusal(), HasSubstr("the database holds no store"));

@@ -80,6 +80,18 @@ CREATE TABLE additions (id bigint PRIMARY KEY CHECK (id = 1), record bytea NOT N
 CREATE TABLE shared_files (name bytea PRIMARY KEY, content bytea NOT NULL);
 CREATE TABLE counters (name bytea PRIMARY KEY, value bigint NOT NULL);
 INSERT INTO counters VALUES ('next_job', 1), ('prunings', 0);
+)",
+                                 R"(
+CREATE TABLE pruned_runs (
+  id bigint,
+  attempt bigint,
+  started bigint NOT NULL,
+  ended bigint NOT NULL,
+  record bytea NOT NULL,
+  PRIMARY KEY (id, attempt));
+CREATE INDEX pruned_runs_by_end ON pruned_runs (ended, started) INCLUDE (id);
+CREATE INDEX calls_by_time ON calls (at, key, uid);
+CREATE TABLE tokens (id bytea PRIMARY KEY, record bytea NOT NULL);
 )"};
 
 bool has_schema(Connection& connection) {

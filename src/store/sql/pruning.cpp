@@ -5,6 +5,7 @@
 #include <thread>
 #include <unordered_set>
 
+#include "model/run_record.h"
 #include "os/clock.h"
 #include "store/sql/state.h"
 
@@ -33,7 +34,26 @@ std::unordered_set<JobId> still_needed(Session& session, Instant before) {
   return needed;
 }
 
+void keep_usage(Session& session, const std::vector<JobId>& ids) {
+  constexpr const char* kAttempts = R"(
+      SELECT record FROM jobs WHERE id BETWEEN ?1 AND ?2
+      UNION ALL SELECT record FROM earlier_attempts WHERE id BETWEEN ?1 AND ?2)";
+  for (auto first = ids.begin(); first != ids.end();) {
+    auto last = first;
+    while (last + 1 != ids.end() && number(last[1]) == number(*last) + 1) ++last;
+    for (const Job& job : session.records<Job>(kAttempts, {*first, *last})) {
+      if (!job.run.is_set()) continue;
+      const RunRecord run = run_record_of(job, os::now());
+      const std::string record = wire::encode(run);
+      session.run("INSERT INTO pruned_runs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING",
+                  {job.id, job.attempt, run.start, run.end(), Blob{record}});
+    }
+    first = last + 1;
+  }
+}
+
 void delete_jobs(Session& session, const std::vector<JobId>& ids) {
+  keep_usage(session, ids);
   // The highest id in `jobs` may be all that says which comes next.
   session.run("UPDATE counters SET value = ?1 WHERE name = 'next_job' AND value < ?1",
               {number(ids.back()) + 1});

@@ -1,6 +1,7 @@
 #include "store/sql/reader.h"
 
 #include "base/text.h"
+#include "model/run_record.h"
 
 namespace gangway::store::sql {
 namespace {
@@ -67,6 +68,68 @@ class SqlReader final : public Reader {
                                                parse_number<std::uint32_t>(user), after, limit});
       while (rows->next()) ids.push_back(rows->get<JobId>(0));
       return ids;
+    });
+  }
+
+  Result<std::vector<Block>> blocks_in(const Window& window) override {
+    constexpr const char* kBlocks = R"(
+        SELECT DISTINCT id / ?6 FROM jobs INDEXED BY jobs_by_user
+          WHERE "user" IN (SELECT "user" FROM submitters WHERE ?3 = 1 OR "user" = ?4 OR uid = ?5)
+            AND ended >= ?1 AND submitted <= ?2
+        UNION
+        SELECT DISTINCT id / ?6 FROM pruned_runs INDEXED BY pruned_runs_by_end WHERE ended >= ?1 AND started <= ?2
+        ORDER BY 1)";
+    const std::string user = window.user.value_or("");
+    return guarded([&] {
+      std::vector<Block> blocks;
+      const auto rows = session_->query(kBlocks, {window.since, window.until, !window.user, user,
+                                                  parse_number<std::uint32_t>(user), Block::kSize});
+      while (rows->next()) blocks.push_back({rows->integer(0)});
+      return blocks;
+    });
+  }
+
+  Result<> each_attempt(Block block, const Window& window, const std::function<void(const Job&)>& whole,
+                        const std::function<void(const RunRecord&)>& pruned) override {
+    // One statement, so that an attempt that is requeued or pruned meanwhile is seen once. The sums keep it
+    // on the primary keys. An import may bring a pruned job back.
+    constexpr const char* kAttempts = R"(
+        SELECT 0, record FROM jobs WHERE id BETWEEN ?1 AND ?2 AND ended + 0 >= ?3 AND state <> ?4
+          AND (?5 = 1 OR "user" = ?6 OR uid = ?7)
+        UNION ALL SELECT 0, record FROM earlier_attempts WHERE id BETWEEN ?1 AND ?2
+        UNION ALL SELECT 1, record FROM pruned_runs WHERE id BETWEEN ?1 AND ?2 AND ended + 0 >= ?3
+          AND NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.id = pruned_runs.id))";
+    const std::int64_t first = block.number * Block::kSize;
+    const std::string user = window.user.value_or("");
+    return guarded([&] {
+      const auto rows =
+          session_->query(kAttempts, {first, first + Block::kSize - 1, window.since, State::Pending,
+                                      !window.user, user, parse_number<std::uint32_t>(user)});
+      while (rows->next())
+        rows->integer(0) == 0 ? whole(rows->decoded<Job>(1)) : pruned(rows->decoded<RunRecord>(1));
+    });
+  }
+
+  Result<std::vector<CallRecord>> calls_from(const CallRecord& last, bool backwards,
+                                             std::size_t limit) override {
+    constexpr const char* kLater = R"(
+        SELECT uid, key, at, "user", action FROM calls INDEXED BY calls_by_time
+          WHERE at >= ?1 AND (at, key, uid) > (?1, ?2, ?3) ORDER BY at, key, uid LIMIT ?4)";
+    constexpr const char* kEarlier = R"(
+        SELECT uid, key, at, "user", action FROM calls INDEXED BY calls_by_time
+          WHERE at <= ?1 AND (at, key, uid) < (?1, ?2, ?3) ORDER BY at DESC, key DESC, uid DESC LIMIT ?4)";
+    return guarded([&] {
+      std::vector<CallRecord> calls;
+      const auto rows =
+          session_->query(backwards ? kEarlier : kLater, {last.at, Blob{last.key}, last.uid, limit});
+      while (rows->next()) {
+        calls.push_back({.uid = rows->get<std::uint32_t>(0),
+                         .key = rows->get<std::string>(1),
+                         .at = rows->get<Instant>(2),
+                         .user = rows->get<std::string>(3),
+                         .action = rows->get<std::string>(4)});
+      }
+      return calls;
     });
   }
 

@@ -42,6 +42,8 @@ const std::vector<Table>& tables() {
       {"run_histories", R"("user", record)", "tb"},
       {"additions", "id, record", "ib"},
       {"shared_files", "name, content", "tb"},
+      {"pruned_runs", "id, attempt, started, ended, record", "iiiib"},
+      {"tokens", "id, record", "tb"},
       {"counters", "name, value", "ti"},
   };
   return kTables;

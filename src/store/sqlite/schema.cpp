@@ -13,9 +13,9 @@ constexpr std::int64_t kApplicationId = 0x47776179;
 // Add at the end, and never edit one that was released. postgres/schema.cpp and sql/tables.cpp change with
 // it.
 //
-// Every tree that a commit touches costs it a page, so a plain submission touches three: jobs, jobs_by_user
-// and calls. Times are milliseconds since 1970, and records are encoded as in wire/record_schemas.h and
-// wire/policy_schemas.h.
+// Every tree that a commit touches costs it a page, so a plain submission touches four: jobs, calls and
+// an index of each. Times are milliseconds since 1970, and records are encoded as in wire/record_schemas.h
+// and wire/policy_schemas.h.
 constexpr std::array kMigrations{R"(
 CREATE TABLE jobs (  -- The latest attempt of each.
   id INTEGER PRIMARY KEY,
@@ -91,6 +91,21 @@ ALTER TABLE texts ADD COLUMN used INTEGER NOT NULL DEFAULT 0;
 INSERT INTO counters VALUES ('prunings', 0);
 
 CREATE TABLE shared_files (name TEXT PRIMARY KEY, content BLOB NOT NULL);
+)",
+                                 R"(
+CREATE TABLE pruned_runs (  -- What each pruned attempt held and when, so that usage stays whole.
+  id INTEGER NOT NULL,
+  attempt INTEGER NOT NULL,
+  started INTEGER NOT NULL,
+  ended INTEGER NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (id, attempt)) WITHOUT ROWID;
+CREATE INDEX pruned_runs_by_end ON pruned_runs (ended, started);
+
+-- A key has its client's clock, or none.
+CREATE INDEX calls_by_time ON calls (at, key, uid);
+
+CREATE TABLE tokens (id TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;  -- Of the HTTP API.
 )"};
 
 void migrate_from(Database& database, std::size_t version, Migrations known) {
