@@ -28,6 +28,8 @@ struct Token {
   TokenScope scope = TokenScope::Full;
   Instant created;
   Instant expires;
+  // The id of the token that it was made with, and with which it ends.
+  std::string parent;
 };
 
 }  // namespace gangway

@@ -6,7 +6,7 @@ namespace gangway::wire {
 
 template <>
 struct Schema<Token> : Fields<&Token::id, &Token::digest, &Token::user, &Token::name, &Token::scope,
-                              &Token::created, &Token::expires> {};
+                              &Token::created, &Token::expires, &Token::parent> {};
 
 template <>
 struct Schema<AdmittedAll> : Fields<&AdmittedAll::first, &AdmittedAll::fingerprint> {};
