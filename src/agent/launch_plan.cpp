@@ -15,6 +15,7 @@
 #include "dialect/slurm/job_environment.h"
 #include "dialect/slurm/multi_prog.h"
 #include "dialect/slurm/resource_limits.h"
+#include "model/retry.h"
 #include "os/files.h"
 
 namespace gangway::agent {
@@ -196,6 +197,9 @@ wire::KeeperLaunch plan_launch(const LaunchStep& order, std::string_view environ
   } else {
     plan_tasks(launch, order, slot);
     launch.relay_patience = site.rules.node_timeout;
+    // Gangway may be installed in another place here than where the map was started.
+    if (program.record.find(kMapKey) && !launch.command.empty())
+      launch.command.front() = site.command_directory + "/gangway";
   }
   const slurm::Host host{.cluster = order.cluster_name, .node = site.node, .has_gpus = site.has_gpus};
   if (is_from_pbs(order)) {

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "dialect/slurm/file_pattern.h"
 #include "dialect/slurm/gpu_binding.h"
+#include "model/retry.h"
 
 namespace gangway::slurm {
 namespace {
@@ -126,13 +127,19 @@ void set_task_count(Variables& out, std::uint32_t tasks) {
   out.set("SLURM_NPROCS", tasks);
 }
 
-void describe_array(Variables& out, const ArrayPart& part) {
+void describe_array(Variables& out, const ArrayPart& part, const DialectRecord& record) {
   out.set("SLURM_ARRAY_JOB_ID", number(part.array));
   out.set("SLURM_ARRAY_TASK_ID", part.indices.front());
   out.set("SLURM_ARRAY_TASK_COUNT", part.count);
   out.set("SLURM_ARRAY_TASK_MIN", part.min);
   out.set("SLURM_ARRAY_TASK_MAX", part.max);
   out.set("SLURM_ARRAY_TASK_STEP", part.step);
+  const std::vector<std::string_view> whole = split(record.find(kWholeArrayKey).value_or(""), ',');
+  if (whole.size() != 4) return;
+  out.set("SLURM_ARRAY_TASK_COUNT", whole[0]);
+  out.set("SLURM_ARRAY_TASK_MIN", whole[1]);
+  out.set("SLURM_ARRAY_TASK_MAX", whole[2]);
+  out.set("SLURM_ARRAY_TASK_STEP", whole[3]);
 }
 
 void describe_job(Variables& out, const Job& job, std::string_view cluster) {
@@ -160,7 +167,7 @@ void describe_job(Variables& out, const Job& job, std::string_view cluster) {
   // Slurm takes a job with no limit to end in a year.
   const Instant end = limit_reached_at(job);
   out.set("SLURM_JOB_END_TIME", unix_seconds(end == kNever ? job.run->start + std::chrono::days{365} : end));
-  if (job.array->is_task) describe_array(out, *job.array);
+  if (job.array->is_task) describe_array(out, *job.array, job.program->record);
 }
 
 void describe_memory(Variables& out, const Group& group, std::uint32_t factor) {
