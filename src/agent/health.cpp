@@ -36,7 +36,7 @@ std::string check_disk(const std::string& path, Bytes least_free) {
 
 std::string run_script(const HealthChecks& checks, std::string environment, std::atomic<pid_t>& running) {
   const os::Descriptor output{::memfd_create("health", MFD_CLOEXEC)};
-  const Result<pid_t> child = start_site_program({checks.script}, std::move(environment), output.get());
+  const Result<pid_t> child = os::start_site_program({checks.script}, std::move(environment), output.get());
   if (!child) return child.error().text();
   running = *child;
   const Duration began = os::monotonic_now();
@@ -54,8 +54,8 @@ std::string run_script(const HealthChecks& checks, std::string environment, std:
   const ExitStatus exit = WIFSIGNALED(status)
                               ? ExitStatus{.signal = static_cast<std::uint32_t>(WTERMSIG(status))}
                               : ExitStatus{.code = static_cast<std::uint32_t>(WEXITSTATUS(status))};
-  const std::string words = last_words(output.get());
-  return words.empty() ? fmt::format("{} ended with {}", checks.script, failure_words(exit, {})) : words;
+  const std::string words = os::last_words(output.get());
+  return words.empty() ? fmt::format("{} ended with {}", checks.script, os::failure_words(exit, {})) : words;
 }
 
 std::string check_slowly(const HealthChecks& checks, std::string environment, std::atomic<pid_t>& script) {

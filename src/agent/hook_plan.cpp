@@ -49,9 +49,10 @@ void judge_hook(StepExited& exit, const LaunchSite& site) {
   const bool was_too_slow = exit.stopped_for == StopCause::StepTimeLimit;
   if (exit.lost || (!was_too_slow && (exit.exit.ok() || exit.stopped_for != StopCause::None))) return;
   const os::Descriptor output{::open(output_path(exit.key, site).c_str(), O_RDONLY | O_CLOEXEC)};
-  const std::string cause = was_too_slow               ? "it took longer than hooks.timeout"
-                            : exit.start_error.empty() ? failure_words(exit.exit, last_words(output.get()))
-                                                       : exit.start_error;
+  const std::string cause = was_too_slow ? "it took longer than hooks.timeout"
+                            : exit.start_error.empty()
+                                ? os::failure_words(exit.exit, os::last_words(output.get()))
+                                : exit.start_error;
   // Sites search for Slurm's two words.
   exit.node_fault = fmt::format("{} error: {}", exit.key.step == kPrologStep ? "Prolog" : "Epilog", cause);
 }

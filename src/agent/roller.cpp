@@ -54,7 +54,7 @@ Result<> Roller::start(const RollNode& order) {
   ::unlink(status_path_.c_str());
   return os::replace_file(begun_path_, mark_of(order), 0600)
       .and_then([&] {
-        return start_site_program(
+        return os::start_site_program(
             {"/bin/sh", "-c", R"(/bin/sh -c "$0"; echo $? >"$1")", command, status_path_},
             site_environment(site_), log.get());
       })
@@ -67,8 +67,8 @@ void Roller::look(const RollNode& order) {
   const auto code = parse_number<std::uint32_t>(trim(os::read_file(status_path_).value_or("")));
   if (!has_rebooted && code.value_or(0) != 0 && (!order.expects_reboot || *code < kLeastSignalCode)) {
     const os::Descriptor log{::open(log_.c_str(), O_RDONLY | O_CLOEXEC)};
-    return on_rolled_(
-        {order.roll, "the command ended with " + failure_words({.code = *code}, last_words(log.get()))});
+    return on_rolled_({order.roll, "the command ended with " +
+                                       os::failure_words({.code = *code}, os::last_words(log.get()))});
   }
   if (!has_rebooted && (order.expects_reboot || !code))
     return timer_.after(kBetweenLooks, [this, order] { look(order); });
