@@ -84,9 +84,25 @@ build_packages=(g++ cmake ninja-build ccache mold libboost1.81-dev libboost-json
   libpmix-dev libpq-dev)
 test_packages=(libgtest-dev libgmock-dev python3-pytest sqlite3 postgresql procps iproute2 nftables openssl)
 
+# A Node.js that is already on PATH is kept, since Debian's npm conflicts with some other builds of it.
+need_node() {
+  hash node npm 2>/dev/null || need nodejs npm ca-certificates
+  node -e 'const [major, minor] = process.versions.node.split("."); process.exit(+(major * 100 + +minor < 1818))' ||
+    die "$(command -v node) is $(node --version), and the dashboard needs 18.18 or later; take it off PATH, or upgrade it"
+}
+
+# The dashboard's linters and its browser's driver. The build installs what it needs for itself.
+need_web_tools() {
+  need_node
+  [[ web/package-lock.json -nt web/node_modules/.package-lock.json ]] || return 0
+  say "Installing the dashboard's tools"
+  (cd web && npm ci --include=dev --prefer-offline --loglevel=error >&2) || die "npm could not install them"
+}
+
 # configure [CMAKE-OPTION...]
 configure() {
   need "${build_packages[@]}"
+  need_node
   cmake -S . -B "$build" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE="${GANGWAY_BUILD_TYPE:-Release}" \
     "$@" >/dev/null
 }

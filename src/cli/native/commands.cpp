@@ -13,6 +13,7 @@ std::span<const Command> native_commands() {
       {"jobs", jobs_main, "list jobs"},
       {"why", why_main, "say why a job waits, and what would start it"},
       {"nodes", nodes_main, "list nodes"},
+      {"top", top_main, "watch the cluster, its jobs and its nodes"},
       {"node", node_main, "drain, resume, roll, invite and revoke nodes"},
       {"cancel", cancel_main, "cancel jobs"},
       {"wait", wait_main, "wait until jobs have ended"},

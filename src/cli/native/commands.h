@@ -25,6 +25,7 @@ int jobs_main(int argc, char** argv);
 int why_main(int argc, char** argv);
 int account_main(int argc, char** argv);
 int nodes_main(int argc, char** argv);
+int top_main(int argc, char** argv);
 int node_main(int argc, char** argv);
 int cancel_main(int argc, char** argv);
 int wait_main(int argc, char** argv);

@@ -50,6 +50,8 @@ std::string clock_text(Instant moment, Instant now);
 std::string start_text(Instant start, Instant now);
 // "512M", "1.5G".
 std::string size_text(Bytes size);
+// Why a job waits, in a few words.
+std::string wait_text(const JobView& view, Instant now);
 // "exit code 3", "killed by signal 9", or the cause that was recorded. Empty if the state says it all.
 std::string ending_text(const Job& job);
 

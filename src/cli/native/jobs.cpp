@@ -60,39 +60,6 @@ Lists the jobs that wait or run, and says why each one waits. A job that is name
 
 )";
 
-std::string wait_text(const JobView& view, Instant now) {
-  const Job& job = view.job;
-  const bool planned = view.expected_start > now && view.expected_start != kNever;
-  const std::string estimate = planned ? "; starts in about " + length_text(view.expected_start - now) : "";
-  switch (view.reason) {
-    case WaitReason::None: return {};
-    case WaitReason::Priority: return "other jobs come first" + estimate;
-    case WaitReason::Resources: return "waits for resources" + estimate;
-    case WaitReason::Dependency: return "waits for " + slurm::dependency_text(*job.dependencies);
-    case WaitReason::DependencyNeverSatisfied:
-      return "can never start: " + slurm::dependency_text(*job.dependencies);
-    case WaitReason::HeldByUser: return "held";
-    case WaitReason::HeldByOperator: return "held by an operator";
-    case WaitReason::BeginTime:
-      return "may start in " + length_text(std::max(job.not_before - now, Duration{}));
-    case WaitReason::ArrayThrottle: return fmt::format("only {} may run at once", job.array->throttle);
-    case WaitReason::NodesUnavailable:
-      if (job.kind == JobKind::Pods) return "other schedulers' pods have the room";
-      return "needs nodes that are out of service: " + view.nodes_in_question;
-    case WaitReason::PartitionDown: return "its partition is down";
-    case WaitReason::Unsatisfiable: return "no nodes have what it asks for";
-    case WaitReason::Limit: return to_string(*view.limit);
-    case WaitReason::Reservation: return "its reservation is not under way";
-    case WaitReason::NodesReserved: return "it would run into a reservation";
-    case WaitReason::Pool: return "too little of a pool is free";
-    case WaitReason::Preempting: return "jobs are being displaced for it";
-    case WaitReason::PreferredNodes: return "it waits for the nodes that it prefers";
-    case WaitReason::Platform: return "it waits for something in Kubernetes";
-    case WaitReason::NodesStarting: return "nodes are starting for it";
-  }
-  return std::string{reason_code(view.reason)};
-}
-
 class Listing {
  public:
   explicit Listing(const Settings& settings) : settings_{settings} {}

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
+#include "cli/native/census.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
 #include "dialect/slurm/node_values.h"
@@ -33,13 +34,6 @@ jobs, and why one is out of service.
 
 )";
 
-std::string_view state_of(const NodeView& view) {
-  if (view.node.down || view.node.lost) return "down";
-  if (!view.connected) return "unreachable";
-  if (view.node.drained) return view.jobs > 0 ? "draining" : "drained";
-  return view.jobs > 0 ? "busy" : "idle";
-}
-
 std::string note_of(const NodeView& view) {
   std::vector<std::string> notes{std::string{slurm::node_reason_text(view)}};
   if (view.node.suspicion != notes.front()) notes.push_back(view.node.suspicion);
@@ -58,7 +52,7 @@ Json node_json(const NodeView& view) {
   const NodeSpec& spec = view.node.spec;
   return Json::object({
       {"name", spec.name},
-      {"state", state_of(view)},
+      {"state", node_state_name(view)},
       {"reason", text_or_null(slurm::node_reason_text(view))},
       {"host", spec.host_name},
       {"partitions", view.partitions},
@@ -93,7 +87,7 @@ std::string table_of(const std::vector<const NodeView*>& nodes, bool with_headin
   for (const NodeView* view : nodes) {
     const Resources& all = view->node.spec.capacity;
     const Resources& used = view->allocated;
-    table.add_row({view->node.spec.name, std::string{state_of(*view)}, std::to_string(view->jobs),
+    table.add_row({view->node.spec.name, std::string{node_state_name(*view)}, std::to_string(view->jobs),
                    fmt::format("{}/{}", used.cpus.whole(), all.cpus.whole()),
                    size_text(used.memory) + '/' + size_text(all.memory),
                    fmt::format("{}/{}", used.devices_of(kGpu).whole(), all.devices_of(kGpu).whole()),

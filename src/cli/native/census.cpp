@@ -1,0 +1,50 @@
+#include "cli/native/census.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace gangway::cli {
+
+std::string_view node_state_name(const NodeView& view) {
+  if (view.node.down || view.node.lost) return "down";
+  if (!view.connected) return "unreachable";
+  if (view.node.drained) return view.jobs > 0 ? "draining" : "drained";
+  return view.jobs > 0 ? "busy" : "idle";
+}
+
+void NodeCensus::add(const NodeView& view) {
+  const bool takes_jobs = view.connected && !view.node.down && !view.node.lost && !view.node.drained;
+  const auto measure = [&](Gauge& gauge, auto total, auto allocated) {
+    gauge.total += total;
+    gauge.allocated += allocated;
+    if (!takes_jobs) gauge.out_of_service += total - std::min(total, allocated);
+  };
+  const Resources& all = view.node.spec.capacity;
+  measure(cpus, all.cpus.thousandths, view.allocated.cpus.thousandths);
+  measure(memory, all.memory.count, view.allocated.memory.count);
+  measure(gpus, all.devices_of(kGpu).thousandths, view.allocated.devices_of(kGpu).thousandths);
+  ++count;
+  ++by_state[node_state_name(view)];
+}
+
+void JobCensus::add(const Job& job) {
+  if (job.state == State::Pending) waiting += task_total(job);
+  if (!holds_resources(job.state)) return;
+  ++running;
+  for (const Slot& slot : job.run->slots) {
+    if (slot.released) continue;
+    cpus += slot.resources.cpus.thousandths;
+    gpus += slot.resources.devices_of(kGpu).thousandths;
+  }
+}
+
+std::uint64_t task_total(const Job& job) { return job.array.is_set() ? job.array->indices.size() : 1; }
+
+bool comes_first_in_queue(const JobView& a, const JobView& b) {
+  const bool a_waits = a.job.state == State::Pending;
+  if (a_waits != (b.job.state == State::Pending)) return !a_waits;
+  if (a_waits) return std::tie(b.priority, a.job.id) < std::tie(a.priority, b.job.id);
+  return std::tie(b.job.run->start, b.job.id) < std::tie(a.job.run->start, a.job.id);
+}
+
+}  // namespace gangway::cli
