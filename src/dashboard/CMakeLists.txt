@@ -27,6 +27,8 @@ add_custom_command(
           --bundle --minify --format=esm --target=es2022 --loader:.html=copy --loader:.svg=copy --log-level=warning
   DEPENDS ${here}/node_modules/.package-lock.json ${web}/tsconfig.json ${page_sources}
   COMMENT "Bundling the dashboard")
+add_custom_target(dashboard_page DEPENDS ${page})
+add_dependencies(dashboard dashboard_page)
 
 set_source_files_properties(assets.cpp PROPERTIES OBJECT_DEPENDS "${page}" COMPILE_OPTIONS "-Wa,-I${here}/page"
                                                   COMPILE_DEFINITIONS GANGWAY_DASHBOARD)
