@@ -11,7 +11,7 @@ set(layers
     "kube cli/common"
     "importer"
     "cli/native cli/slurm cli/simulate"
-    "cli/pbs dashboard"
+    "cli/map cli/pbs dashboard"
     "cli/compatibility cli/host cli/import cli/lint"
     "apps")
 foreach(layer IN LISTS layers)

@@ -2,7 +2,7 @@
 
 # Static, because loading shared libraries would take longer than most commands do.
 add_executable(gangway gangway_main.cpp)
-target_link_libraries(gangway PRIVATE cli_native cli_compatibility container)
+target_link_libraries(gangway PRIVATE cli_map cli_native cli_compatibility container)
 target_link_options(gangway PRIVATE -static)
 
 add_executable(gangwayd gangwayd_main.cpp)

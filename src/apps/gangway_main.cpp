@@ -2,6 +2,8 @@
 #include <string_view>
 
 #include "cli/compatibility/pages.h"
+#include "cli/map/commands.h"
+#include "cli/map/worker.h"
 #include "cli/native/commands.h"
 #include "cli/pbs/commands.h"
 #include "cli/pbs/stage_files.h"
@@ -14,6 +16,7 @@ int main(int argc, char** argv) {
   std::string_view name = argc > 0 ? argv[0] : "";
   name.remove_prefix(name.rfind('/') + 1);
   const std::array dialects{
+      cli::CommandSet{"Many small tasks", cli::map::commands()},
       cli::CommandSet{"Slurm's commands, which also run under their own names", cli::slurm_commands()},
       cli::CommandSet{"PBS's commands, likewise", gangway::pbs::commands()},
       cli::CommandSet{"About those", cli::compatibility_commands()}};
@@ -21,6 +24,7 @@ int main(int argc, char** argv) {
     if (const cli::Command* command = cli::find_command(dialect.commands, name))
       return command->main(argc, argv);
   }
+  if (argc > 1 && argv[1] == cli::map::kWorkerCommand) return cli::map::worker_main();
   namespace container = gangway::container;
   if (argc > 1 && argv[1] == container::kLaunchCommand) return container::launch_main(argc - 1, argv + 1);
   if (argc > 1 && argv[1] == container::kHoldCommand) return container::hold_main(argc - 1, argv + 1);

@@ -16,6 +16,7 @@
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
 #include "cli/native/wait.h"
+#include "model/retry.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 
@@ -57,6 +58,7 @@ constexpr std::string_view kUsage = R"(Usage: gangway logs [OPTION...] JOB
 
 Prints the output of a batch job (12) or an array task (12_3), wherever the job was told to
 write it. The file is read from here, so this machine must share the job's file system.
+Of a map, it prints every task's (12) or one task's (12_3).
 
 )";
 
@@ -160,6 +162,20 @@ Error without_output(const JobRef& ref, const Job& job) {
                                  state_name(job.state), cause.empty() ? "" : ": ", cause)};
 }
 
+// A map keeps its output in its record, which `gangway tasks` reads. Returns if the job is no map.
+Result<> hand_over_map(Client& client, const JobRef& ref, const LogRequest& request) {
+  const auto page = client.call(wire::ListHistory{.filter = {.jobs = {{.id = ref.id}}}});
+  if (!page || page->jobs.empty() || !page->jobs.front().job.program->record.find(kMapKey)) return {};
+  if (request.follow || request.last_lines)
+    return fail(Fault::Invalid, "a map's output is printed whole", "leave out --follow and --lines");
+  const std::string job = std::to_string(number(ref.id));
+  const std::string tasks = ref.indices.to_string();
+  ::execl("/proc/self/exe", "gangway", "tasks",
+          request.stream == slurm::Stream::Error ? "--stderr" : "--output", job.c_str(),
+          tasks.empty() ? nullptr : tasks.c_str(), nullptr);
+  return os::system_failure("cannot run gangway tasks");
+}
+
 Result<> logs(int argc, char** argv) {
   Settings settings;
   const auto refs = read_options(argc, argv, kOptions, settings).and_then(parse_job_refs);
@@ -171,7 +187,9 @@ Result<> logs(int argc, char** argv) {
   if (refs->size() != 1 || refs->front().step)
     return fail(Fault::Invalid, "it takes exactly one job", "give its id, such as 12 or 12_3");
   Client client;
-  return print_log(client, refs->front(), settings);
+  const Result<> printed = print_log(client, refs->front(), settings);
+  if (printed || printed.error().fault == Fault::Unreachable) return printed;
+  return hand_over_map(client, refs->front(), settings).and_then([&] { return printed; });
 }
 
 }  // namespace

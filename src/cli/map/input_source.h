@@ -1,0 +1,52 @@
+#pragma once
+
+#include <regex.h>
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+#include "cli/map/settings.h"
+#include "os/descriptor.h"
+
+namespace gangway::cli::map {
+
+// One file, or one list of words, as rows of columns.
+class Source {
+ public:
+  // "-" is standard input.
+  static Result<Source> of_file(const std::string& path, const InputFormat& format);
+  static Result<Source> of_words(const Words& words, const InputFormat& format);
+
+  // One read, which may block.
+  Result<> read();
+  [[nodiscard]] bool has_ended() const { return !file_; }
+  // Negative unless a read may block.
+  [[nodiscard]] int stream_descriptor() const { return is_stream_ ? file_.get() : -1; }
+
+  // Read and not yet taken.
+  std::deque<Words> rows;
+  // It goes side by side with the source before it.
+  bool is_linked = false;
+
+ private:
+  Result<> compile_column_separator();
+  Result<> check_beginning();
+  Result<> cut_lines();
+  Result<> add_line(std::string_view line);
+  [[nodiscard]] Words columns_of(std::string_view line) const;
+  [[nodiscard]] tl::unexpected<Error> refuse_line(std::string problem, std::string fix) const;
+
+  std::string name_;
+  InputFormat format_;
+  std::shared_ptr<regex_t> column_separator_;
+  os::Descriptor file_;
+  bool is_stream_ = false;
+  std::string unread_;
+  std::uint64_t lines_ = 0;
+  bool follows_carriage_return_ = false;
+};
+
+}  // namespace gangway::cli::map
