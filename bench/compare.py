@@ -36,8 +36,8 @@ class Cluster:
 
 
 @contextmanager
-def gangway(programs: Path, folder: Path) -> Iterator[Cluster]:
-    up = [str(programs / "gangway"), "up", str(folder), "--cpus", "8", "--mem", "16000"]
+def gangway(programs: Path, folder: Path, cpus: int = 8) -> Iterator[Cluster]:
+    up = [str(programs / "gangway"), "up", str(folder), "--cpus", str(cpus), "--mem", "16000"]
     try:
         subprocess.run(up, stdout=subprocess.DEVNULL, check=True)
         variables = {"PATH": f"{programs}:{os.environ['PATH']}", "GANGWAY_SOCKET": f"{folder}/run/gangway.sock"}

@@ -9,6 +9,7 @@
 #include "cli/map/commands.h"
 #include "cli/map/find_map.h"
 #include "cli/map/run.h"
+#include "cli/native/resubmission.h"
 #include "cli/slurm/srun_run.h"
 #include "os/files.h"
 
@@ -85,30 +86,18 @@ Result<> change_job(submit::Settings& job, const std::vector<TypedOption>& optio
 
 Result<int> retry_batch_job(Client& client, const JobRef& ref, const Job& named, const Typed& typed,
                             bool dry_run) {
-  RetryTally tally{ref, named};
-  for (const JobFilter& filter : {tally.first_submission(), tally.later_submissions()}) {
-    const Result<> listed =
-        client.each_page(wire::ListHistory{.filter = filter}, [&](const wire::JobPage& page) {
-          for (const JobView& view : page.jobs) tally.add(view.job);
-        });
-    if (!listed) return fail(listed.error());
-  }
-  Result<JobSpec> spec = tally.spec();
-  if (!spec && spec.error().fault == Fault::JobEnded) {
-    say(spec.error().text());
+  Result<wire::Submit> call = resubmission(client, ref);
+  if (!call && call.error().fault == Fault::JobEnded) {
+    say(call.error().text());
     return 0;
   }
-  if (!spec) return fail(spec.error());
-  submit::Settings job{.spec = std::move(*spec)};
+  if (!call) return fail(call.error());
+  submit::Settings job{.spec = std::move(call->command.spec)};
   if (auto changed = change_job(job, typed.options); !changed) return fail(changed.error());
-  Result<wire::JobTexts> texts = client.call(wire::FetchTexts{tally.model().id});
-  if (!texts) return fail(texts.error());
-
   const IndexSet indices = job.spec.array_indices;
-  const Result<Admitted> admitted =
-      client.call(wire::Submit{.command = {.spec = std::move(job.spec), .dry_run = dry_run},
-                               .script = std::move(texts->script),
-                               .environment = job.variables.over(texts->environment)});
+  call->command = {.spec = std::move(job.spec), .dry_run = dry_run};
+  call->environment = job.variables.over(call->environment);
+  const Result<Admitted> admitted = client.call(std::move(*call));
   if (!admitted) return fail(admitted.error());
   if (dry_run) {
     print_line(to_string(JobRef{submission_id(named), indices}));
