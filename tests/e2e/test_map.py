@@ -13,7 +13,7 @@ from conftest import eventually, is_alive
 
 AWKWARD = ["a b", "it's", 'say "x"', "$(touch hit)", "`touch hit`", "; touch hit", "*", "\\", "$HOME", "{}", "-n", "é"]
 # Tasks after the fourth wait until the file `go` exists.
-GATED = "echo {} >>started; [ {} -le 4 ] || { echo $$ >pid{}; until [ -e go ]; do sleep 0.05; done; }; echo {}"
+GATED = "[ {} -le 4 ] || { echo $$ >pid{}; until [ -e go ]; do sleep 0.05; done; }; echo {}"
 
 
 def with_records(cluster):
@@ -59,9 +59,10 @@ def numbers_in(text):
 
 
 def start_gated(site, *options):
-    """Returns when tasks 1 to 4 of 12 are in the record, and 5 to 8 wait."""
+    """Returns when tasks 1 to 4 of 12 are in the record, and four others wait."""
     process = site.start("gangway", "map", "-j4", *options, GATED, ":::", *range(1, 13))
-    waiting = [int(site.text_of(f"pid{task}")) for task in range(5, 9)]
+    eventually(lambda: len(list(site.work.glob("pid*"))) == 4, "four tasks wait")
+    waiting = [int(site.text_of(path.name)) for path in site.work.glob("pid*")]
     job = last_job(site)
     eventually(lambda: sum(task["state"] == "completed" for task in tasks(site, job)) == 4, "four are recorded")
     return process, job, waiting
@@ -373,6 +374,16 @@ def test_it_goes_on_when_its_only_keeper_dies(make_cluster):
     (site.work / "go").touch()
     printed, errors = process.communicate(timeout=60)
     assert (process.returncode, numbers_in(printed)) == (0, list(range(1, 13))), errors
+
+
+def test_it_makes_way_for_an_urgent_job_and_then_goes_on(make_cluster):
+    config = "preemption: {enabled: true, worth_waiting: 0s}\npriority_classes: [{name: urgent, priority: 1}]"
+    site = with_records(make_cluster("--nodes", 1, "--cpus", 4, config=config))
+    process, _, _ = start_gated(site)
+    assert site.finish(site.sbatch("-n4", "--qos=urgent", "--wrap", "touch go")) == "COMPLETED"
+    printed, errors = process.communicate(timeout=60)
+    assert (process.returncode, numbers_in(printed)) == (0, list(range(1, 13))), errors
+    assert "preempted" in errors
 
 
 def test_inside_a_job_it_uses_all_of_that_job(site):

@@ -240,6 +240,11 @@ void Allocation::tend() {
   }
 }
 
+bool Allocation::is_displaced() const {
+  const Result<JobView> view = Client{}.call(wire::WatchJob{.job = job_.id});
+  return view && view->job.run->displacement;
+}
+
 void Allocation::release(std::optional<std::uint32_t> status) {
   if (!is_own_ || !is_watching_) return;
   Client client;

@@ -41,6 +41,9 @@ class Allocation {
   [[nodiscard]] int descriptor() const { return is_watching_ ? watch_.descriptor() : -1; }
   void tend();
 
+  // It has been warned that another job is to have its place.
+  [[nodiscard]] bool is_displaced() const;
+
   // Ends a job of its own. With no status it is cancelled.
   void release(std::optional<std::uint32_t> status);
 

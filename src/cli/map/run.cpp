@@ -71,8 +71,10 @@ void report(const Run& run, const Interruption& interruption, int status) {
   for (const auto& failure : {interruption.failure, run.backlog.failure()}) {
     if (failure) screen.say(failure->text());
   }
-  if (status == 0 || job.empty() || interruption.signal == SIGPIPE) return;
   const std::uint64_t total = run.backlog.total();
+  if (status == 0 || interruption.signal == SIGPIPE || (job.empty() && total > 0)) return;
+  if (screen.failure() == EINTR)
+    screen.say(fmt::format("not all was printed; `gangway tasks {} --output` has it", job));
   std::string opening;
   if (has_work_left(run)) opening = fmt::format("{}: ", words_for(interruption));
   if (const auto& last = tally.halted_by) {
@@ -107,6 +109,9 @@ Interruption run_in_jobs(Run& run) {
     if (!started && run.allocation.signal() != 0) return {.signal = run.allocation.signal()};
     if (!started) return {.failure = started.error()};
     Interruption interruption = Dispatcher{run, *started}.dispatch();
+    // The warning is usually SIGTERM, at which the workers leave.
+    if (interruption.cause == StopCause::None && has_work_left(run) && run.allocation.is_displaced())
+      interruption.cause = StopCause::Preempted;
     fruitless = run.tally.ended() > ended || interruption.cause == StopCause::Preempted ? 0 : fruitless + 1;
     const bool is_worth_another =
         (interruption.cause == StopCause::NodeFailure || interruption.cause == StopCause::Preempted) &&
@@ -141,7 +146,7 @@ int run_tasks(const Settings& settings, const Plan& plan, Record& record, Backlo
           ? Result<>{}
           : log.open(settings.job_log, is_retry || settings.resumes || settings.resumes_failed);
   HeldSignals signals;
-  Screen screen{settings.shows_progress, signals.descriptor()};
+  Screen screen{settings.shows_progress};
   Printer printer{settings, plan.command, record, screen, log};
   Allocation allocation{signals, screen};
   Run run{settings, plan, record, backlog, printer, screen, signals, allocation};

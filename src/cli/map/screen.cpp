@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 
 #include "cli/common/terminal.h"
 #include "cli/native/job_words.h"
@@ -23,6 +25,7 @@ constexpr Duration kBetweenBars{100};
 constexpr Duration kBetweenLines = std::chrono::seconds{5};
 // A map that is over by then needs no bar.
 constexpr Duration kTimeBeforeBar{300};
+constexpr Duration kTimeForReader = std::chrono::seconds{1};
 constexpr std::size_t kBarCells = 24;
 
 std::string progress_text(const Standing& standing, std::size_t columns) {
@@ -58,10 +61,17 @@ bool is_in_background() {
   return foreground > 0 && foreground != ::getpgrp();
 }
 
+os::Descriptor watch_for_end() {
+  sigset_t ending;
+  ::sigemptyset(&ending);
+  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) ::sigaddset(&ending, signal);
+  return os::Descriptor{::signalfd(-1, &ending, SFD_CLOEXEC)};
+}
+
 }  // namespace
 
-Screen::Screen(std::optional<bool> shows_progress, int signals)
-    : signals_{signals},
+Screen::Screen(std::optional<bool> shows_progress)
+    : signals_{watch_for_end()},
       output_is_terminal_{::isatty(STDOUT_FILENO) == 1},
       error_is_terminal_{::isatty(STDERR_FILENO) == 1},
       shows_progress_{shows_progress.value_or(error_is_terminal_)},
@@ -96,8 +106,10 @@ void Screen::write_now(bool is_error, std::string_view bytes) {
   const int stream = is_error ? STDERR_FILENO : STDOUT_FILENO;
   const bool may_block = is_error || !output_is_file_;
   while (!bytes.empty() && (is_error || failure_ == 0)) {
-    std::array watched{pollfd{.fd = stream, .events = POLLOUT}, pollfd{.fd = signals_, .events = POLLIN}};
-    if (may_block && ::poll(watched.data(), watched.size(), -1) > 0 && watched[0].revents == 0) {
+    std::array watched{pollfd{.fd = stream, .events = POLLOUT},
+                       pollfd{.fd = signals_.get(), .events = POLLIN}};
+    if (may_block && ::poll(watched.data(), watched.size(), -1) > 0 && watched[0].revents == 0 &&
+        ::poll(watched.data(), 1, static_cast<int>(kTimeForReader.count())) == 0) {
       if (!is_error) failure_ = EINTR;
       return;
     }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/time.h"
+#include "os/descriptor.h"
 
 namespace gangway::cli::map {
 
@@ -21,8 +22,8 @@ struct Standing {
 // A map's standard output and error, with the progress bar kept below whatever is printed.
 class Screen {
  public:
-  // A write that blocks is given up when `signals` can be read.
-  Screen(std::optional<bool> shows_progress, int signals);
+  // A write that blocks is given up when a held signal asks the map to end.
+  explicit Screen(std::optional<bool> shows_progress);
 
   void write(bool is_error, std::string_view bytes);
   // "gangway map: text".
@@ -40,7 +41,8 @@ class Screen {
   void write_now(bool is_error, std::string_view bytes);
   void erase_bar();
 
-  int signals_;
+  // Only ever polled: the signals are left for their holder to read.
+  os::Descriptor signals_;
   bool output_is_terminal_;
   bool error_is_terminal_;
   bool output_is_file_ = false;
