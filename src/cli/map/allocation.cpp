@@ -99,7 +99,7 @@ StepSpec step_for(const Need& need, const Job& job, bool is_own) {
   Program& program = step.program;
   program.arguments = {"gangway", std::string{kWorkerCommand}};
   // The worker enters the tasks' directory itself, and does not make do with another.
-  program.work_dir = "/";
+  program.work_dir.assign(1, '/');
   program.record.set("mpi", "none");
   program.record.set("cpu-bind", "none");
   static_cast<void>(slurm::record_limits(program.record, soft_limit));
@@ -168,7 +168,8 @@ Result<> Allocation::obtain(const Need& need) {
   const CountRange asked = need.settings.at_once;
   const auto most = static_cast<std::uint32_t>(
       std::min<std::uint64_t>({need.most_tasks, asked.max == 0 ? kWidestJob : asked.max, kWidestJob}));
-  const CountRange wanted{std::clamp(asked.min, 1U, most), most};
+  // After a first job, it must not wait for a node that has failed.
+  const CountRange wanted{label_.empty() ? std::clamp(asked.min, 1U, most) : 1, most};
   const JobSpec spec = job_for(need);
   Client client;
   for (bool may_widen = true;; may_widen = false) {

@@ -41,9 +41,10 @@ void WorkerLink::take_output(std::string_view bytes, const Listener& listener) {
   if (stage_ == Stage::Working) {
     frames_.append(bytes);
   } else if (const std::size_t at = before_greeting_.append(bytes).find(kGreeting); at != std::string::npos) {
-    const std::string all = std::exchange(before_greeting_, {});
-    listener.on_text(std::string_view{all}.substr(0, at));
-    frames_.append(std::string_view{all}.substr(at + kGreeting.size()));
+    const std::string_view all = before_greeting_;
+    listener.on_text(all.substr(0, at));
+    frames_.append(all.substr(at + kGreeting.size()));
+    before_greeting_.clear();
     stage_ = Stage::Working;
   }
   while (stage_ == Stage::Working) {
