@@ -12,7 +12,7 @@ set(layers
     "importer"
     "cli/native cli/slurm cli/simulate"
     "cli/map cli/pbs dashboard"
-    "cli/compatibility cli/host cli/import cli/lint"
+    "api cli/compatibility cli/host cli/import cli/lint"
     "apps")
 foreach(layer IN LISTS layers)
   separate_arguments(layer)

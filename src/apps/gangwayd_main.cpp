@@ -3,6 +3,7 @@
 #include <array>
 
 #include "agent/agent.h"
+#include "api/server.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/common/command.h"
@@ -122,6 +123,9 @@ constexpr std::array kCommands{Command{"controller", controller_main}, Command{"
 int gangwayd_main(int argc, char** argv) {
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   const std::string_view name = words.empty() ? "" : words.front();
+  // The controller starts the first, and that the second.
+  if (name == "http") return api::server_main(argc - 1, argv + 1);
+  if (name == "read-as") return api::read_as_main(argc - 1, argv + 1);
   if (name == "import") return import_main(argc - 1, argv + 1);
   if (name == "lint") return lint_main(argc - 1, argv + 1);
   if (name == "simulate") return simulate_main(argc - 1, argv + 1);

@@ -15,6 +15,8 @@ namespace gangway::cluster {
 namespace {
 
 constexpr std::size_t kMostGroups = 128;
+// They are admitted in one turn, in which nothing else is done.
+constexpr std::size_t kMostJobsAtOnce = 20'000;
 constexpr std::int64_t kMostCount = std::int64_t{1} << 30U;
 constexpr Bytes kMostMemory{std::uint64_t{1} << 56U};
 constexpr Duration kLongestLimit = std::chrono::years{10'000};
@@ -80,7 +82,7 @@ Result<ArrayPart> whole_array(const Policy& policy, const JobSpec& spec, JobId i
                    .step = indices.uniform_step().value_or(1)};
 }
 
-Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec& spec) {
+Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec& spec, JobId id) {
   if (auto sane = check_name(spec.name); !sane) return fail(sane.error());
   if (spec.kind > JobKind::DetachedAllocation)
     return fail(Fault::Invalid, "this controller does not know that kind of job");
@@ -92,7 +94,7 @@ Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec& spec) {
       spec.kind == JobKind::Batch
           ? spec.rules.may_requeue.value_or(state.policy.requeue_by_default)
           : spec.kind == JobKind::DetachedAllocation && spec.rules.may_requeue.value_or(false);
-  Job job{.id = state.jobs.next_id(),
+  Job job{.id = id,
           .kind = spec.kind,
           .holds = {.by_user = spec.held},
           .name = std::move(spec.name),
@@ -117,6 +119,37 @@ Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec& spec) {
                 "give it a later deadline or a shorter time limit");
   }
   return job;
+}
+
+// `earlier` are to enter the queue before it.
+Result<Job> job_among(ClusterState& state, const Caller& caller, SubmitJobs::Entry& entry,
+                      const std::vector<Job>& earlier) {
+  if (entry.spec.kind != JobKind::Batch)
+    return fail(Fault::Invalid, "only batch jobs are submitted together");
+  std::vector<Dependency> terms;
+  for (const Dependency& asked : entry.on_earlier) {
+    if (number(asked.target) >= earlier.size() || asked.kind >= DependencyKind::Singleton || asked.index ||
+        asked.delay != Duration{})
+      return fail(Fault::BadDependency, "a dependency is malformed");
+    const Job& target = earlier[number(asked.target)];
+    terms.push_back({.kind = asked.kind, .target = target.id, .target_is_array = target.array.is_set()});
+  }
+  Result<Job> job = job_from(state, caller, entry.spec, JobId{number(state.jobs.next_id()) + earlier.size()});
+  if (job && !terms.empty()) {
+    job->dependencies.edit(
+        [&](Dependencies& all) { all.terms.insert(all.terms.end(), terms.begin(), terms.end()); });
+  }
+  return job;
+}
+
+JobId enter_queue(ClusterState& state, Job&& job) {
+  const JobId id = state.jobs.issue_id();
+  if (job.array.is_set()) {
+    Array& array = state.jobs.array(id);
+    array.indices = array.unfinished = job.array->indices;
+  }
+  add_job(state, std::move(job));
+  return id;
 }
 
 }  // namespace
@@ -185,7 +218,7 @@ Result<> admit(ClusterState& state, const Caller& caller, Job& job) {
 }
 
 Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob& command) {
-  auto job = job_from(state, caller, command.spec);
+  auto job = job_from(state, caller, command.spec, state.jobs.next_id());
   if (!job) return fail(job.error());
   if (command.dry_run) {
     auto estimate = estimate_for_new(state, *job);
@@ -198,13 +231,34 @@ Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob& co
     return Admitted{job->id, std::max(estimate->start, job->not_before), std::move(estimate->partition),
                     std::move(estimate->slots), state.policy.cluster_name};
   }
-  const JobId id = state.jobs.issue_id();
-  if (job->array.is_set()) {
-    Array& array = state.jobs.array(id);
-    array.indices = array.unfinished = job->array->indices;
+  return Admitted{.id = enter_queue(state, std::move(*job)), .cluster_name = state.policy.cluster_name};
+}
+
+Result<JobId> submit(ClusterState& state, const Caller& caller, SubmitJobs& command) {
+  if (command.jobs.empty() || command.jobs.size() > kMostJobsAtOnce) {
+    return fail(command.jobs.empty() ? Fault::Invalid : Fault::TooLarge,
+                fmt::format("{} jobs cannot be submitted at once", command.jobs.size()),
+                fmt::format("give from 1 to {}", kMostJobsAtOnce));
   }
-  add_job(state, std::move(*job));
-  return Admitted{.id = id, .cluster_name = state.policy.cluster_name};
+  const JobId first = state.jobs.next_id();
+  std::vector<Job> admitted;
+  admitted.reserve(command.jobs.size());
+  Result<JobId> outcome = first;
+  // Each is counted against the limits while the later ones are checked.
+  for (SubmitJobs::Entry& entry : command.jobs) {
+    Result<Job> job = job_among(state, caller, entry, admitted);
+    if (!job) {
+      job.error().place = std::to_string(admitted.size());
+      outcome = fail(std::move(job.error()));
+      break;
+    }
+    state.jobs.headcount().count(admitted.emplace_back(std::move(*job)), 1);
+  }
+  for (Job& job : admitted) {
+    state.jobs.headcount().count(job, -1);
+    if (outcome) enter_queue(state, std::move(job));
+  }
+  return outcome;
 }
 
 }  // namespace gangway::cluster

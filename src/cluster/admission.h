@@ -8,6 +8,7 @@
 namespace gangway::cluster {
 
 Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob& command);
+Result<JobId> submit(ClusterState& state, const Caller& caller, SubmitJobs& command);
 
 // Checks a waiting job's request, new or changed, and works out its terms.
 Result<> admit(ClusterState& state, const Caller& caller, Job& job);

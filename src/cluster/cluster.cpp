@@ -142,6 +142,13 @@ Result<Admitted> Cluster::apply(const Caller& caller, SubmitJob command, const s
   return cluster::submit(*state_, caller, command);
 }
 
+Result<JobId> Cluster::apply(const Caller& caller, SubmitJobs command, const std::vector<Fate>& fates,
+                             Instant now) {
+  advance_to(now);
+  cluster::remember_fates(*state_, fates);
+  return cluster::submit(*state_, caller, command);
+}
+
 Result<Controlled> Cluster::apply(const Caller& caller, const ControlJobs& command,
                                   const std::vector<Fate>& fates, Instant now) {
   advance_to(now);

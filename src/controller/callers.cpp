@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "base/text.h"
+
 namespace gangway::controller {
 namespace {
 
@@ -59,15 +61,49 @@ void Connection::receive(std::string_view bytes) {
   Result<wire::ClientMessage> message = read_call(bytes);
   if (!message) return refuse(std::move(message.error()));
   message_ = std::move(*message);
+  if (auto taken = take_token(); !taken) return refuse(std::move(taken.error()));
+  if (!is_open()) return;
   owner_.names_.identify(credentials_.uid, credentials_.gid,
-                         [self = shared_from_this()](const Caller& caller) {
-                           self->caller_ = caller;
-                           if (self->relayed_ && self->relayed_->host.role == Role::Compute) {
-                             self->caller_.is_administrator = false;
-                             self->caller_.compute_node = self->relayed_->host.name;
-                           }
-                           if (self->is_open()) self->owner_.on_call_(self);
-                         });
+                         [self = shared_from_this()](const Caller& caller) { self->identified(caller); });
+}
+
+// The connection becomes the bearer's, and counts towards their share.
+Result<> Connection::take_token() {
+  if (!message_.token && !token_) return {};
+  if (!message_.token || relayed_ || !owner_.check_token_)
+    return fail(Fault::BadToken, "a token must come with each call, and on the controller's host");
+  Result<Token> token = owner_.check_token_(*message_.token, message_.call);
+  if (!token) return fail(token.error());
+  token_ = std::make_unique<Token>(std::move(*token));
+  credentials_.gid = token_->user.gid.value();
+  if (token_->user.uid == uid()) return {};
+
+  const std::size_t bytes = request_bytes_;
+  resize_request(0);
+  owner_.shares_.disconnected(uid());
+  credentials_.uid = token_->user.uid.value();
+  const bool has_room = owner_.shares_.may_connect(uid());
+  owner_.shares_.connected(uid());
+  if (!resize_request(bytes) || !has_room) close();
+  return {};
+}
+
+void Connection::identified(const Caller& caller) {
+  caller_ = caller;
+  if (relayed_ && relayed_->host.role == Role::Compute) {
+    caller_.is_administrator = false;
+    caller_.compute_node = relayed_->host.name;
+  }
+  // A token outlives a login, and must not outlive the account or its group.
+  const bool is_nameless = caller.user.name == std::to_string(uid());
+  if (token_ && (caller.user.name != token_->user.name ||
+                 (!is_nameless && !contains(caller.groups, caller.user.group)))) {
+    return refuse(
+        {.fault = Fault::BadToken,
+         .problem = fmt::format("the token is for {}, whose account has gone or changed", token_->user.name),
+         .fix = "get another with `gangway token`"});
+  }
+  if (is_open()) owner_.on_call_(shared_from_this());
 }
 
 bool Connection::resize_request(std::size_t bytes) {

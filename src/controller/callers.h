@@ -53,6 +53,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] const Caller& caller() const { return caller_; }
   // Null for a command on this host.
   [[nodiscard]] const Relayed* relayed() const { return relayed_.get(); }
+  // Null unless the caller is known by a token.
+  [[nodiscard]] const Token* token() const { return token_.get(); }
   // Otherwise a closed connection may be the network's fault, and its client still there.
   [[nodiscard]] bool close_is_final() const { return !relayed_ || has_hung_up_; }
   // The call in hand, until it is finished or the connection closes.
@@ -78,12 +80,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   net::Channel::Handlers handlers();
   void receive(std::string_view bytes);
+  Result<> take_token();
+  void identified(const Caller& caller);
   bool resize_request(std::size_t bytes);
   void drained();
 
   Callers& owner_;
   os::PeerCredentials credentials_;
   std::unique_ptr<Relayed> relayed_;
+  std::unique_ptr<Token> token_;
   bool has_hung_up_ = false;
   Caller caller_;
   wire::ClientMessage message_;
@@ -109,6 +114,8 @@ class Callers {
 
   void accept(os::Descriptor socket);
   void accept(net::Channel&& channel, Relayed relayed);
+  using TokenCheck = std::function<Result<Token>(std::string_view secret, const wire::Call& call)>;
+  void check_tokens_with(TokenCheck check) { check_token_ = std::move(check); }
   // Closes any other connection that has this one's call in hand.
   void close_twins(const Peer& peer);
 
@@ -123,6 +130,7 @@ class Callers {
   UserNames& names_;
   Duration sweep_interval_;
   std::function<void(const Peer&)> on_call_;
+  TokenCheck check_token_;
   std::unordered_set<Peer> connections_;
   net::Timer sweep_timer_;
   bool sweep_is_due_ = false;

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/overloaded.h"
 #include "controller/audit.h"
+#include "controller/pages.h"
 #include "os/clock.h"
 #include "os/tcp_socket.h"
 #include "store/outcomes.h"
@@ -46,6 +47,15 @@ const Dependencies* dependencies_in(const wire::Call& call) {
   return update != nullptr && update->changes.dependencies ? &*update->changes.dependencies : nullptr;
 }
 
+Dependencies dependencies_of(const SubmitJobs& command) {
+  Dependencies all;
+  for (const SubmitJobs::Entry& entry : command.jobs) {
+    const std::vector<Dependency>& terms = entry.spec.dependencies.terms;
+    all.terms.insert(all.terms.end(), terms.begin(), terms.end());
+  }
+  return all;
+}
+
 // Once its step runs, such a client talks only to the nodes, which end the step if it goes.
 bool nodes_hold_client(const Job* job) {
   return job != nullptr && job->kind == JobKind::SingleStep && job->next_step > 0;
@@ -67,7 +77,8 @@ Commands::Commands(Context& context, WaitingRoom& waiting, Duration sweep_interv
 bool Commands::handles(const wire::Call& call) {
   return std::holds_alternative<wire::Submit>(call) || std::holds_alternative<ControlJobs>(call) ||
          std::holds_alternative<wire::RunStep>(call) || std::holds_alternative<ReleaseAllocation>(call) ||
-         std::holds_alternative<ControlNodes>(call) || std::holds_alternative<EditPolicy>(call);
+         std::holds_alternative<ControlNodes>(call) || std::holds_alternative<EditPolicy>(call) ||
+         std::holds_alternative<wire::SubmitAll>(call);
 }
 
 void Commands::receive(const Peer& peer) {
@@ -92,6 +103,8 @@ void Commands::receive(const Peer& peer) {
 
 void Commands::bring_fates(const Peer& peer) {
   const auto forgotten = [this, peer] {
+    if (const auto* all = std::get_if<wire::SubmitAll>(&peer->call()))
+      return context_.cluster->forgotten_targets(dependencies_of(all->command));
     const Dependencies* dependencies = dependencies_in(peer->call());
     return dependencies != nullptr ? context_.cluster->forgotten_targets(*dependencies)
                                    : std::vector<JobId>{};
@@ -130,6 +143,7 @@ bool Commands::may_change(const Peer& peer) {
 void Commands::carry_out(const Peer& peer, const Fates& fates) {
   if (!may_change(peer)) return;
   std::visit(Overloaded{[&](wire::Submit& call) { submit(peer, call, fates); },
+                        [&](wire::SubmitAll& call) { submit_all(peer, call, fates); },
                         [&](ControlJobs& command) { control_jobs(peer, command, fates); },
                         [&](wire::RunStep& call) { run_step(peer, call); },
                         [&](ReleaseAllocation& command) { apply_plainly(peer, command); },
@@ -162,6 +176,46 @@ void Commands::submit(const Peer& peer, wire::Submit& call, const Fates& fates) 
   keep(environment, !held);
   if (has_client(kind)) expect_client(admitted->id);
   acknowledge(peer, audit_words(*admitted), answer_frame(*admitted));
+}
+
+void Commands::submit_all(const Peer& peer, wire::SubmitAll& call, const Fates& fates) {
+  if (auto room = context_.cluster.check_room(); !room) return peer->refuse(room.error());
+  std::vector<SubmitJobs::Entry>& jobs = call.command.jobs;
+  const std::size_t count = jobs.size();
+  if (call.texts_of_jobs.size() != count) return peer->refuse({.problem = "a job has no texts"});
+  std::vector<store::Text> texts;
+  texts.reserve(call.texts.size());
+  for (std::string& body : call.texts) texts.push_back(text_of(std::move(body)));
+
+  for (std::size_t place = 0; place < count; ++place) {
+    const auto [script, environment] = call.texts_of_jobs[place];
+    if (std::max(script, environment) >= texts.size()) return peer->refuse({.problem = "a job has no texts"});
+    JobSpec& spec = jobs[place].spec;
+    const std::size_t script_bytes = texts[script].body->size();
+    const std::size_t environment_bytes = texts[environment].body->size();
+    // Only a large call can hold a job that is too large.
+    const std::size_t option_bytes =
+        peer->call_bytes() <= kMaxOptionBytes
+            ? 0
+            : rough_size(
+                  {.request = spec.request, .program = spec.program, .dependencies = spec.dependencies});
+    if (auto fits =
+            check_sizes(option_bytes + script_bytes + environment_bytes, script_bytes, environment_bytes);
+        !fits) {
+      fits.error().place = std::to_string(place);
+      return peer->refuse(fits.error());
+    }
+    spec.program.script_digest = texts[script].digest;
+    spec.program.environment_digest = texts[environment].digest;
+  }
+  const Result<JobId> first =
+      context_.cluster.edit().apply(peer->caller(), std::move(call.command), fates, os::now());
+  if (!first) return answer(peer, refusal_frame(first.error()));
+  for (const store::Text& text : texts) keep(text, true);
+  acknowledge(peer,
+              count == 1 ? audit_words(Admitted{*first})
+                         : fmt::format("submit jobs {} to {}", number(*first), number(*first) + count - 1),
+              answer_frame(wire::AdmittedAll{*first, call.fingerprint}));
 }
 
 void Commands::control_jobs(const Peer& peer, const ControlJobs& command, const Fates& fates) {

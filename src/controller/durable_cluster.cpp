@@ -92,8 +92,10 @@ void DurableCluster::add(store::CallRecord call) {
   settle_soon();
 }
 
-void DurableCluster::add(Enrolment host) {
-  gate_.add(Changes{.enrolments = {std::move(host)}});
+void DurableCluster::add(Enrolment host) { add(Changes{.enrolments = {std::move(host)}}); }
+
+void DurableCluster::add(Changes changes) {
+  gate_.add(std::move(changes));
   settle_soon();
 }
 
@@ -163,7 +165,12 @@ void DurableCluster::schedule_tick() {
 void DurableCluster::commit() {
   writer_.run(
       0, [&store = store_, &batch = gate_.batch()] { return store.commit(batch); },
-      [this](const Result<>& result) { finish_commit(result); });
+      [this, begun = std::chrono::steady_clock::now()](const Result<>& result) {
+        ++commits_;
+        commit_time_ +=
+            std::chrono::floor<std::chrono::microseconds>(std::chrono::steady_clock::now() - begun);
+        finish_commit(result);
+      });
 }
 
 void DurableCluster::finish_commit(const Result<>& result) {

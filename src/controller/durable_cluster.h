@@ -34,6 +34,8 @@ class DurableCluster {
   void add(store::Text text);
   void add(store::CallRecord call);
   void add(Enrolment host);
+  // Rows that are the driver's own.
+  void add(Changes changes);
 
   // Runs `action` once the state as it is now has been stored.
   void hold(Hold why, CommitGate::Action action);
@@ -48,6 +50,9 @@ class DurableCluster {
   // would fail on any node that shares the disk.
   Result<> check_room();
   [[nodiscard]] bool disk_is_full() const { return disk_is_full_; }
+  // Those that have ended, and how long they took in all.
+  [[nodiscard]] std::uint64_t commits() const { return commits_; }
+  [[nodiscard]] std::chrono::microseconds commit_time() const { return commit_time_; }
   void set_policy(Policy policy);
   void attach(Edge& edge) { edge_ = &edge; }
   // Also for the edge to call when it would extend the policy differently.
@@ -70,6 +75,8 @@ class DurableCluster {
   CommitGate gate_;
   // On the monotonic clock.
   Duration failed_at_{};
+  std::uint64_t commits_ = 0;
+  std::chrono::microseconds commit_time_{};
   bool has_edits_ = true;
   bool settle_is_posted_ = false;
   net::Timer tick_timer_;

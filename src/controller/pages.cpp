@@ -59,6 +59,8 @@ std::size_t size_of(const Step& step) {
 
 }  // namespace
 
+std::size_t rough_size(const Job& job) { return size_of(job, nullptr); }
+
 void PageWriter::add(JobView view, std::vector<Step> steps) {
   const std::size_t job_bytes = size_of(view.job, page_.jobs.empty() ? nullptr : &page_.jobs.back().job);
   std::size_t all_bytes = job_bytes;

@@ -7,6 +7,9 @@
 
 namespace gangway::controller {
 
+// In a message.
+std::size_t rough_size(const Job& job);
+
 // Cuts a listing into frames that stay well under the limit of a message.
 class PageWriter {
  public:

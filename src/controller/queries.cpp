@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/text.h"
@@ -62,6 +63,7 @@ std::vector<JobId> Queries::unknown_ids(const JobFilter& filter) const {
 void Queries::answer(const Peer& peer, wire::ListJobs call) {
   const auto listing = std::make_shared<QueueListing>();
   listing->ids = context_.cluster.as_of_now().select(call.filter);
+  listing->ids.erase(listing->ids.begin(), std::ranges::upper_bound(listing->ids, call.after));
   listing->call = std::move(call);
   for (const JobId id : listing->ids) {
     const Shared<ArrayPart>& array = context_.cluster->find(id)->array;

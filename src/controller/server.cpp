@@ -6,10 +6,14 @@
 #include "base/version.h"
 #include "config/config.h"
 #include "controller/agents.h"
+#include "controller/event_log.h"
+#include "controller/http_process.h"
 #include "controller/log.h"
 #include "controller/queries.h"
 #include "controller/remote_hosts.h"
+#include "controller/tokens.h"
 #include "os/clock.h"
+#include "os/http_settings.h"
 
 namespace gangway::controller {
 namespace {
@@ -34,6 +38,7 @@ struct Supplies {
   std::optional<Network> network;
   std::vector<Enrolment> enrolments;
   Policy defaults;
+  std::vector<Token> tokens;
 };
 
 class RunningServer final : public Server {
@@ -51,7 +56,11 @@ class RunningServer final : public Server {
                  store,
                  std::move(supplies.policy),
                  std::move(supplies.snapshot),
-                 {.on_changes = [this](const Changes& changes) { waiting_.wake(changes); },
+                 {.on_changes =
+                      [this](const Changes& changes) {
+                        waiting_.wake(changes);
+                        events_.note(changes);
+                      },
                   .on_effects =
                       [this](std::vector<Effect> effects) { agents_.send_when_stored(std::move(effects)); }}},
         hosts_{cluster_, supplies.network ? std::optional{supplies.network->authority} : std::nullopt,
@@ -60,8 +69,12 @@ class RunningServer final : public Server {
         agents_{context_, shares_, std::move(supplies.restored)},
         commands_{context_, waiting_, limits.sweep_interval},
         queries_{context_, waiting_, commands_},
+        tokens_{context_, commands_, supplies.tokens},
+        events_{context_},
         callers_{loop, shares_, names_, limits.sweep_interval, [this](const Peer& peer) { dispatch(peer); }},
         remote_{context_, agents_, callers_, commands_} {
+    callers_.check_tokens_with(
+        [this](std::string_view secret, const wire::Call& call) { return tokens_.check(secret, call); });
     if (supplies.network) remote_.listen(std::move(*supplies.network), limits.descriptors / 2);
     agent_listener_.emplace(loop, std::move(supplies.agent_socket),
                             [this](os::Descriptor socket) { agents_.accept(std::move(socket)); });
@@ -74,6 +87,13 @@ class RunningServer final : public Server {
     return variant.make_edge(context_.loop, cluster_, hosts_).map([&](std::unique_ptr<Edge> edge) {
       edge_ = std::move(edge);
       cluster_.attach(*edge_);
+    });
+  }
+
+  Result<> serve_http(const os::ClusterDirectory& directory) {
+    return HttpProcess::start(context_.loop, directory).map([&](std::unique_ptr<HttpProcess> process) {
+      http_ = std::move(process);
+      tokens_.set_url(os::http_url(directory));
     });
   }
 
@@ -97,7 +117,9 @@ class RunningServer final : public Server {
   void dispatch(const Peer& peer) {
     if (auto vouched = remote_.vouch(peer); !vouched) return peer->refuse(vouched.error());
     if (peer->relayed() != nullptr) callers_.close_twins(peer);
-    if (std::holds_alternative<wire::Submit>(peer->call()) && is_warming_up()) return peer->close();
+    const bool submits = std::holds_alternative<wire::Submit>(peer->call()) ||
+                         std::holds_alternative<wire::SubmitAll>(peer->call());
+    if (submits && is_warming_up()) return peer->close();
     if (Commands::handles(peer->call())) return commands_.receive(peer);
     wire::Call call = std::move(peer->call());
     std::visit(
@@ -106,6 +128,10 @@ class RunningServer final : public Server {
             queries_.answer(peer, std::move(query));
           } else if constexpr (requires { remote_.answer(peer, query); }) {
             remote_.answer(peer, query);
+          } else if constexpr (requires { tokens_.answer(peer, query); }) {
+            tokens_.answer(peer, query);
+          } else if constexpr (requires { events_.answer(peer, query); }) {
+            events_.answer(peer, std::move(query));
           } else if constexpr (requires { this->answer(peer, query); }) {
             answer(peer, std::move(query));
           }
@@ -199,9 +225,12 @@ class RunningServer final : public Server {
   Agents agents_;
   Commands commands_;
   Queries queries_;
+  TokenBook tokens_;
+  EventLog events_;
   Callers callers_;
   RemoteHosts remote_;
   std::unique_ptr<Edge> edge_;
+  std::unique_ptr<HttpProcess> http_;
   std::optional<net::Listener> agent_listener_;
   std::optional<net::Listener> command_listener_;
 };
@@ -221,6 +250,7 @@ Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::Cluster
   if (!network) return fail(network.error());
   if (*network && !variant.address.empty()) (*network)->address = variant.address;
   std::vector<Enrolment> enrolments = std::move(snapshot->enrolments);
+  std::vector<Token> tokens = std::move(snapshot->tokens);
   auto agent_socket = os::listen_unix(directory.agent_socket(), 0600);
   if (!agent_socket) return fail(agent_socket.error());
   // The directory's mode says who may reach it, and the kernel says who has.
@@ -233,9 +263,10 @@ Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::Cluster
       loop, variant.config_path.empty() ? directory.config() : variant.config_path, store,
       Supplies{std::move(policy), RestoredSteps{*snapshot}, std::move(*snapshot), std::move(*lookups),
                std::move(*history), std::move(*agent_socket), std::move(*command_socket), std::move(*network),
-               std::move(enrolments), variant.defaults},
+               std::move(enrolments), variant.defaults, std::move(tokens)},
       limits);
   if (auto attached = server->attach(variant); !attached) return fail(attached.error());
+  if (auto served = server->serve_http(directory); !served) return fail(served.error());
   return server;
 }
 

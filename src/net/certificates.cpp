@@ -12,7 +12,9 @@
 #include <span>
 
 #include "net/openssl.h"
+#include "net/server_certificate.h"
 #include "os/files.h"
+#include "os/tcp_socket.h"
 
 namespace gangway::net {
 namespace {
@@ -151,6 +153,24 @@ std::string short_digest(std::string_view bytes) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
   return in_hex(digest);
+}
+
+Result<std::string> self_signed(std::string_view key, const std::vector<std::string>& hosts, Instant now,
+                                Duration life) {
+  const Key pair = private_key_in(key);
+  const Certificate certificate = draft(pair.get(), now, now + life - kClockAllowance);
+  X509* made = certificate.get();
+  std::string names;
+  for (const std::string& host : hosts)
+    names += fmt::format("{}{}:{}", names.empty() ? "" : ",", os::Endpoint{host}.is_numeric() ? "IP" : "DNS",
+                         host);
+  if (!add_name(made, NID_commonName, "Gangway") ||
+      !add_extension(made, NID_subject_alt_name, names.c_str()) ||
+      !add_extension(made, NID_basic_constraints, "critical,CA:FALSE") ||
+      !add_extension(made, NID_ext_key_usage, "serverAuth") || !sign(made, made, pair.get())) {
+    return failure("cannot make a certificate for " + names);
+  }
+  return pem_of(made);
 }
 
 struct Authority::Inner {

@@ -22,8 +22,9 @@ Result<> HistoryCursor::find_more_ids(Reader& reader) {
   const JobFilter& filter = query_.filter;
   Window window{.since = query_.since, .until = query_.until};
   if (filter.users.size() == 1) window.user = filter.users.front();
-  auto ids = filter.jobs.empty() ? reader.ids_in(window, ids_.empty() ? JobId{} : ids_.back(), ids_at_once_)
-                                 : ids_named(reader, filter.jobs);
+  auto ids = filter.jobs.empty()
+                 ? reader.ids_in(window, ids_.empty() ? query_.after : ids_.back(), ids_at_once_)
+                 : ids_named(reader, filter.jobs);
   if (!ids) return fail(ids.error());
   has_last_ids_ = !filter.jobs.empty() || ids->size() < ids_at_once_;
   ids_ = std::move(*ids);
@@ -46,7 +47,8 @@ Result<std::vector<Job>> HistoryCursor::attempts_of(Reader& reader, JobId id) co
 }
 
 bool HistoryCursor::matches(const Job& job) const {
-  return job.submitted <= query_.until && (!has_ended(job.state) || job.outcome->end >= query_.since) &&
+  return job.id > query_.after && job.submitted <= query_.until &&
+         (!has_ended(job.state) || job.outcome->end >= query_.since) &&
          matches_attributes(query_.filter, job);
 }
 

@@ -220,6 +220,8 @@ Result<Restored> restore(const std::string& file, const Location& store, std::op
                      .fix = fmt::format("give {} or more", number(least))}};
     }
     Restored restored{.held = hold_unfinished(copy)};
+    // Any of them may have been revoked since.
+    copy.run_script("DELETE FROM tokens");
     sql::set_restoration(
         copy,
         {now, first_skipped, next_job.value_or(std::max(least, JobId{number(first_skipped) + kIdsToSkip}))});

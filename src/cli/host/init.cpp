@@ -11,6 +11,7 @@
 #include "cli/host/join.h"
 #include "cli/host/leader.h"
 #include "cli/host/services.h"
+#include "cli/native/http_options.h"
 #include "cli/native/up_directory.h"
 #include "config/config.h"
 #include "model/policy_syntax.h"
@@ -118,8 +119,9 @@ Result<> found_cluster(const os::ClusterDirectory& directory, HostOptions option
   const Result<os::Descriptor> lock = lock_directory(directory);
   if (!lock) return fail(lock.error());
   const bool is_new = ::access(directory.authority().c_str(), F_OK) != 0;
-  if (auto started =
-          create_authority(directory, options).and_then([&] { return start_controller(directory); });
+  if (auto started = create_authority(directory, options)
+                         .and_then([&] { return adopt_http(directory, options.http); })
+                         .and_then([&] { return start_controller(directory); });
       !started)
     return started;
   if (is_new && !stands_by(directory) &&
@@ -174,6 +176,8 @@ Result<> init(int argc, char** argv) {
        [](HostOptions& o, Value value) {
          return store::parse_store(value).map([&](const std::string& /*url*/) { o.store = value; });
        }},
+      kHttpOption<HostOptions>,
+      kHttpCertificatesOption<HostOptions>,
       {{"login", 0, "", "run no jobs on this host"},
        [](HostOptions& o, Value) -> Result<> {
          o.is_login = true;

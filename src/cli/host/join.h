@@ -6,6 +6,7 @@
 
 #include "agent/joined_host.h"
 #include "cli/common/options.h"
+#include "os/http_settings.h"
 
 // What `gangway init` and `gangway join` share: the controller's own host joins as any other does.
 namespace gangway::cli {
@@ -18,6 +19,7 @@ struct HostOptions {
   std::string cluster_name = "gangway";
   std::string listen;
   std::optional<std::string> store;
+  os::HttpOptions http;
   bool is_login = false;
   bool help = false;
 };

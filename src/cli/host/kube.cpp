@@ -7,6 +7,7 @@
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
 #include "cli/host/commands.h"
+#include "cli/native/http_options.h"
 #include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
 #include "kube/run.h"
@@ -31,6 +32,7 @@ struct Settings {
   kube::Options options;
   std::string config;
   std::optional<std::string> store = os::variable("GANGWAY_STORE");
+  os::HttpOptions http{.address = "", .certificates = ""};
   bool wants_help = false;
 };
 
@@ -105,6 +107,8 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
          s.options.address = std::move(at);
        });
      }},
+    kHttpOption<Settings>,
+    kHttpCertificatesOption<Settings>,
     {{"help", 'h', "", "show this"}, set_flag<Settings, &Settings::wants_help>},
 });
 
@@ -127,10 +131,12 @@ int kube_main(int argc, char** argv) {
     if (!settings.options.batch_namespace.empty() && !settings.options.address)
       return fail(Fault::Invalid, "the pods of --batch-namespace must be told where this process is",
                   "add --address");
-    return prepare_directory(directory).and_then([&]() -> Result<> {
-      if (!settings.options.address || ::access(directory.authority().c_str(), F_OK) == 0) return {};
-      return os::replace_file(directory.authority(), net::Authority::create("gangway", os::now()), 0600);
-    });
+    return prepare_directory(directory)
+        .and_then([&] { return settings.http.adopt(directory).map([](bool) {}); })
+        .and_then([&]() -> Result<> {
+          if (!settings.options.address || ::access(directory.authority().c_str(), F_OK) == 0) return {};
+          return os::replace_file(directory.authority(), net::Authority::create("gangway", os::now()), 0600);
+        });
   });
   const Result<> ready = prepared.and_then(
       [&] { return settings.store ? store::use_store(directory, *settings.store) : Result<>{}; });

@@ -8,6 +8,7 @@
 #include "cli/common/terminal.h"
 #include "cli/native/account_listing.h"
 #include "cli/native/account_settings.h"
+#include "cli/native/answers.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
 #include "model/policy_syntax.h"
@@ -164,14 +165,18 @@ Result<> account(int argc, char** argv) {
   if (words.empty()) return fail(Fault::Invalid, "no account is named", "see gangway account --help");
   if (verb == "set" && words.size() == 1)
     return fail(Fault::Invalid, "nothing is set", "add KEY=VALUE, like weight=2");
+  return change_accounts(client, verb, words);
+}
+
+}  // namespace
+
+Result<> change_accounts(Client& client, std::string_view verb, Words words) {
   const auto change = verb == "add"      ? add_account
                       : verb == "set"    ? set_account
                       : verb == "remove" ? remove_accounts
                                          : change_members;
   return edit_policy(client, [&](PolicyDraft& draft) { return change(draft.policy, words); });
 }
-
-}  // namespace
 
 int account_main(int argc, char** argv) { return exit_status("gangway account", account(argc, argv)); }
 

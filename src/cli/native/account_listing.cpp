@@ -10,6 +10,7 @@
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
 #include "cli/native/account_settings.h"
+#include "cli/native/answers.h"
 #include "cli/native/job_words.h"
 #include "model/policy_syntax.h"
 
@@ -169,6 +170,29 @@ void keep_named(std::vector<AccountRow>& rows, const std::vector<std::string>& n
   rows = std::move(kept);
 }
 
+// The rows point into the policy.
+struct Accounts {
+  wire::ClusterInfo info;
+  Policy policy;
+  std::vector<AccountRow> rows;
+};
+
+Result<std::unique_ptr<Accounts>> fetch_accounts(Client& client, const std::vector<std::string>& names,
+                                                 bool with_those_below) {
+  const auto info = client.call(wire::DescribeCluster{.with_nodes = false});
+  if (!info) return fail(info.error());
+  const auto shares = client.call(wire::ListShares{});
+  if (!shares) return fail(shares.error());
+  auto found = std::make_unique<Accounts>(*info, with_built_ins(info->cluster.policy));
+  found->rows = rows_of(found->policy, shares->rows);
+  for (const std::string& name : names) {
+    if (std::ranges::count(shares->rows, name, &Share::account) == 0)
+      return fail(no_such_account(found->policy, name));
+  }
+  if (!names.empty()) keep_named(found->rows, names, with_those_below);
+  return found;
+}
+
 }  // namespace
 
 Error no_such_account(const Policy& policy, std::string_view name) {
@@ -180,19 +204,21 @@ Error no_such_account(const Policy& policy, std::string_view name) {
           .fix = meant ? fmt::format("did you mean '{}'?", *meant) : "gangway account lists them all"};
 }
 
+Result<std::vector<Json>> accounts_json(Client& client, const std::vector<std::string>& names) {
+  return fetch_accounts(client, names, false).map([](const std::unique_ptr<Accounts>& found) {
+    std::vector<Json> all;
+    all.reserve(found->rows.size());
+    for (const AccountRow& row : found->rows) all.push_back(account_json(row));
+    return all;
+  });
+}
+
 Result<> print_accounts(Client& client, AccountListing listing, const std::vector<std::string>& names,
                         bool as_json, bool with_headings) {
-  const auto info = client.call(wire::DescribeCluster{.with_nodes = false});
-  if (!info) return fail(info.error());
-  const auto shares = client.call(wire::ListShares{});
-  if (!shares) return fail(shares.error());
-  const Policy policy = with_built_ins(info->cluster.policy);
-  std::vector<AccountRow> rows = rows_of(policy, shares->rows);
-  for (const std::string& name : names) {
-    if (std::ranges::count(shares->rows, name, &Share::account) == 0)
-      return fail(no_such_account(policy, name));
-  }
-  if (!names.empty()) keep_named(rows, names, listing == AccountListing::Tree);
+  const auto found = fetch_accounts(client, names, listing == AccountListing::Tree);
+  if (!found) return fail(found.error());
+  const wire::ClusterInfo& info = (*found)->info;
+  const std::vector<AccountRow>& rows = (*found)->rows;
 
   if (as_json) {
     Json all = Json::array();
@@ -202,12 +228,12 @@ Result<> print_accounts(Client& client, AccountListing listing, const std::vecto
     print(members_text(rows, with_headings));
   } else if (listing == AccountListing::Settings) {
     for (const AccountRow& row : rows)
-      print((&row == rows.data() ? "" : "\n") + settings_text(row, info->config_path));
+      print((&row == rows.data() ? "" : "\n") + settings_text(row, info.config_path));
   } else {
     Table table{columns_after({{"ACCOUNT"}}, "NOTE")};
     for (const AccountRow& row : rows) {
       table.add_row(cells_after({std::string(std::size_t{2} * row.share.depth, ' ') + row.account.name},
-                                row.share, note_on(row, info->cluster.policy.accounts.empty())));
+                                row.share, note_on(row, info.cluster.policy.accounts.empty())));
     }
     print(table.text(with_headings));
   }

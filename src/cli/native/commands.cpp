@@ -18,6 +18,9 @@ std::span<const Command> native_commands() {
       {"cancel", cancel_main, "cancel jobs"},
       {"wait", wait_main, "wait until jobs have ended"},
       {"logs", logs_main, "print or follow a job's output"},
+      {"events", events_main, "follow the changes to jobs and nodes"},
+      {"web", web_main, "print a link that signs you in to the dashboard"},
+      {"token", token_main, "make, list and revoke tokens for the HTTP API"},
       {"shell", shell_main, "open a shell in a new allocation, or in a running job"},
       {"account", account_main, "list and change accounts"},
 

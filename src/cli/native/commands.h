@@ -30,5 +30,8 @@ int node_main(int argc, char** argv);
 int cancel_main(int argc, char** argv);
 int wait_main(int argc, char** argv);
 int logs_main(int argc, char** argv);
+int events_main(int argc, char** argv);
+int token_main(int argc, char** argv);
+int web_main(int argc, char** argv);
 
 }  // namespace gangway::cli

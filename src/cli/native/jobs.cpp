@@ -9,6 +9,7 @@
 #include "cli/common/job_list.h"
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
+#include "cli/native/answers.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_json.h"
 #include "cli/native/job_words.h"
@@ -18,15 +19,22 @@
 namespace gangway::cli {
 namespace {
 
-struct Settings {
-  JobFilter filter;
-  std::optional<Instant> since;
-  bool all = false;
+struct Settings : JobQuery {
   bool json = false;
-  bool ranges = false;
   bool no_header = false;
   bool help = false;
 };
+
+template <bool JobQuery::* kFlag>
+Result<> set_query_flag(Settings& settings, std::string_view /*value*/) {
+  settings.*kFlag = true;
+  return {};
+}
+
+bool needs_history(const JobQuery& query) {
+  return query.all || query.since || !query.filter.jobs.empty() ||
+         std::ranges::any_of(query.filter.states, has_ended);
+}
 
 Result<> set_since(Settings& settings, std::string_view text) {
   const Result<Duration> length = parse_duration(text);
@@ -36,7 +44,7 @@ Result<> set_since(Settings& settings, std::string_view text) {
 }
 
 constexpr auto kOptions = std::to_array<Option<Settings>>({
-    {{"all", 'a', "", "also list the jobs that have ended"}, set_flag<Settings, &Settings::all>},
+    {{"all", 'a', "", "also list the jobs that have ended"}, set_query_flag<&JobQuery::all>},
     {{"since", 0, "TIME", "also list those that ended this recently, such as 2h or 7d"}, set_since},
     {{"me", 0, "", "only your own jobs"}, choose<Settings, choose_caller>},
     {{"user", 'u', "USERS", "only these users' jobs"}, choose<Settings, choose_users>},
@@ -48,7 +56,7 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"json", 0, "", "print JSON, with an entry for each task of an array"},
      set_flag<Settings, &Settings::json>},
     {{"ranges", 0, "", "in JSON, keep tasks that have not started as one entry, as the table does"},
-     set_flag<Settings, &Settings::ranges>},
+     set_query_flag<&JobQuery::ranges>},
     {{"no-header", 0, "", "leave out the headings"}, set_flag<Settings, &Settings::no_header>},
     {{"help", 'h', "", "show this help"}, set_flag<Settings, &Settings::help>},
 });
@@ -64,23 +72,12 @@ class Listing {
  public:
   explicit Listing(const Settings& settings) : settings_{settings} {}
 
-  void add(const JobView& view, Instant now) {
-    const Job& job = view.job;
-    if (!settings_.json) return add_row(view, now);
-    if (settings_.ranges || !job.array.is_set() || job.array->is_task) return print_json(view, now);
-    JobView task = view;
-    job.array->indices.for_each([&](IndexSet::Index index) {
-      ArrayPart part = *job.array;
-      part.indices = {index};
-      task.job.array = std::move(part);
-      print_json(task, now);
-    });
-  }
+  void add(const JobView& view, Instant now) { settings_.json ? print_json(view, now) : add_row(view, now); }
 
   void finish() const {
     if (settings_.json) return print_line(printed_ ? "\n]}" : R"({"jobs":[]})");
     print(table_.text(!settings_.no_header));
-    if (table_.empty() && !settings_.all)
+    if (table_.empty() && !needs_history(settings_))
       advise("gangway jobs", "none found; --all adds those that have ended");
   }
 
@@ -115,24 +112,24 @@ class Listing {
 };
 
 // The history has every job, but only the queue knows why one waits.
-Result<> list_with_history(Client& client, const Settings& settings, Listing& listing,
-                           std::vector<JobRef>& unseen) {
-  JobFilter waiting = settings.filter;
+Result<> list_with_history(Client& client, const JobQuery& query,
+                           const std::function<void(const JobView&, Instant)>& visit) {
+  JobFilter waiting = query.filter;
   waiting.states = {State::Pending};
-  const auto queue = fetch_jobs(client, wire::ListJobs{.filter = std::move(waiting)});
+  const auto queue = fetch_jobs(client, wire::ListJobs{.filter = std::move(waiting), .after = query.after});
   if (!queue) return fail(queue.error());
   std::map<JobId, const JobView*> standing;
   for (const JobView& view : queue->jobs) standing[view.job.id] = &view;
 
   return client.each_page(
-      wire::ListHistory{.filter = settings.filter, .since = settings.since.value_or(Instant{})},
+      wire::ListHistory{
+          .filter = query.filter, .since = query.since.value_or(Instant{}), .after = query.after},
       [&](wire::JobPage& page) {
         for (const JobView& view : page.jobs) {
           const auto live = view.job.state == State::Pending ? standing.find(view.job.id) : standing.end();
           JobView shown = live == standing.end() ? view : *live->second;
           shown.job = view.job;
-          listing.add(shown, page.now);
-          std::erase_if(unseen, [&](const JobRef& ref) { return refers_to(ref, view.job); });
+          visit(shown, page.now);
         }
       });
 }
@@ -146,17 +143,15 @@ Result<> jobs(int argc, char** argv) {
     return {};
   }
   settings.filter.jobs = *refs;
-  settings.all = settings.all || settings.since || !refs->empty() ||
-                 std::ranges::any_of(settings.filter.states, has_ended);
+  settings.ranges = settings.ranges || !settings.json;
 
   Client client;
   Listing listing{settings};
   std::vector<JobRef> unseen = *refs;
-  Result<> listed =
-      settings.all ? list_with_history(client, settings, listing, unseen)
-                   : client.each_page(wire::ListJobs{.filter = settings.filter}, [&](wire::JobPage& page) {
-                       for (const JobView& view : page.jobs) listing.add(view, page.now);
-                     });
+  Result<> listed = each_job(client, settings, [&](const JobView& view, Instant now) {
+    listing.add(view, now);
+    std::erase_if(unseen, [&](const JobRef& ref) { return refers_to(ref, view.job); });
+  });
   if (!listed) return listed;
   listing.finish();
   // One that the other conditions left out is no error.
@@ -167,6 +162,26 @@ Result<> jobs(int argc, char** argv) {
 }
 
 }  // namespace
+
+Result<> each_job(Client& client, const JobQuery& query,
+                  const std::function<void(const JobView&, Instant)>& visit) {
+  const auto visit_tasks = [&](const JobView& view, Instant now) {
+    const Job& job = view.job;
+    if (query.ranges || !job.array.is_set() || job.array->is_task) return visit(view, now);
+    JobView task = view;
+    job.array->indices.for_each([&](IndexSet::Index index) {
+      ArrayPart part = *job.array;
+      part.indices = {index};
+      task.job.array = std::move(part);
+      visit(task, now);
+    });
+  };
+  if (needs_history(query)) return list_with_history(client, query, visit_tasks);
+  return client.each_page(wire::ListJobs{.filter = query.filter, .after = query.after},
+                          [&](wire::JobPage& page) {
+                            for (const JobView& view : page.jobs) visit_tasks(view, page.now);
+                          });
+}
 
 int jobs_main(int argc, char** argv) { return exit_status("gangway jobs", jobs(argc, argv)); }
 

@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "cli/common/terminal.h"
+#include "cli/native/answers.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
 #include "cli/native/wait.h"
@@ -193,6 +194,13 @@ Result<> logs(int argc, char** argv) {
 }
 
 }  // namespace
+
+Result<Job> job_with_output(Client& client, const JobRef& ref) {
+  Result<Job> job = find_one(client, ref);
+  if (!job || (job->run.is_set() && !job->outcome->could_not_start)) return job;
+  const bool waits = job->state == State::Pending;
+  return fail(waits ? Fault::JobPending : Fault::JobEnded, without_output(ref, *job).problem);
+}
 
 Result<> print_log(Client& client, const JobRef& ref, const LogRequest& request) {
   const Result<Job> job = request.follow ? await_start(client, ref) : find_one(client, ref);

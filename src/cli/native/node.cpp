@@ -15,6 +15,7 @@
 #include "cli/common/options.h"
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
+#include "cli/native/answers.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
@@ -158,29 +159,27 @@ Result<> revoke(Names nodes, const NodeOptions& /*options*/) {
   return carry_out(wire::RevokeHosts{std::move(nodes)});
 }
 
+const char* role_of(const Enrolment& host) { return host.role == Role::Login ? "login" : "compute"; }
+
+const char* state_of(const wire::HostView& host) {
+  if (host.enrolment.revoked != Instant{}) return "revoked";
+  if (host.connected) return "connected";
+  return host.enrolment.expires <= os::now() ? "expired" : "away";
+}
+
 // NOLINTNEXTLINE(performance-unnecessary-value-param): as the other actions take it
 Result<> list_hosts(Names nodes, const NodeOptions& options) {
   const auto all = Client{}.call(wire::ListHosts{});
   if (!all) return fail(all.error());
   Table table{{{"NAME"}, {"ROLE"}, {"STATE"}, {"ADDRESS"}, {"CERTIFICATE LASTS"}}};
   Json hosts = Json::array();
-  for (const auto& [host, connected, address] : all->hosts) {
+  for (const wire::HostView& view : all->hosts) {
+    const Enrolment& host = view.enrolment;
     if (!nodes.empty() && !contains(nodes, host.name)) continue;
     const Duration left = host.expires - os::now();
-    const bool is_revoked = host.revoked != Instant{};
-    const char* role = host.role == Role::Login ? "login" : "compute";
-    const char* state = is_revoked           ? "revoked"
-                        : connected          ? "connected"
-                        : left <= Duration{} ? "expired"
-                                             : "away";
-    table.add_row({host.name, role, state, connected ? address : "-",
-                   is_revoked || left <= Duration{} ? "-" : spoken(left)});
-    hosts.push(Json::object({{"name", host.name},
-                             {"role", role},
-                             {"state", state},
-                             {"address", text_or_null(address)},
-                             {"joined", time_json(host.joined)},
-                             {"expires", time_json(host.expires)}}));
+    table.add_row({host.name, role_of(host), state_of(view), view.connected ? view.address : "-",
+                   host.revoked != Instant{} || left <= Duration{} ? "-" : spoken(left)});
+    hosts.push(host_json(view));
   }
   options.json ? print_line(printable(Json::object({{"hosts", hosts}}).text())) : print(table.text());
   return {};
@@ -240,6 +239,15 @@ Result<> node(int argc, char** argv) {
 }
 
 }  // namespace
+
+Json host_json(const wire::HostView& host) {
+  return Json::object({{"name", host.enrolment.name},
+                       {"role", role_of(host.enrolment)},
+                       {"state", state_of(host)},
+                       {"address", text_or_null(host.address)},
+                       {"joined", time_json(host.enrolment.joined)},
+                       {"expires", time_json(host.enrolment.expires)}});
+}
 
 int node_main(int argc, char** argv) { return exit_status("gangway node", node(argc, argv)); }
 

@@ -8,6 +8,7 @@
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
 #include "cli/native/census.h"
+#include "cli/native/answers.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
 #include "dialect/slurm/node_values.h"
@@ -139,6 +140,17 @@ Result<> nodes(int argc, char** argv) {
 }
 
 }  // namespace
+
+Result<std::vector<Json>> nodes_json(Client& client, const std::vector<std::string>& host_lists) {
+  const auto info = client.call(wire::DescribeCluster{});
+  if (!info) return fail(info.error());
+  return named_nodes(info->cluster.nodes, host_lists).map([](const std::vector<const NodeView*>& chosen) {
+    std::vector<Json> all;
+    all.reserve(chosen.size());
+    for (const NodeView* view : chosen) all.push_back(node_json(*view));
+    return all;
+  });
+}
 
 int nodes_main(int argc, char** argv) { return exit_status("gangway nodes", nodes(argc, argv)); }
 

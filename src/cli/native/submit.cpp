@@ -13,7 +13,6 @@
 #include "cli/native/logs.h"
 #include "cli/native/submit_options.h"
 #include "cli/native/wait.h"
-#include "dialect/slurm/directives.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 #include "os/environment.h"
@@ -24,8 +23,6 @@ namespace gangway::cli {
 namespace {
 
 constexpr std::string_view kCommand = "gangway submit";
-// The command's words travel as the script's arguments, so no shell ever reads them.
-constexpr std::string_view kCommandScript = "#!/bin/sh\nexec \"$@\"\n";
 
 bool is_executable(const std::string& path) {
   struct stat status{};
@@ -68,37 +65,8 @@ Result<std::optional<std::string>> read_script(const std::string& word) {
   if (contains(head, '\0'))
     return fail(
         at(word, {.problem = "it has a zero byte", .fix = "put -- before it, to run it where it is"}));
-  if (head.find("\r\n") != std::string::npos) {
-    return fail(at(word, {.problem = "it has DOS line ends", .fix = "convert it with dos2unix"}));
-  }
-  if (head.find('\r') < head.find('\n')) {
-    return fail(
-        at(word, {.problem = "its lines end in carriage returns", .fix = "convert it with mac2unix"}));
-  }
+  if (auto sound = submit::check_line_ends(head); !sound) return fail(at(word, sound.error()));
   return head;
-}
-
-// A line at a time, so that an error can name it.
-Result<> apply_directives(const std::string& path, std::string_view script, submit::Settings& settings) {
-  Result<slurm::Directives> directives = slurm::read_directives(script);
-  if (!directives) return fail(at(path, directives.error()));
-  for (auto word = directives->words.begin(); word != directives->words.end();) {
-    const std::size_t line = word->line;
-    const std::string place = fmt::format("{}:{}", path, line);
-    std::string program = fmt::format("{}: {}", kCommand, place);
-    std::vector<char*> arguments{program.data()};
-    for (; word != directives->words.end() && word->line == line; ++word)
-      arguments.push_back(word->text.data());
-    arguments.push_back(nullptr);
-    const CommandLine scanned = submit::scan(static_cast<int>(arguments.size()) - 1, arguments.data());
-    if (scanned.malformed || !scanned.operands.empty()) {
-      return fail(at(place, {.problem = "this command does not know all of that #SBATCH line",
-                             .fix = "submit the script with sbatch, which has more options"}));
-    }
-    if (auto applied = submit::apply(scanned.options, settings); !applied)
-      return fail(at(place, applied.error()));
-  }
-  return {};
 }
 
 Result<> fill_in_origin(JobSpec& spec, int argc, char** argv) {
@@ -154,7 +122,7 @@ Result<int> submit_job(int argc, char** argv) {
   if (*script) {
     // The command line has the last word.
     settings = {};
-    const Result<> applied = apply_directives(words.front(), **script, settings).and_then([&] {
+    const Result<> applied = submit::apply_directives(words.front(), **script, settings).and_then([&] {
       return submit::apply(line.options, settings);
     });
     if (!applied) return fail(applied.error());
@@ -171,7 +139,7 @@ Result<int> submit_job(int argc, char** argv) {
   Client client;
   const Result<Admitted> admitted =
       client.call(wire::Submit{.command = {.spec = std::move(spec), .dry_run = settings.dry_run},
-                               .script = script->value_or(std::string{kCommandScript}),
+                               .script = script->value_or(std::string{submit::kCommandScript}),
                                .environment = settings.variables.over(own_environment())});
   if (!admitted) return fail(admitted.error());
   if (settings.dry_run) {

@@ -8,6 +8,7 @@
 #include "base/unit_syntax.h"
 #include "cli/native/job_words.h"
 #include "dialect/slurm/dependency_syntax.h"
+#include "dialect/slurm/directives.h"
 #include "dialect/slurm/memory_syntax.h"
 #include "dialect/slurm/resource_syntax.h"
 #include "dialect/slurm/time_syntax.h"
@@ -255,6 +256,39 @@ Result<> apply(const std::vector<GivenOption>& options, Settings& settings) {
     const Option<Settings>& option = kOptions.at(given.row);
     if (auto applied = option.apply(settings, given.value); !applied)
       return fail(at(fmt::format("--{}", option.name), applied.error()));
+  }
+  return {};
+}
+
+std::vector<const OptionName*> options() { return option_names(kOptions); }
+
+Result<> check_line_ends(std::string_view script) {
+  if (script.find("\r\n") != std::string::npos)
+    return fail(Fault::Invalid, "it has DOS line ends", "convert it with dos2unix");
+  if (script.find('\r') < script.find('\n'))
+    return fail(Fault::Invalid, "its lines end in carriage returns", "convert it with mac2unix");
+  return {};
+}
+
+// A line at a time, so that an error can name it.
+Result<> apply_directives(const std::string& path, std::string_view script, Settings& settings) {
+  Result<slurm::Directives> directives = slurm::read_directives(script);
+  if (!directives) return fail(at(path, directives.error()));
+  for (auto word = directives->words.begin(); word != directives->words.end();) {
+    const std::size_t line = word->line;
+    const std::string place = fmt::format("{}:{}", path, line);
+    std::string program = "gangway submit: " + place;
+    std::vector<char*> arguments{program.data()};
+    for (; word != directives->words.end() && word->line == line; ++word)
+      arguments.push_back(word->text.data());
+    arguments.push_back(nullptr);
+    const CommandLine scanned = scan(static_cast<int>(arguments.size()) - 1, arguments.data());
+    if (scanned.malformed || !scanned.operands.empty()) {
+      return fail(at(place, {.problem = "this command does not know all of that #SBATCH line",
+                             .fix = "submit the script with sbatch, which has more options"}));
+    }
+    if (auto applied = submit::apply(scanned.options, settings); !applied)
+      return fail(at(place, applied.error()));
   }
   return {};
 }

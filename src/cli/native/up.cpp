@@ -10,6 +10,7 @@
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
 #include "cli/native/commands.h"
+#include "cli/native/http_options.h"
 #include "cli/native/up_daemons.h"
 #include "cli/native/up_directory.h"
 #include "cli/native/up_shape.h"
@@ -27,13 +28,9 @@ struct Settings {
   UpShape shape;
   std::optional<std::string> config;
   std::optional<std::string> store;
+  os::HttpOptions http;
   bool help = false;
 };
-
-Result<> refuse_http(Settings&, std::string_view) {
-  return fail(
-      {.place = "--http", .problem = "this version has no HTTP server", .fix = "leave the option out"});
-}
 
 using Value = std::string_view;
 constexpr auto kOptions = std::to_array<Option<Settings>>({
@@ -55,7 +52,8 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
        s.store = value;
        return {};
      }},
-    {{"http", 0, "ADDR", ""}, refuse_http},
+    kHttpOption<Settings>,
+    kHttpCertificatesOption<Settings>,
     {{"help", 'h', "", "show this help"},
      [](Settings& s, Value) -> Result<> {
        s.help = true;
@@ -218,6 +216,7 @@ Result<> start_cluster(const os::ClusterDirectory& directory, const Settings& se
   if (settings.config) {
     if (auto adopted = adopt_config(directory, *settings.config); !adopted) return adopted;
   }
+  if (auto adopted = adopt_http(directory, settings.http); !adopted) return adopted;
 
   Daemon controller{directory, "controller", {"controller", directory.root}};
   const Result<ClusterView> view = await_controller(directory, controller);
@@ -243,8 +242,7 @@ Result<> announce(const os::ClusterDirectory& directory) {
                     *closed));
   }
   print(export_lines(directory, *programs));
-  if (output_is_terminal())
-    print_error("gangway up: ready; to use it in this shell, run the two lines above");
+  if (output_is_terminal()) print_error("gangway up: ready; to use it in this shell, run the lines above");
   if (!flush_output()) return fail(Fault::System, "cannot write to standard output");
   return {};
 }
@@ -259,7 +257,7 @@ Result<> up(int argc, char** argv) {
     return {};
   }
   if (::access(directory->credentials().c_str(), F_OK) == 0) {
-    if (!settings.config && !settings.store && settings.shape == UpShape{})
+    if (!settings.config && !settings.store && settings.http.empty() && settings.shape == UpShape{})
       return fail(become_gangwayd({"start", directory->root}));
     return fail(Fault::Invalid, "this host is part of a cluster of several, so it takes no options",
                 "run `gangway init` or `gangway join` again to change its sizes");

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "os/files.h"
+#include "os/http_settings.h"
 #include "os/paths.h"
 
 namespace gangway::cli {
@@ -105,8 +106,10 @@ std::string shell_quoted(std::string_view text) {
 }
 
 std::string export_lines(const os::ClusterDirectory& directory, const std::string& programs) {
-  return fmt::format("export PATH={}:\"$PATH\"\nexport GANGWAY_SOCKET={}\n", shell_quoted(programs),
-                     shell_quoted(directory.command_socket()));
+  const std::string url = os::http_url(directory);
+  return fmt::format("export PATH={}:\"$PATH\"\nexport GANGWAY_SOCKET={}\n{}", shell_quoted(programs),
+                     shell_quoted(directory.command_socket()),
+                     url.empty() ? "" : fmt::format("export GANGWAY_URL={}\n", shell_quoted(url)));
 }
 
 std::optional<std::string> first_private_directory(const std::string& path) {

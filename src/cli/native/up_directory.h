@@ -28,7 +28,7 @@ Result<> adopt_config(const os::ClusterDirectory& directory, const std::string& 
 std::optional<std::string> first_private_directory(const std::string& path);
 
 std::string shell_quoted(std::string_view text);
-// The two lines that point a shell at the commands and the cluster.
+// The lines that point a shell at the commands and the cluster.
 std::string export_lines(const os::ClusterDirectory& directory, const std::string& programs);
 
 }  // namespace gangway::cli

@@ -7,6 +7,7 @@
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
 #include "cli/native/advice_command.h"
+#include "cli/native/answers.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
 #include "dialect/slurm/job_values.h"
@@ -48,6 +49,13 @@ Result<Explanation> from_history(Client& client, const JobRef& ref) {
                                ending.empty() ? "" : ", " + ending);
     return told;
   });
+}
+
+Result<Explanation> explain(Client& client, const JobRef& ref) {
+  Result<Explanation> told = client.call(wire::ExplainJob{ref});
+  const bool is_forgotten =
+      !told && (told.error().fault == Fault::JobEnded || told.error().fault == Fault::UnknownJob);
+  return is_forgotten ? from_history(client, ref) : told;
 }
 
 // A range's label would name only the tasks that wait at this moment.
@@ -179,15 +187,17 @@ Result<> why(int argc, char** argv) {
   const JobRef& ref = refs->front();
 
   Client client;
-  Result<Explanation> told = client.call(wire::ExplainJob{ref});
-  if (!told && (told.error().fault == Fault::JobEnded || told.error().fault == Fault::UnknownJob))
-    told = from_history(client, ref);
+  const Result<Explanation> told = explain(client, ref);
   if (!told) return fail(told.error());
   settings.json ? print_line(printable(explanation_json(*told, ref).text())) : print_explanation(*told, ref);
   return {};
 }
 
 }  // namespace
+
+Result<Json> why_json(Client& client, const JobRef& ref) {
+  return explain(client, ref).map([&](const Explanation& told) { return explanation_json(told, ref); });
+}
 
 int why_main(int argc, char** argv) { return exit_status("gangway why", why(argc, argv)); }
 

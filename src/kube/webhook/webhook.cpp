@@ -16,7 +16,7 @@
 
 #include "controller/log.h"
 #include "kube/webhook/mutation.h"
-#include "os/files.h"
+#include "net/server_certificate.h"
 #include "os/tcp_socket.h"
 
 namespace gangway::kube {
@@ -33,7 +33,6 @@ using namespace std::chrono_literals;
 constexpr std::uint16_t kUsualPort = 8443;
 // A review has up to two objects, of at most 3 MiB each.
 constexpr std::uint64_t kLargestBody = std::uint64_t{7} << 20U;
-constexpr std::size_t kLargestPem = std::size_t{1} << 20U;
 constexpr long kMostConnections = 512;
 constexpr Duration kPatience = 10s;
 // Past the 90 s after which the API server closes an idle connection, so that it never finds one closing.
@@ -41,47 +40,11 @@ constexpr Duration kLongestIdle = 120s;
 constexpr Duration kBeat = 10s;
 constexpr Duration kLongestStall = 120s;
 
-// The pair of files, as they were when they last made sense.
-class Certificates {
- public:
-  explicit Certificates(std::string folder) : folder_{std::move(folder)} {}
-
-  // Fails once for each change that cannot be used.
-  Result<> refresh() {
-    const auto chain = os::read_file(folder_ + "/tls.crt", kLargestPem);
-    const auto key = os::read_file(folder_ + "/tls.key", kLargestPem);
-    const std::string both = chain.value_or("") + key.value_or("");
-    if (std::exchange(seen_, both) == both) return {};
-    if (!chain || !key) return refuse((chain ? key : chain).error().text());
-    auto next = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
-    SSL_CTX_set_min_proto_version(next->native_handle(), TLS1_2_VERSION);
-    // OpenSSL would ask the terminal for a passphrase.
-    next->set_password_callback([](std::size_t, auto) { return std::string{}; });
-    try {
-      next->use_certificate_chain(asio::buffer(*chain));
-      next->use_private_key(asio::buffer(*key), asio::ssl::context::pem);
-    } catch (const boost::system::system_error& failure) {
-      return refuse(failure.what());
-    }
-    if (SSL_CTX_check_private_key(next->native_handle()) != 1)
-      return refuse("the key is another certificate's");
-    context_ = std::move(next);
-    return {};
-  }
-
-  [[nodiscard]] const std::shared_ptr<asio::ssl::context>& context() const { return context_; }
-
- private:
-  [[nodiscard]] Result<> refuse(const std::string& why) const {
-    return fail(Error{.place = folder_,
-                      .problem = "the webhook's certificate cannot be used: " + why,
-                      .fix = "put tls.crt and its tls.key there, in PEM format without a passphrase"});
-  }
-
-  std::string folder_;
-  std::optional<std::string> seen_;
-  std::shared_ptr<asio::ssl::context> context_;
-};
+// Asio's context frees the handle that it is given.
+std::shared_ptr<asio::ssl::context> context_of(const net::ServerCertificate& certificate) {
+  SSL_CTX_up_ref(certificate.context().get());
+  return std::make_shared<asio::ssl::context>(certificate.context().get());
+}
 
 std::string reply(http::status status, std::string_view body, std::string_view type = "text/plain") {
   return fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n\r\n{}",
@@ -177,7 +140,7 @@ class Visit : public std::enable_shared_from_this<Visit> {
 
 class HttpsWebhook final : public Webhook {
  public:
-  HttpsWebhook(net::Loop& scheduler_loop, os::Descriptor listening, Certificates certificates,
+  HttpsWebhook(net::Loop& scheduler_loop, os::Descriptor listening, net::ServerCertificate certificates,
                const Options& options)
       : certificates_{std::move(certificates)},
         site_{std::make_shared<Site>(options.scheduler_names, Clock::now())},
@@ -202,10 +165,10 @@ class HttpsWebhook final : public Webhook {
     if (site_.use_count() > kMostConnections) return;
     if (const auto fresh = certificates_.refresh(); !fresh)
       controller::log_warning(fresh.error().text() + "; the one before stays in use");
-    std::make_shared<Visit>(loop_, std::move(socket), certificates_.context(), site_)->begin();
+    std::make_shared<Visit>(loop_, std::move(socket), context_of(certificates_), site_)->begin();
   }
 
-  Certificates certificates_;
+  net::ServerCertificate certificates_;
   std::shared_ptr<Site> site_;
   net::Timer heart_;
   net::Loop loop_;
@@ -221,7 +184,7 @@ Result<std::unique_ptr<Webhook>> Webhook::start(net::Loop& loop, const Options& 
     return fail(Fault::Invalid, "the webhook has no certificate",
                 "add --webhook-certificates DIR, a folder with tls.crt and tls.key");
   }
-  Certificates certificates{options.webhook_certificates};
+  net::ServerCertificate certificates{options.webhook_certificates, "the webhook"};
   if (const auto read = certificates.refresh(); !read) return fail(read.error());
   auto listening = os::Endpoint::parse(options.webhook, kUsualPort).and_then(os::listen_tcp);
   if (!listening) return fail(listening.error());

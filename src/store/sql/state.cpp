@@ -100,6 +100,7 @@ Snapshot load_snapshot(const std::shared_ptr<Session>& session, Instant ended_si
       .restoration = {Instant{Duration{counter(from, "restored_at")}},
                       static_cast<JobId>(counter(from, "first_skipped")),
                       static_cast<JobId>(counter(from, "first_new"))}};
+  loaded.tokens = from.records<Token>("SELECT record FROM tokens ORDER BY id");
   for (Additions& only : from.records<Additions>("SELECT record FROM additions"))
     loaded.additions = std::move(only);
   each_job_since(from, ended_since, [&](Job job) {
@@ -186,6 +187,9 @@ void Writer::write(const Changes& changes) {
     session_.run("INSERT INTO enrolments VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
                  {host.id, encoded(host)});
   }
+  for (const Token& token : changes.tokens)
+    session_.run("INSERT INTO tokens VALUES (?1, ?2) ON CONFLICT DO NOTHING", {token.id, encoded(token)});
+  for (const std::string& id : changes.removed_tokens) session_.run("DELETE FROM tokens WHERE id = ?1", {id});
   if (changes.additions) {
     session_.run("INSERT INTO additions VALUES (1, ?1) ON CONFLICT (id) DO UPDATE SET record = ?1",
                  {encoded(*changes.additions)});

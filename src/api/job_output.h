@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/result.h"
+#include "model/user.h"
+
+namespace gangway::api {
+
+struct FilePart {
+  // Of the whole file.
+  std::int64_t size = 0;
+  std::int64_t offset = 0;
+  std::string bytes;
+};
+
+// In a process that is the user's, and that may hang alone. A negative offset counts from the end. The part
+// does not end inside a character. Fault::Invalid if there is no such file, or it is no regular one.
+Result<FilePart> read_as(const User& user, const std::string& path, std::int64_t offset, std::int64_t limit);
+
+}  // namespace gangway::api

@@ -1,0 +1,103 @@
+#include "api/schemas.h"
+
+#include <array>
+
+namespace gangway::api {
+
+std::span<const Schema> schemas() {
+  static constexpr auto kSchemas = std::to_array<Schema>({
+      {"Problem",
+       "type:string title:string status:integer detail:string code:string place:string? fix:string?",
+       "RFC 9457. `code` is stable, and `detail` is a whole sentence with the place and the fix."},
+      {"Empty", ""},
+
+      {"Job",
+       "id:string name:string user:string state:string reason:string? array_id:string? array_index:integer? "
+       "partition:string account:string? priority_class:string reservation:string? cpus:integer "
+       "memory_bytes:integer gpus:integer node_count:integer nodes:[string] time_limit_seconds:number? "
+       "run_seconds:number submitted_at:time expected_start_at:time? started_at:time? ended_at:time? "
+       "exit_code:integer? exit_signal:integer? detail:string? restarts:integer retries_left:integer "
+       "comment:string? work_dir:string stdout:string? stderr:string?",
+       "A job, a task of an array (12_3), or a range of tasks that have not started (12_[4-9])."},
+      {"Jobs", "jobs:[Job] next?:string?", "`next` comes with `limit`, and is null on the last page."},
+      {"Submitted", "id:string"},
+      {"Estimate", "expected_start_at:time? partition:string? nodes:[string]"},
+      {"SubmittedBatch", "jobs:[SubmittedJob]", "In the order of the request."},
+      {"SubmittedJob", "id:string ref:string?"},
+      {"Retried", "id:string count:integer", "The new job, and how many tasks it has."},
+      {"Controlled", "count:integer failures:[JobFailure]", "A range of an array's tasks counts once."},
+      {"JobFailure", "job:string code:string detail:string"},
+      {"Why",
+       "id:string state:string reason:string message:string limit:LimitReached? expected_start_at:time? "
+       "promised_start_at:time? nodes:[NodeVerdict] ahead_count:integer ahead:[JobAhead] advice:[Advice]"},
+      {"LimitReached",
+       "scope:string name:string? user:string? measure:string resource:string? limit:number? used:number? "
+       "wanted:number?"},
+      {"NodeVerdict", "nodes:string count:integer reason:string message:string"},
+      {"JobAhead", "id:string name:string user:string"},
+      {"Advice", "message:string command:string arguments:[string]"},
+      {"Attempts", "attempts:[Attempt]"},
+      {"Attempt", "attempt:integer job:Job steps:[Step]"},
+      {"Step",
+       "id:string name:string state:string nodes:[string] started_at:time? ended_at:time? exit_code:integer? "
+       "exit_signal:integer? cpu_seconds:number? peak_memory_bytes:integer?"},
+      {"Script", "script:string arguments:[string] environment:[string]"},
+      {"Log", "path:string size:integer offset:integer next_offset:integer text:string finished:boolean",
+       "Bytes that are not UTF-8 become U+FFFD. `finished` says that the job has ended and this is the last "
+       "part."},
+      {"Ending", "ended:boolean total:integer? failed:integer? job:Job?",
+       "Of an array, `job` is the task that ended worst."},
+
+      {"Node",
+       "name:string state:string reason:string? host:string partitions:[string] labels:[string] "
+       "job_count:integer cpus:integer cpus_allocated:integer memory_bytes:integer "
+       "memory_allocated_bytes:integer gpus:integer gpus_allocated:integer load:number? comment:string? "
+       "suspicion:string? roll:string? sockets:integer numa_nodes:integer threads_per_core:integer "
+       "not_enforced:[string]"},
+      {"Nodes", "nodes:[Node]"},
+      {"Host", "name:string role:string state:string address:string? joined:time expires:time"},
+      {"Hosts", "hosts:[Host]"},
+      {"Invitation", "address:string token:string expires_at:time"},
+
+      {"Cluster",
+       "name:string version:string controller_host:string started_at:time now:time partitions:[Partition] "
+       "priority_classes:[PriorityClass] pools:[Pool]"},
+      {"Partition",
+       "name:string state:string default:boolean nodes:string? tier:integer default_time_seconds:number? "
+       "max_time_seconds:number? limits:object each_user:object",
+       "`nodes` is a host list, or null for all."},
+      {"PriorityClass", "name:string priority:integer users:[string] limits:object each_user:object"},
+      {"Pool", "name:string count:integer in_use:integer"},
+      {"Account",
+       "name:string parent:string? owner:string? removed:boolean description:string? organization:string? "
+       "weight:integer coordinators:[string] guarantee:object borrow:object lend:object limits:object "
+       "each_user:object budget_hours:number? budget_period:string priority_classes:[string] "
+       "default_priority_class:string? usage:Share members:[Member]"},
+      {"Member", "name:string listed:boolean weight:integer default:boolean limits:object usage:Share?"},
+      {"Share",
+       "share:number used_share:number fair_share_factor:number decayed_hours:number spent_hours:number "
+       "running_jobs:integer in_use:object"},
+      {"Accounts", "accounts:[Account]", "Depth first."},
+      {"Reservation",
+       "name:string start_at:time end_at:time? repeat:string nodes:string? users:[string] accounts:[string] "
+       "maintenance:boolean description:string?",
+       "`nodes` is a host list, or null for all."},
+      {"Reservations", "reservations:[Reservation]"},
+
+      {"Event", "type:string cursor:string at:time? job?:Job node?:NodeChange",
+       "`type` is job, node, policy, gap or position. A waiting job's `reason` is none here, unless it is "
+       "held."},
+      {"NodeChange", "name:string drained:boolean down:boolean removed:boolean reason:string?"},
+      {"Events", "events:[Event] cursor:string"},
+
+      {"Token", "id:string user:string name:string? scope:string created_at:time expires_at:time"},
+      {"NewToken",
+       "id:string user:string name:string? scope:string created_at:time expires_at:time token:string"},
+      {"Tokens", "tokens:[Token]"},
+      {"Session",
+       "user:string uid:integer is_operator:boolean read_only:boolean token_id:string expires_at:time"},
+  });
+  return kSchemas;
+}
+
+}  // namespace gangway::api
