@@ -86,6 +86,10 @@ def measure_rates(gangway: Path, scratch: Path) -> list[Row]:
     return rows
 
 
+def peak_mib(status: Path) -> int:
+    return int(status.read_text().partition("VmHWM:")[2].split()[0]) // 1024
+
+
 def measure_history(build: Path, scratch: Path, kind: str, ended: int, waiting: int) -> list[Row]:
     gangway, chance = build / "bin/gangway", random.Random(1)
     with new_store(kind, scratch) as (folder, store):
@@ -110,6 +114,11 @@ def measure_history(build: Path, scratch: Path, kind: str, ended: int, waiting: 
                 day = date.today() - timedelta(chance.randrange(2, 364))
                 user = FIRST_UID + chance.randrange(USERS)
                 one_day.append(shell.seconds("sacct", "-n", "-u", user, "-S", day, "-E", day + timedelta(1)))
+            status = Path(f"/proc/{(home / 'run/controller.pid').read_text().strip()}/status")
+            peak = peak_mib(status)
+            month = shell.seconds("gangway", "usage", "--since", "30d", "--csv")
+            year = shell.seconds("gangway", "usage", "--in", "all", "--period", "month", "--csv")
+            growth = peak_mib(status) - peak
 
     def query_row(what: str, samples: list[float]) -> Row:
         median, worst = 1000 * statistics.median(samples), 1000 * max(samples)
@@ -120,6 +129,12 @@ def measure_history(build: Path, scratch: Path, kind: str, ended: int, waiting: 
         (title, f"{number(serving)} s", "≤ 10 s", serving <= 10),
         query_row("`sacct` for one job", one_job),
         query_row("`sacct` for one user's day", one_day),
+        (
+            f"{STORES[kind]}: `gangway usage` of 30 days, and of the year",
+            f"{number(month)} s and {number(year)} s; memory grew by {growth} MiB",
+            "≤ 100 MiB",
+            growth <= 100,
+        ),
     ]
 
 

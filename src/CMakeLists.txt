@@ -7,6 +7,7 @@ set(layers
     "os wire dialect/slurm"
     "dialect/pbs"
     "net store config client"
+    "report"
     "controller agent keeper pmi container sim"
     "kube cli/common"
     "importer"

@@ -22,7 +22,7 @@ set(home ${CMAKE_INSTALL_LIBEXECDIR}/gangway)
 install(TARGETS gangway gangwayd gangway-keeper gangway-pmi DESTINATION ${home})
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/links)
-foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr sshare sprio sstat
+foreach(name sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr sshare sprio sstat sreport seff
              qsub qstat qdel qhold qrls qalter qselect qsig qrerun qmove pbsnodes pbs_rsub pbs_rstat pbs_ralter
              pbs_rdel pbsdsh pbs_tmrsh tracejob)
   file(CREATE_LINK gangway ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} SYMBOLIC)
@@ -35,5 +35,12 @@ foreach(name gangway gangwayd)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/links/${name} TYPE BIN)
 endforeach()
 
+# Man pages and completions, which the commands make of their own option tables.
+set(share ${CMAKE_BINARY_DIR}/share)
+add_custom_command(OUTPUT ${share}/man/man1/gangway.1 COMMAND gangway manual ${share} DEPENDS gangway gangwayd
+                   COMMENT "Writing man pages and completions")
+add_custom_target(manual ALL DEPENDS ${share}/man/man1/gangway.1)
+install(DIRECTORY ${share}/ TYPE DATA)
+
 # What scripts/build makes: everything but the tests.
-add_custom_target(programs DEPENDS gangway gangwayd gangway-keeper gangway-pmi)
+add_custom_target(programs DEPENDS gangway gangwayd gangway-keeper gangway-pmi manual)

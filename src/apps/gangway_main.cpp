@@ -19,7 +19,7 @@ int main(int argc, char** argv) {
       cli::CommandSet{"Many small tasks", cli::map::commands()},
       cli::CommandSet{"Slurm's commands, which also run under their own names", cli::slurm_commands()},
       cli::CommandSet{"PBS's commands, likewise", gangway::pbs::commands()},
-      cli::CommandSet{"About those", cli::compatibility_commands()}};
+      cli::CommandSet{"About the commands", cli::compatibility_commands()}};
   for (const cli::CommandSet& dialect : dialects) {
     if (const cli::Command* command = cli::find_command(dialect.commands, name))
       return command->main(argc, argv);

@@ -59,6 +59,7 @@ constexpr auto kPolicyKeys = std::to_array<Key<Policy>>({
     {"isolation", read_confinement},
     {"health", read_health},
     {"hooks", read_hooks},
+    {"notifications", read_notifications},
     {"roll", read_roll},
 });
 

@@ -1,4 +1,4 @@
-// The keys that say how nodes run jobs and look after themselves.
+// The keys that say how nodes run jobs and look after themselves, and who hears of jobs.
 
 #include <array>
 
@@ -45,6 +45,13 @@ constexpr auto kRollKeys = std::to_array<Key<Rolling>>({
     {"timeout", kScalar<&Rolling::timeout, parse_timeout>},
 });
 
+constexpr auto kNotificationKeys = std::to_array<Key<Notifications>>({
+    {"mail_command", kScalar<&Notifications::mail_command, parse_path>},
+    {"mail_domain", kScalar<&Notifications::mail_domain, parse_name>},
+    {"hook", kScalar<&Notifications::hook, parse_path>},
+    {"timeout", kScalar<&Notifications::timeout, parse_timeout>},
+});
+
 }  // namespace
 
 Result<> read_confinement(const Setting& setting, Policy& policy) {
@@ -64,7 +71,12 @@ Result<> read_roll(const Setting& setting, Policy& policy) {
   return read_keys<Rolling>(setting.value, kRollKeys, policy.execution.roll, setting.reading);
 }
 
+Result<> read_notifications(const Setting& setting, Policy& policy) {
+  return read_keys<Notifications>(setting.value, kNotificationKeys, policy.notifications, setting.reading);
+}
+
 void add_execution_paths(Names& paths) {
+  add_paths<Notifications>(paths, "notifications.", kNotificationKeys);
   add_paths<Confinement>(paths, "isolation.", kConfinementKeys);
   add_paths<HealthChecks>(paths, "health.", kHealthKeys);
   add_paths<Hooks>(paths, "hooks.", kHookKeys);

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "base/text.h"
 #include "dialect/slurm/signal_names.h"
+#include "model/period.h"
 #include "os/tcp_socket.h"
 
 namespace gangway::config {
@@ -110,20 +110,7 @@ Result<Duration> parse_timeout(std::string_view text) {
 }
 
 Result<Instant> parse_moment(std::string_view text, const TimeZone& zone) {
-  std::string typed{text};
-  std::ranges::replace(typed, 'T', ' ');
-  for (const char* format :
-       {"%Y-%m-%d %H:%M:%S%z", "%Y-%m-%d %H:%M%z", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
-    std::tm parts{};
-    const char* end = ::strptime(typed.c_str(), format, &parts);
-    if (end != typed.data() + typed.size() || parts.tm_year < 70) continue;
-    const int day = parts.tm_mday;
-    const std::chrono::seconds offset{parts.tm_gmtoff};
-    const Instant wall{std::chrono::seconds{::timegm(&parts)}};
-    if (parts.tm_mday != day) return refuse(text, "is not in the calendar", "check the day of the month");
-    return std::string_view{format}.ends_with('z') ? wall - offset : zone.from_wall(wall);
-  }
-  return refuse(text, "is not a date and time", "write it like 2030-01-31 09:00");
+  return parse_date_and_time(text, zone);
 }
 
 }  // namespace gangway::config

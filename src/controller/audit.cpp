@@ -39,6 +39,43 @@ std::string_view verb(NodeAction action) {
   return "update";
 }
 
+// ": time limit, partition". Their values may be users' text.
+std::string changed_parts(const JobAction& what) {
+  const auto* update = std::get_if<action::Update>(&what);
+  if (update == nullptr) return {};
+  const JobChanges& changes = update->changes;
+  std::vector<std::string> parts;
+  const auto add = [&](const char* name, const auto& is_changed) {
+    if (is_changed) parts.emplace_back(name);
+  };
+  add("name", changes.name);
+  add("comment", changes.comment);
+  add("time limit", changes.time_limit || changes.time_limit_change || changes.min_time);
+  add("begin or deadline", changes.not_before || changes.deadline);
+  add("dependencies", changes.dependencies);
+  add("partition", !changes.partitions.empty());
+  add("resources", !changes.groups.empty() || changes.pools);
+  add("account", changes.account);
+  add("priority class", changes.priority_class);
+  add("reservation", changes.reservation);
+  add("priority", changes.priority || changes.nice);
+  add("files", changes.work_dir || changes.input || changes.output || changes.error);
+  return parts.empty() ? "" : ": " + join(parts, ", ");
+}
+
+// " of user ada in partition gpu".
+std::string chosen_by(const JobFilter& filter) {
+  std::string words;
+  const auto add = [&](std::string_view lead, const std::vector<std::string>& names) {
+    if (!names.empty()) words += fmt::format(" {} {:.200}", lead, join(names, ","));
+  };
+  add("of user", filter.users);
+  add("of account", filter.accounts);
+  add("in partition", filter.partitions);
+  add("on node", filter.nodes);
+  return words.empty() ? " that match a filter" : words;
+}
+
 }  // namespace
 
 std::string audit_words(const Admitted& admitted) {
@@ -49,8 +86,10 @@ std::string audit_words(const ControlJobs& command, const Controlled& controlled
   std::vector<std::string> named;
   named.reserve(command.filter.jobs.size());
   for (const JobRef& ref : command.filter.jobs) named.push_back(to_string(ref));
-  if (!named.empty()) return fmt::format("{} job {}", verb(command.action), join(named, ","));
-  return fmt::format("{} the jobs that match a filter ({})", verb(command.action), controlled.count);
+  if (!named.empty())
+    return fmt::format("{} job {}{}", verb(command.action), join(named, ","), changed_parts(command.action));
+  return fmt::format("{} the jobs{} ({}){}", verb(command.action), chosen_by(command.filter),
+                     controlled.count, changed_parts(command.action));
 }
 
 std::string audit_words(const StartedStep& started) {

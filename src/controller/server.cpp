@@ -9,8 +9,10 @@
 #include "controller/event_log.h"
 #include "controller/http_process.h"
 #include "controller/log.h"
+#include "controller/notifier.h"
 #include "controller/queries.h"
 #include "controller/remote_hosts.h"
+#include "controller/reports.h"
 #include "controller/tokens.h"
 #include "os/clock.h"
 #include "os/http_settings.h"
@@ -39,6 +41,7 @@ struct Supplies {
   std::vector<Enrolment> enrolments;
   Policy defaults;
   std::vector<Token> tokens;
+  std::string command_path;
 };
 
 class RunningServer final : public Server {
@@ -60,6 +63,7 @@ class RunningServer final : public Server {
                       [this](const Changes& changes) {
                         waiting_.wake(changes);
                         events_.note(changes);
+                        notifier_.on_changes(changes);
                       },
                   .on_effects =
                       [this](std::vector<Effect> effects) { agents_.send_when_stored(std::move(effects)); }}},
@@ -72,7 +76,8 @@ class RunningServer final : public Server {
         tokens_{context_, commands_, supplies.tokens},
         events_{context_},
         callers_{loop, shares_, names_, limits.sweep_interval, [this](const Peer& peer) { dispatch(peer); }},
-        remote_{context_, agents_, callers_, commands_} {
+        remote_{context_, agents_, callers_, commands_},
+        notifier_{loop, cluster_, supplies.command_path} {
     callers_.check_tokens_with(
         [this](std::string_view secret, const wire::Call& call) { return tokens_.check(secret, call); });
     if (supplies.network) remote_.listen(std::move(*supplies.network), limits.descriptors / 2);
@@ -126,6 +131,8 @@ class RunningServer final : public Server {
         [&](auto& query) {
           if constexpr (requires { queries_.answer(peer, query); }) {
             queries_.answer(peer, std::move(query));
+          } else if constexpr (requires { reports_.answer(peer, query); }) {
+            reports_.answer(peer, std::move(query));
           } else if constexpr (requires { remote_.answer(peer, query); }) {
             remote_.answer(peer, query);
           } else if constexpr (requires { tokens_.answer(peer, query); }) {
@@ -198,6 +205,8 @@ class RunningServer final : public Server {
         return;
       }
       cluster_.set_policy(std::move(*policy));
+      cluster_.collect();
+      notifier_.adopt_policy();
       names_.expire_all();
       agents_.send_settings();
       commands_.record(caller, "reload the configuration");
@@ -227,8 +236,10 @@ class RunningServer final : public Server {
   Queries queries_;
   TokenBook tokens_;
   EventLog events_;
+  Reports reports_{context_};
   Callers callers_;
   RemoteHosts remote_;
+  Notifier notifier_;
   std::unique_ptr<Edge> edge_;
   std::unique_ptr<HttpProcess> http_;
   std::optional<net::Listener> agent_listener_;
@@ -263,7 +274,7 @@ Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::Cluster
       loop, variant.config_path.empty() ? directory.config() : variant.config_path, store,
       Supplies{std::move(policy), RestoredSteps{*snapshot}, std::move(*snapshot), std::move(*lookups),
                std::move(*history), std::move(*agent_socket), std::move(*command_socket), std::move(*network),
-               std::move(enrolments), variant.defaults, std::move(tokens)},
+               std::move(enrolments), variant.defaults, std::move(tokens), directory.command_socket()},
       limits);
   if (auto attached = server->attach(variant); !attached) return fail(attached.error());
   if (auto served = server->serve_http(directory); !served) return fail(served.error());

@@ -41,7 +41,8 @@ bool is_one_of(const wire::Call& call) {
 bool only_looks(const wire::Call& call) {
   using namespace wire;
   return is_one_of<ListJobs, ListHistory, AwaitJob, DescribeCluster, ExplainJob, ListShares, ListHosts,
-                   ListTokens, DescribeCaller, ReadEvents, ReadVitals>(call);
+                   ListTokens, DescribeCaller, ReadEvents, ReadVitals, ReportUsage, ReportEfficiency,
+                   ReportFailures, ReportAudit>(call);
 }
 
 Token without_digest(Token token) {

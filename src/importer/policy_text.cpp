@@ -323,6 +323,8 @@ std::string policy_text(const Site& site) {
                    {"each_user", yaml(policy.each_user)}});
   write_scheduling(out, policy);
   write_execution(out, policy.execution);
+  out.section("notifications", {{"mail_command", yaml(policy.notifications.mail_command)},
+                                {"mail_domain", yaml(policy.notifications.mail_domain)}});
   out.list("partitions", policy.partitions);
   out.list("nodes", policy.nodes);
   out.list("placement_sets", policy.placement.sets);

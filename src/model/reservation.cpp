@@ -1,6 +1,9 @@
 #include "model/reservation.h"
 
 #include <algorithm>
+#include <array>
+
+#include "model/period.h"
 
 namespace gangway {
 namespace {
@@ -45,15 +48,8 @@ Instant final_end(const Reservation& reservation) {
 }
 
 Window period_at(BudgetPeriod period, Instant now, const TimeZone& zone) {
-  if (period == BudgetPeriod::Forever) return {Instant{}, kNever};
-  const unsigned months = period == BudgetPeriod::Month ? 1 : period == BudgetPeriod::Quarter ? 3 : 12;
-  const std::chrono::year_month_day today{std::chrono::floor<days>(zone.to_wall(now))};
-  const std::chrono::year_month first =
-      today.year() / std::chrono::month{(static_cast<unsigned>(today.month()) - 1) / months * months + 1};
-  const auto start_of = [&](std::chrono::year_month month) {
-    return zone.from_wall(std::chrono::sys_days{month / 1});
-  };
-  return {start_of(first), start_of(first + std::chrono::months{months})};
+  constexpr std::array kPeriods{Period::Whole, Period::Month, Period::Quarter, Period::Year};
+  return period_holding(kPeriods.at(number(period)), now, zone);
 }
 
 }  // namespace gangway

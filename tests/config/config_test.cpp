@@ -366,7 +366,8 @@ TEST(Config, AFaultInThePolicyIsNamedWithItsLine) {
 
 TEST(ConfigurationPages, TheirExamplesLoadAndTheyListEveryKey) {
   std::string pages;
-  for (const std::string page : {"configuration", "accounts", "clusters", "nodes", "isolation", "containers"})
+  for (const std::string page :
+       {"configuration", "accounts", "accounting", "clusters", "nodes", "isolation", "containers"})
     pages += os::read_file(REPOSITORY "/docs/" + page + ".md").value();
   constexpr std::string_view kFence = "```yaml\n";
   int examples = 0;

@@ -170,17 +170,17 @@ def test_what_cannot_be_done_is_refused_and_makes_no_job(site, options, status, 
 
 
 def test_an_option_without_effect_is_warned_about(site):
-    done = site.run("qsub", "-h", "-m", "abe", "-c", "n", "-l", "cput=10", input="true")
-    warnings = [f"qsub: warning: {option} has no effect in Gangway" for option in ("-m", "-l cput")]
+    done = site.run("qsub", "-h", "-m", "n", "-c", "w", "-l", "cput=10", input="true")
+    warnings = [f"qsub: warning: {option} has no effect in Gangway" for option in ("-c", "-l cput")]
     assert (done.returncode, done.stderr.splitlines()) == (0, warnings)
 
 
 def test_nextflow_reads_only_the_id_from_both_streams_and_finds_the_jobs_state(site):
     log = site.work / "a b" / ".command.log"
-    directives = ["-m abe", "-N nf-a_1", f'-o "{log}"', "-j oe", "-q short", "-l select=1:ncpus=2:mem=512mb"]
+    directives = ["-m abe", "-c w", "-N nf-a_1", f'-o "{log}"', "-j oe", "-q short", "-l select=1:ncpus=2:mem=512mb"]
     site.script(".command.run", *(f"#PBS {line}" for line in directives), "echo ran")
     name = site.out("qsub", "-h", "-N", "nf-a_1", ".command.run", stderr=subprocess.STDOUT)
-    assert job(site, name)["No_Effect"] == "-m"
+    assert job(site, name)["No_Effect"] == "-c"
     servers = """$(qstat -B | grep -Ev '(^Server|^---)' | awk '{print "@"$1}')"""
     status = site.out("sh", "-c", f"qstat -f {servers} | grep -E '(Job Id:|job_state =)'")
     assert status == f"Job Id: {name}\n    job_state = H"

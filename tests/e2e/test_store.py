@@ -7,6 +7,7 @@ import subprocess
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -253,3 +254,15 @@ def test_a_slip_is_named(idle_cluster, words, cause):
 @pytest.fixture(scope="module")
 def idle_cluster(make_module_cluster):
     return make_module_cluster(*ONE_NODE)
+
+
+@pytest.mark.parametrize(
+    "dump", sorted(Path(__file__).parent.glob("stores/postgres/*.sql")), ids=lambda path: path.stem
+)
+def test_a_database_of_each_released_format_opens_whole(make_cluster, url, dump):
+    subprocess.run(["psql", "-Xq", "-v", "ON_ERROR_STOP=1", url, "-f", dump], check=True)
+    cluster = make_cluster(*ONE_NODE, "--store", url)
+    assert history(cluster)["1"] == ["FAILED|3:0"] and len(history(cluster)) == 5
+    assert json.loads(cluster.out("gangway", "usage", "--in", "all", "--json"))["total"]["started"] == 3
+    assert "submit job 5" in cluster.out("gangway", "audit")
+    assert cluster.sbatch("--hold", "--wrap", "true") == "6"

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/common/terminal.h"
+#include "cli/compatibility/manual.h"
 #include "cli/pbs/commands.h"
 #include "cli/slurm/submission.h"
 #include "dialect/pbs/resources.h"
@@ -126,7 +127,9 @@ int compatibility_main(int argc, char** argv) {
 
 std::span<const Command> compatibility_commands() {
   static constexpr std::array kCommands{
-      Command{"compatibility", compatibility_main, "list which of their options work"}};
+      Command{"compatibility", compatibility_main, "list which of their options work"},
+      Command{"completion", completion_main, "print a shell's script for completing commands"},
+      Command{"manual", manual_main, "write man pages and completions to a directory"}};
   return kCommands;
 }
 

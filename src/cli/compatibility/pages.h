@@ -4,7 +4,7 @@
 
 namespace gangway::cli {
 
-// `gangway compatibility`, which prints the pages in docs/ from the commands' own tables.
+// Those that describe the other commands from their own tables.
 std::span<const Command> compatibility_commands();
 
 }  // namespace gangway::cli

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "cli/native/reports.h"
 #include "cli/native/shell.h"
 
 namespace gangway::cli {
@@ -23,6 +24,10 @@ std::span<const Command> native_commands() {
       {"token", token_main, "make, list and revoke tokens for the HTTP API"},
       {"shell", shell_main, "open a shell in a new allocation, or in a running job"},
       {"account", account_main, "list and change accounts"},
+      {"usage", usage_main, "add up the hours that jobs have held and were billed, and show budgets"},
+      {"efficiency", efficiency_main, "compare requests with use, and suggest better ones"},
+      {"failures", failures_main, "tell which jobs failed, why and on which nodes"},
+      {"audit", audit_main, "tell who changed what, and when"},
 
       {"up", up_main, "start a cluster on this machine"},
       {"down", down_main, "stop that cluster and keep its state"},

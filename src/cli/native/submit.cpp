@@ -6,6 +6,7 @@
 #include "base/host_list.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/common/mail_warning.h"
 #include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/native/commands.h"
@@ -135,6 +136,8 @@ Result<int> submit_job(int argc, char** argv) {
   spec.program.arguments.assign(words.begin() + (*script ? 1 : 0), words.end());
   if (spec.name.empty()) spec.name = words.front().substr(words.front().rfind('/') + 1);
   if (auto filled = fill_in_origin(spec, argc, argv); !filled) return fail(filled.error());
+
+  if (const auto warning = mail_warning(spec.program)) print_error("gangway submit: warning: " + *warning);
 
   Client client;
   const Result<Admitted> admitted =

@@ -12,6 +12,7 @@
 #include "dialect/slurm/memory_syntax.h"
 #include "dialect/slurm/resource_syntax.h"
 #include "dialect/slurm/time_syntax.h"
+#include "model/mail.h"
 #include "model/policy_syntax.h"
 #include "os/clock.h"
 
@@ -152,6 +153,15 @@ Result<> add_variable(Settings& settings, std::string_view entry) {
   return {};
 }
 
+Result<> set_mail_types(Settings& settings, std::string_view list) {
+  for (const std::string_view type : split(list, ',')) {
+    if (const auto known = parse_choice(type, "an event", split(kMailTypes, '|')); !known)
+      return fail(known.error());
+  }
+  settings.spec.program.record.set("mail-type", list);
+  return {};
+}
+
 constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"name", 'J', "NAME", "the job's name (default: the script's or the command's)"}, set_name},
     {{"job-name", 'J', "NAME"}, set_name},
@@ -226,6 +236,13 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"chdir", 'D', "DIR", "where it runs (default: here)"}, set_text<&Program::work_dir>},
     {{"env", 0, "NAME=VALUE", "a variable to add to those that are set here"}, add_variable},
     {{"comment", 0, "TEXT", "a note to keep with the job"}, set_text<&Program::comment>},
+    {{"mail-type", 0, "EVENTS", "send mail at begin, end, fail, requeue, time_limit_90 and others, or all"},
+     set_mail_types},
+    {{"mail-user", 0, "ADDRESS", "send it to this address, not to you"},
+     [](Settings& settings, std::string_view address) -> Result<> {
+       settings.spec.program.record.set("mail-user", address);
+       return {};
+     }},
     {{"dry-run", 0, "", "submit nothing: check it, and say when and where it would start"},
      set_flag<Settings, &Settings::dry_run>},
     {{"wait", 'W', "", "wait until it has ended, and exit as it did"}, set_flag<Settings, &Settings::wait>},

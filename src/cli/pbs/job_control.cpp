@@ -93,7 +93,7 @@ constexpr std::array kDeleteFlags{
     Flag{{nullptr, 'x', "", "a job that has finished is no error; its history stays"}}};
 constexpr std::array kDeleteAttributes{
     Flag{{"force", 0, "", "kill them at once; one on a silent node ends when that is given up for lost"}},
-    Flag{{"suppress_email", 0, "N", "send no mail, as is always so"}}};
+    Flag{{"suppress_email", 0, "N", "the mail that jobs have asked for is sent"}, Support::NoEffect}};
 constexpr std::array kHoldFlags{Flag{
     {nullptr, 'h', "TYPES", "some of u (the user's, by default), o (an operator's) and s (the system's)"}}};
 constexpr std::array kSignalFlags{

@@ -23,8 +23,9 @@ inline constexpr auto kJobFlags = std::to_array<Flag>({
     {{nullptr, 'r', "y|n", "whether the job may be run again from its start"}},
     {{nullptr, 'S', "PATH", "the shell that logs in, and that reads a script with no #! line"}},
     {{nullptr, 'u', "USER", "it must be you"}},
-    {{nullptr, 'M', "USERS", "mail addresses, which listings show"}},
-    {{nullptr, 'm', "EVENTS", "no mail is sent"}, Support::NoEffect, "n"},
+    {{nullptr, 'M', "USERS", "send mail to these addresses, not to you"}},
+    {{nullptr, 'm', "EVENTS",
+      "send mail at a (abort, by default), b (begin), e (end) or n (never); j for each subjob"}},
     {{nullptr, 'c', "SPEC", "jobs are not checkpointed"}, Support::NoEffect, "n u"},
     {{nullptr, 'R', "o|e|oe", "remove these output files if the job succeeds"}},
 });

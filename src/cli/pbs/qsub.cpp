@@ -12,6 +12,7 @@
 #include "base/environment_block.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/common/mail_warning.h"
 #include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/pbs/commands.h"
@@ -319,6 +320,8 @@ Checked<int> qsub(const Invocation& typed) {
   }
   if (!call.command.spec.request.reservation.empty()) server.expire_with_reservation({.jobs = {job.ref}});
   if (!idle.empty() && !streams_share_a_pipe()) warn_of_idle("qsub", idle);
+  if (const auto warning = cli::mail_warning(call.command.spec.program); warning && !streams_share_a_pipe())
+    cli::print_error("qsub: warning: " + *warning);
   if (options->has('I')) return run_session(server, job, std::move(call.environment));
   if (!options->has('z')) cli::print_line(to_string(job, {}));
   if (!cli::flush_output())

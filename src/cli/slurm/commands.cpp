@@ -16,6 +16,8 @@ std::span<const Command> slurm_commands() {
       {"sstat", sstat_main, "show what running steps have used so far"},
       {"sshare", sshare_main, "list accounts' shares and usage"},
       {"sprio", sprio_main, "list the parts of waiting jobs' priorities"},
+      {"sreport", sreport_main, "report usage by account, user and size of job"},
+      {"seff", seff_main, "compare what a job used with what it held"},
 
       {"scontrol", scontrol_main, "show and change jobs, nodes and reservations"},
       {"scancel", scancel_main, "cancel or signal jobs"},

@@ -231,9 +231,9 @@ constexpr auto kJobKeys = std::to_array<JobKey>({
     {{"TresPerTask", 9}, change_devices<&Group::per_task>},
     {{"WCKey", 1}, check_nothing, "wckey"},
     {{"WorkDir", 2}, change<&JobChanges::work_dir, parse_directory>},
+    {{"MailType", 5}, check_mail_types, "mail-type"},
+    {{"MailUser", 5}, check_nothing, "mail-user"},
 
-    {{"MailType", 5}, check_mail_types, "mail-type", false},
-    {{"MailUser", 5}, check_nothing, "mail-user", false},
     {{"Contiguous", 3}, check_yes_or_no, "", false},
     {{"CoreSpec", 4}, check_count, "core-spec", false},
     {{"ThreadSpec", 4}, check_count, "thread-spec", false},

@@ -7,6 +7,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "cli/common/mail_warning.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/slurm_errors.h"
 #include "cli/slurm/submit_container.h"
@@ -269,6 +270,11 @@ void warn_of_idle_options(const Submission& submission) {
            fmt::format("warning: --{} has no effect without --container-image or --container-name",
                        stray->option->name));
   }
+  Program mailed;
+  for (const char* name : {"mail-type", "mail-user"}) {
+    if (const Given* given = submission.find(name)) mailed.record.set(name, given->value);
+  }
+  if (const auto warning = mail_warning(mailed)) inform(submission, "warning: " + *warning);
   for (const Given& given : submission.given) {
     if (given.option->handling != Handling::NoEffect || is_harmless(given)) continue;
     if (submission.find(given.option->name) != &given) continue;

@@ -10,6 +10,7 @@
 #include "dialect/slurm/resource_limits.h"
 #include "dialect/slurm/signal_names.h"
 #include "dialect/slurm/time_syntax.h"
+#include "model/mail.h"
 #include "os/clock.h"
 #include "os/environment.h"
 
@@ -228,12 +229,9 @@ Checked<> kill_on_invalid_dep(Submission& submission, const Given& given) {
 }
 
 Checked<> mail_type(Submission& /*submission*/, const Given& given) {
-  constexpr std::string_view kTypes =
-      "none|begin|end|fail|requeue|all|invalid_depend|stage_out|time_limit|time_limit_90|time_limit_80|"
-      "time_limit_50|array_tasks";
-  const auto is_known = [&](std::string_view type) { return is_one_of(type, kTypes); };
+  const auto is_known = [&](std::string_view type) { return is_one_of(type, kMailTypes); };
   if (std::ranges::any_of(split(given.value, ','), is_known)) return {};
-  return invalid(given, use_one_of(kTypes));
+  return invalid(given, use_one_of(kMailTypes));
 }
 
 Checked<> mem_bind(Submission& /*submission*/, const Given& given) {

@@ -36,7 +36,8 @@ constexpr auto kRules = std::to_array<Rule>({
      "jobs may come from any host that has joined, and from root"},
     {"from_route_only", Unsupported, "jobs may name any partition"},
     {"do_not_span_psets", Unsupported, "a job that fits no set spans several"},
-    {"mail_from mailer", Unsupported, "Gangway sends no mail", "adm"},
+    {"mail_from mailer", Unsupported, "set notifications.mail_command to a program that is called as mail is",
+     "adm"},
     {"checkpoint_min kill_delay power_provisioning partition", Unsupported, "Gangway has nothing like it"},
     {"job_history_* keep_completed", NotNeeded, "history is kept for good"},
     {"log_* scheduler_iteration pbs_* license_* max_concurrent_provision flatuid rpp_* python_* sched_* "

@@ -26,7 +26,6 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Suspend* Resume* Power* CpuFreq* GpuFreqDef NodeFeaturesPlugins", Unsupported,
      "Gangway does not manage nodes' power, speed or modes", "no 0 none -1 INFINITE */none"},
     {"PrivateData", Unsupported, "everyone sees all jobs; only scripts and environments are private"},
-    {"MailProg MailDomain", Unsupported, "Gangway sends no mail", "*/true"},
     {"JobComp*", Unsupported, "ended jobs are in the store; read them with sacct"},
     {"AcctGather* ExtSensors*", Unsupported, "energy, network and file system use are not recorded"},
     {"BurstBufferType Federation* MCS* Scron* X11Parameters PlugStackConfig PrEp* PrioritySite* TrackWCKey "
@@ -324,6 +323,9 @@ Result<> import_slurm_settings(SlurmSite& slurm) {
   }
   import_lifetimes(cluster, site.policy);
   import_programs(cluster, site.policy.execution);
+  Notifications& mail = site.policy.notifications;
+  cluster.carry("MailProg", config::parse_path, mail.mail_command, "notifications.mail_command");
+  cluster.carry("MailDomain", parse_name, mail.mail_domain, "notifications.mail_domain");
   import_order(slurm);
   import_preemption(slurm);
   import_enforcement(slurm);

@@ -1,0 +1,1 @@
+gangway_library(report store)
