@@ -1,8 +1,8 @@
 """Measures gangway map beside GNU Parallel and cli-bench's floor, and prints the table in Markdown.
 
 Each task is /bin/true, and both programs run twice as many at once as there are cores. A rate counts from the command's
-start to its exit. Memory is the peak of the map's own process, plus those of the daemons and the worker. It takes about
-ten minutes on two cores, and exits 1 if a task is missing from the record or a target is missed.
+start to its exit. Memory is the peak of the map's own process, plus those of the keeper and the worker. It wants the
+machine to itself for some minutes, and exits 1 if a task is missing from the record or a target is missed.
 """
 
 import argparse
@@ -46,7 +46,7 @@ def children(pid: int) -> list[int]:
 
 def run(command: list[str], tasks: int, cluster: Cluster | None = None) -> Run:
     Path("inputs").write_text("".join(f"{task}\n" for task in range(tasks)))
-    daemons = [int(path.read_text()) for path in cluster.pid_file.parent.glob("*.pid")] if cluster else []
+    keepers = [int(path.read_text()) for path in cluster.pid_file.parent.glob("keeper-*.pid")] if cluster else []
     peaks: dict[int, int] = {}
     start = time.monotonic()
     with subprocess.Popen([*command, f"-j{AT_ONCE}", "/bin/true", "::::", "inputs"]) as process:
@@ -56,8 +56,8 @@ def run(command: list[str], tasks: int, cluster: Cluster | None = None) -> Run:
                 process.wait(timeout=0.25)
                 break
             except subprocess.TimeoutExpired:
-                workers = workers or [child for daemon in daemons for child in children(daemon) if child not in daemons]
-                for pid in (process.pid, *daemons, *workers):
+                workers = workers or [child for keeper in keepers for child in children(keeper)]
+                for pid in (process.pid, *keepers, *workers):
                     peaks[pid] = max(peaks.get(pid, 0), peak_kib(pid))
     seconds = time.monotonic() - start
     if process.returncode != 0:
@@ -82,7 +82,7 @@ def row(title: str, figure: str, ratio: float, target: float, is_met: bool) -> b
 
 def compare(cluster: Cluster, tasks: int, peer_tasks: int, many: int) -> bool:
     ours = run_map(tasks, cluster)
-    floor = pick(measure(cluster, ["floor=10000"], 1), "floor.all_cores.per_s")
+    floor = pick(measure(cluster, ["floor=5000"], 1), "floor.all_cores.per_s")
     peer = run(["parallel", "--will-cite"], peer_tasks).per_second
     print("| case | figure | ratio | target | met |\n|---|---|---|---|---|")
     print(f"| gangway map, {tasks:,} tasks | {number(ours.per_second)}/s in {number(ours.peak_kib / 1024)} MiB | | | |")

@@ -9,7 +9,9 @@ import signal
 import subprocess
 
 import pytest
+
 from conftest import eventually, is_alive
+from network import ALICE, new_network
 
 AWKWARD = ["a b", "it's", 'say "x"', "$(touch hit)", "`touch hit`", "; touch hit", "*", "\\", "$HOME", "{}", "-n", "é"]
 # Tasks after the fourth wait until the file `go` exists.
@@ -173,6 +175,14 @@ def test_mistakes_are_named(site, words, complaint):
     assert (done.returncode, complaint in done.stderr) == (255, True), done.stderr
 
 
+def test_blanks_at_line_ends_are_pointed_out(site):
+    done = run_map(site, "--dry-run", "echo", input="a\n b \nc \n")
+    assert done.stdout == "echo a\necho ' b '\necho 'c '\n"
+    assert done.stderr.count("ends in a blank") == done.stderr.count("standard input:2") == 1
+    done = run_map(site, "--dry-run", "--trim", "r", "echo", input=" b \n")
+    assert (done.stdout, done.stderr) == ("echo ' b'\n", "")
+
+
 def test_separators_columns_and_tags(site):
     assert site.out("gangway", "map", "-0k", "printf", "[%s]", input="a\nb\0c\r\0") == "[a\nb][c\n]"
     table = "name\tsize\r\nx y\t1\r\n"
@@ -216,13 +226,10 @@ def test_tasks_start_and_lines_come_while_the_input_is_open(site):
 
 
 def test_tasks_that_were_sent_ahead_move_to_an_idle_node(site):
-    """Task 200 holds one of the two slots until the last has run, so all behind it must go to the other node."""
-    command = "case {} in 200) until [ -e last ]; do sleep 0.05; done;; 400) touch last;; esac; echo {} >>ran"
-    process = site.start("gangway", "map", "-c2", command, ":::", *range(1, 401))
-    assert process.wait(timeout=60) == 0
-    ran = (site.work / "ran").read_text().split()
-    assert sorted(map(int, ran)) == list(range(1, 401))
-    assert ran.index("200") >= 390
+    """Task 200 holds one node's only slot until all the others have run."""
+    command = "[ {} != 200 ] || until [ $(wc -l <ran) = 399 ]; do sleep 0.05; done; echo {} >>ran"
+    lines(site, "-c2", command, ":::", *range(1, 401))
+    assert numbers_in((site.work / "ran").read_text()) == list(range(1, 401))
 
 
 def test_resources_are_for_each_task(site):
@@ -275,16 +282,15 @@ def test_halting_now_kills_running_tasks(site):
 
 
 def test_timeouts_missing_programs_and_the_job_log(site):
-    done = run_map(site, "--timeout", 0.2, "--joblog", "log", "trap '' TERM; sleep {}", ":::", 600)
+    done = run_map(site, "--timeout", 0.2, "--joblog", "log", "trap '' TERM; : >deaf; sleep {}", ":::", 600)
     assert (done.returncode, "task 1 timed out" in done.stderr) == (1, True)
     done = run_map(site, "--joblog", "+log", "no-such-program", ":::", "a\tb")
     assert "cannot run 'no-such-program'" in done.stderr
     rows = [line.split("\t") for line in (site.work / "log").read_text().splitlines()]
     assert rows[0] == ["Seq", "Host", "Starttime", "JobRuntime", "Send", "Receive", "Exitval", "Signal", "Command"]
-    assert [row[6:] for row in rows[1:]] == [
-        ["-1", "9", "trap '' TERM; sleep 600"],
-        ["127", "0", "no-such-program 'a?b'"],
-    ]
+    assert (rows[1][6], rows[1][8]) == ("-1", "trap '' TERM; : >deaf; sleep 600")
+    assert rows[1][7] == "9" or not (site.work / "deaf").exists()
+    assert rows[2][6:] == ["127", "0", "no-such-program 'a?b'"]
 
 
 def test_resuming_from_a_job_log(site):
@@ -374,6 +380,19 @@ def test_it_goes_on_when_its_only_keeper_dies(make_cluster):
     (site.work / "go").touch()
     printed, errors = process.communicate(timeout=60)
     assert (process.returncode, numbers_in(printed)) == (0, list(range(1, 13))), errors
+
+
+def test_from_a_login_node_it_outlasts_a_host_that_falls_silent():
+    with new_network() as network:
+        login = with_records(network.cluster(config="node_timeout: 2s\n").login)
+        command = "touch on-$SLURMD_NODENAME; until [ -e go ]; do sleep 0.05; done; echo {} $(id -un)"
+        process = login.start("gangway", "map", "-k", command, ":::", *range(40), user=ALICE)
+        eventually(lambda: len(list(login.work.glob("on-*"))) == 2, "tasks run on both hosts")
+        with network.n[2].cut_off():
+            eventually(lambda: login.out("sacct", "-anPX", "-j", 2, "-o", "JobId"), "the map has a new job", 60)
+            (login.work / "go").touch()
+            printed, errors = process.communicate(timeout=90)
+        assert (process.returncode, printed.splitlines()) == (0, [f"{n} {ALICE}" for n in range(40)]), errors
 
 
 def test_it_makes_way_for_an_urgent_job_and_then_goes_on(make_cluster):

@@ -17,6 +17,7 @@ namespace {
 constexpr std::size_t kBlockBytes = std::size_t{16} << 10U;
 // Linux passes no longer argument to a program.
 constexpr std::size_t kLongestInput = (std::size_t{128} << 10U) - 1;
+constexpr std::string_view kBlanks = " \t";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 }  // namespace
@@ -69,8 +70,15 @@ Result<> Source::compile_column_separator() {
             .fix = R"(write it like , or '\t' or ' +')"});
 }
 
+std::string_view Source::trimmed(std::string_view line) const {
+  if (contains(format_.trimmed_ends, 'r')) line = line.substr(0, line.find_last_not_of(kBlanks) + 1);
+  if (contains(format_.trimmed_ends, 'l'))
+    line.remove_prefix(std::min(line.find_first_not_of(kBlanks), line.size()));
+  return line;
+}
+
 Words Source::columns_of(std::string_view line) const {
-  if (!column_separator_) return {std::string{line}};
+  if (!column_separator_) return {std::string{trimmed(line)}};
   const std::string text{line};
   Words columns;
   std::size_t at = 0;
@@ -139,6 +147,14 @@ Result<> Source::add_line(std::string_view line) {
                        "put such input in files, and list their names");
   }
   ++lines_;
+  // A file's name may end in a blank, and an editor may have left one that nobody sees.
+  if (!format_.separator && !column_separator_ && format_.trimmed_ends.empty() && !trim(line).empty() &&
+      contains(kBlanks, line.back()) && !std::exchange(has_warned_of_blanks_, true)) {
+    print_error(
+        fmt::format("gangway map: {}:{}: '{:.80}' ends in a blank, which is passed on; "
+                    "add --trim r to drop such blanks, or --trim n to keep them",
+                    name_, lines_, line));
+  }
   Words columns = columns_of(line);
   const auto is_empty = [&](std::string_view text) {
     return (format_.separator ? text : trim(text)).empty();

@@ -36,6 +36,7 @@ class Source {
   Result<> check_beginning();
   Result<> cut_lines();
   Result<> add_line(std::string_view line);
+  [[nodiscard]] std::string_view trimmed(std::string_view line) const;
   [[nodiscard]] Words columns_of(std::string_view line) const;
   [[nodiscard]] tl::unexpected<Error> refuse_line(std::string problem, std::string fix) const;
 
@@ -47,6 +48,7 @@ class Source {
   std::string unread_;
   std::uint64_t lines_ = 0;
   bool follows_carriage_return_ = false;
+  bool has_warned_of_blanks_ = false;
 };
 
 }  // namespace gangway::cli::map

@@ -152,6 +152,7 @@ int run_tasks(const Settings& settings, const Plan& plan, Record& record, Backlo
   Run run{settings, plan, record, backlog, printer, screen, signals, allocation};
 
   Interruption interruption;
+  if (backlog.total() + backlog.left_out() == 0) advise("gangway map", "there is no input, so nothing runs");
   if (!opened) interruption.failure = opened.error();
   if (opened && backlog.total() > 0) interruption = run_in_jobs(run);
   const Result<> written = record.flush().and_then([&] { return printer.catch_up(true); });

@@ -64,6 +64,12 @@ Result<> set_header(Settings& settings, std::string_view text) {
   return {};
 }
 
+Result<> set_trim(Settings& settings, std::string_view ends) {
+  if (!contains(split("n l r lr rl", ' '), ends)) return refuse(ends, "a choice of ends", "l, r, lr or n");
+  settings.input.trimmed_ends = ends;
+  return {};
+}
+
 Result<> set_rows(Settings& settings, std::string_view text) {
   const auto count = parse_number<std::uint32_t>(text);
   if (!count) return refuse(text, "a count", "10");
@@ -175,6 +181,7 @@ constexpr auto kInputOptions = std::to_array<Option<Settings>>({
      set_columns},
     {{"header", 0, ":", "the first input names the columns, for {NAME}"}, set_header},
     {{"keep-empty", 0, "", "run a task for an empty line too"}, set_input_flag<&InputFormat::keeps_empty>},
+    {{"trim", 0, "ENDS", "take blanks off each line: l (left), r (right), lr or n (neither)"}, set_trim},
     {{"no-run-if-empty", 'r', ""}, set_input_flag<&InputFormat::keeps_empty, false>},
     {{"link", 0, "", "take the sources side by side, not in every combination"},
      set_input_flag<&InputFormat::links_sources>},

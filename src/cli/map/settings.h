@@ -19,6 +19,8 @@ struct InputFormat {
   std::string column_separator;
   bool has_header = false;
   bool keeps_empty = false;
+  // "l", "r", both or "n": from which ends blanks are taken. Empty keeps them too, with a warning.
+  std::string trimmed_ends;
   // The sources go side by side, not in every combination.
   bool links_sources = false;
   // Zero reads one and passes none.
