@@ -167,8 +167,8 @@ Result<Window> parse_period(std::string_view text, Instant now, const TimeZone& 
   if (const auto labelled = period_labelled(word, zone)) return *labelled;
   const Result<Instant> moment = parse_date_and_time(trim(text), zone);
   if (moment) return Window{*moment, *moment};
-  // "09:00" and "30" could as well be a time of day and a day.
-  if (word.find(':') == std::string::npos && !parse_number<std::uint64_t>(word)) {
+  // "09:00", "30" and "2030-13" are more likely meant as times and dates.
+  if (word.find_first_of(":-") == std::string::npos && !parse_number<std::uint64_t>(word)) {
     if (const Result<Duration> length = parse_duration(word)) {
       const Instant then = now - std::min(*length, now.time_since_epoch());
       return Window{then, then};

@@ -32,26 +32,34 @@ std::optional<store::CallRecord> entry_at(std::string_view cursor) {
   return cursor_of(entry) == cursor ? std::optional{entry} : std::nullopt;
 }
 
-// Whether `names` holds for the word that follows one of the nouns.
-template <class Names>
-bool follows(std::string_view action, std::initializer_list<std::string_view> nouns, const Names& names) {
-  const std::vector<std::string_view> words = split(action, ' ');
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    if (contains(nouns, words[i - 1]) && names(words[i].substr(0, words[i].find_last_not_of(",:") + 1)))
+// "12", "12.0" or "12_[3,5],14".
+bool lists_job(std::string_view list, JobId id) {
+  bool in_brackets = false;
+  for (const std::string_view item : split(list, ',')) {
+    if (!in_brackets && parse_number<std::uint64_t>(item.substr(0, item.find_first_of("_.:"))) == number(id))
       return true;
+    in_brackets = (in_brackets || contains(item, '[')) && !contains(item, ']');
   }
   return false;
 }
 
-// "12", "12.0", "12_[3,5],14" or "12-20".
-bool lists_job(std::string_view list, JobId id) {
-  bool in_brackets = false;
-  for (const std::string_view item : split(list, ',')) {
-    const std::vector<std::string_view> ends = split(item.substr(0, item.find_first_of("_.")), '-');
-    const auto first = parse_number<std::uint64_t>(ends.front());
-    const auto last = parse_number<std::uint64_t>(ends.back());
-    if (!in_brackets && first && last && *first <= number(id) && number(id) <= *last) return true;
-    in_brackets = (in_brackets || contains(item, '[')) && !contains(item, ']');
+bool names_job(std::string_view action, JobId id) {
+  const std::vector<std::string_view> words = split(action, ' ');
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    if ((words[i - 1] == "job" || words[i - 1] == "step") && lists_job(words[i], id)) return true;
+    if (words[i - 1] == "jobs" && i + 2 < words.size() && words[i + 1] == "to") {
+      return parse_number<std::uint64_t>(words[i]) <= number(id) &&
+             number(id) <= parse_number<std::uint64_t>(words[i + 2]);
+    }
+  }
+  return false;
+}
+
+bool names_node(std::string_view action, const std::string& node) {
+  const std::vector<std::string_view> words = split(action, ' ');
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    if (!words[i - 1].starts_with("node") && !words[i - 1].starts_with("host")) continue;
+    if (const auto names = expand_host_list(words[i]); names && contains(*names, node)) return true;
   }
   return false;
 }
@@ -78,17 +86,12 @@ Result<AuditSearch> AuditSearch::begin(wire::ReportAudit call, std::optional<std
 }
 
 bool AuditSearch::matches(const store::CallRecord& entry) const {
-  const auto names_job = [&](std::string_view list) { return lists_job(list, call_.job); };
-  const auto names_node = [&](std::string_view list) {
-    const auto names = expand_host_list(list);
-    return names && contains(*names, call_.node);
-  };
   return only_uid_.value_or(entry.uid) == entry.uid && entry.at >= call_.since && entry.at < call_.until &&
          (call_.users.empty() || contains(call_.users, entry.user) ||
           contains(call_.users, std::to_string(entry.uid))) &&
          (call_.words.empty() || lower_case(entry.action).find(call_.words) != std::string::npos) &&
-         (call_.job == JobId{} || follows(entry.action, {"job", "jobs", "step"}, names_job)) &&
-         (call_.node.empty() || follows(entry.action, {"node", "nodes", "host", "hosts"}, names_node));
+         (call_.job == JobId{} || names_job(entry.action, call_.job)) &&
+         (call_.node.empty() || names_node(entry.action, call_.node));
 }
 
 Result<> AuditSearch::advance(store::Reader& reader) {

@@ -1,0 +1,2 @@
+gangway_test(report_test report config)
+target_compile_definitions(report_test PRIVATE POSTGRES_SERVER="${PROJECT_SOURCE_DIR}/tests/store/postgres-server")
