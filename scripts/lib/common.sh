@@ -100,6 +100,11 @@ need_web_tools() {
   (cd web && npm ci --include=dev --prefer-offline --loglevel=error >&2) || die "npm could not install them"
 }
 
+need_browser() {
+  hash chromium 2>/dev/null || need chromium fonts-dejavu-core
+  need_web_tools
+}
+
 # configure [CMAKE-OPTION...]
 configure() {
   need "${build_packages[@]}"
