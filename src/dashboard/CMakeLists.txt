@@ -18,15 +18,17 @@ add_custom_command(
   DEPENDS ${manifests}
   COMMENT "Installing the dashboard's packages")
 
+set(credit "/* Includes Preact, (c) Jason Miller, and uPlot, (c) Leon Sorokin, under the MIT licence. */")
 file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS ${web}/src/*)
 set(page ${here}/page/index.html ${here}/page/app.js ${here}/page/app.css ${here}/page/icon.svg)
 add_custom_command(
   OUTPUT ${page}
   COMMAND ${CMAKE_COMMAND} -E env NODE_PATH=${here}/node_modules
           node_modules/.bin/esbuild ${web}/src/app.tsx ${web}/src/index.html ${web}/src/icon.svg --outdir=page
-          --bundle --minify --format=esm --target=es2022 --loader:.html=copy --loader:.svg=copy --log-level=warning
+          --bundle --minify "--banner:js=${credit}" --format=esm --target=es2022 --loader:.html=copy --loader:.svg=copy --log-level=warning
   DEPENDS ${here}/node_modules/.package-lock.json ${web}/tsconfig.json ${page_sources}
-  COMMENT "Bundling the dashboard")
+  COMMENT "Bundling the dashboard"
+  VERBATIM)
 add_custom_target(dashboard_page DEPENDS ${page})
 add_dependencies(dashboard dashboard_page)
 

@@ -2,6 +2,7 @@
 
 export interface Session {
   user: string;
+  uid: number | null;
   is_operator: boolean;
   read_only: boolean;
 }

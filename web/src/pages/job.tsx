@@ -30,7 +30,7 @@ interface Of {
 
 const statesOf = ({ job, tasks }: JobDetail): string[] => tasks?.map(({ state }) => state) ?? [job.state];
 
-function Actions({ id, detail }: Of & { id: string }): JSX.Element {
+function Actions({ id, detail, isOwner }: Of & { id: string; isOwner: boolean }): JSX.Element {
   const states = statesOf(detail);
   const it = `${detail.tasks ? "array" : "job"} ${id}`;
   const offer = (verb: string, done: string): { key: string; label: string; path: string; done: string } => ({
@@ -61,7 +61,7 @@ function Actions({ id, detail }: Of & { id: string }): JSX.Element {
       {detail.facts.batch && !detail.tasks && detail.job.state === "running" && (
         <Action {...offer("requeue", "is requeued")} confirm={requeue} />
       )}
-      {detail.facts.batch && isOver && states.some((state) => state !== "completed") && (
+      {isOwner && detail.facts.batch && isOver && states.some((state) => state !== "completed") && (
         <Action {...offer("retry", "will run again")} onDone={follow} />
       )}
       {!isOver && <Action {...offer("cancel", "is cancelled")} confirm={cancel} />}
@@ -288,7 +288,7 @@ function Job({ id, detail, session }: Of & { id: string; session: Session }): JS
     states.find((one) => one !== "completed") ??
     "completed";
   const hasRun = !tasks && !!attempts.at(-1)?.started;
-  const isOwn = session.is_operator || session.user === job.user;
+  const isOwner = session.user === job.user;
   return (
     <div class="page">
       <div class="title">
@@ -299,7 +299,7 @@ function Job({ id, detail, session }: Of & { id: string; session: Session }): JS
           <bdi>{job.name}</bdi>
         </h1>
         <State of={state} />
-        {mayActFor(session, job.user) && <Actions id={id} detail={detail} />}
+        {mayActFor(session, job.user) && <Actions id={id} detail={detail} isOwner={isOwner} />}
       </div>
       {!tasks && toneOf(state) === "bad" && job.note && <p class="banner">{sentence(job.note)}</p>}
       <div class="split loose">
@@ -307,7 +307,7 @@ function Job({ id, detail, session }: Of & { id: string; session: Session }): JS
           {states.includes("pending") && <WhyItWaits id={id} now={detail.now} />}
           {tasks && <Tasks tasks={tasks} />}
           {hasRun && <Use detail={detail} />}
-          {hasRun && facts.stdout && isOwn && <JobLog detail={detail} isOver={hasEnded(state)} />}
+          {hasRun && facts.stdout && (isOwner || session.uid === 0) && <JobLog detail={detail} isOver={hasEnded(state)} />}
           {steps.some((step) => step.id !== "batch") && <Steps detail={detail} />}
           {!tasks && <History detail={detail} />}
         </div>
