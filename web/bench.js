@@ -35,7 +35,7 @@ async function submit(cluster, page, origin) {
   const headers = { authorization: `Bearer ${cluster.run(["gangway", "token"])}` };
   for (let first = 0; first < jobs; first += BATCH) {
     const some = Array.from({ length: Math.min(BATCH, jobs - first) }, (_, i) => ({ name: `case-${first + i}` }));
-    const data = { jobs: some, defaults: { command: ["true"], cpus_per_task: 48, time_limit: "4h" } };
+    const data = { jobs: some, defaults: { command: ["true"], cpus: 48, time: "4h" } };
     const answer = await page.request.post(`${origin}/api/v1/batches`, { headers, data });
     if (!answer.ok()) throw new Error(await answer.text());
   }

@@ -62,7 +62,11 @@ class Lanes {
         ++lane->second.left_out;
         continue;
       }
-      if (!bar) bar = job_row(listed, now_).set("start", milliseconds(start)).set("end", milliseconds(end));
+      if (!bar)
+        bar = job_row(listed, now_)
+                  .set("nodeCount", nodes.size())
+                  .set("start", milliseconds(start))
+                  .set("end", milliseconds(end));
       lane->second.jobs.push_back(*bar);
     }
   }
@@ -101,7 +105,7 @@ Duration fitting_span(const Listing& plan) {
     if (end != kNever) reaches.push_back(end - plan.now);
   }
   if (reaches.empty()) return std::chrono::hours{1};
-  const auto most = reaches.begin() + static_cast<std::ptrdiff_t>(reaches.size() * 9 / 10);
+  const auto most = reaches.begin() + static_cast<std::ptrdiff_t>(reaches.size() * 49 / 50);
   std::nth_element(reaches.begin(), most, reaches.end());
   for (const int hours : {1, 3, 6, 12, 24, 72}) {
     if (*most <= std::chrono::hours{hours}) return std::chrono::hours{hours};
@@ -195,6 +199,7 @@ Result<Json> timeline(Source& source, const Question& question) {
     const Lanes::Lane& lane = lanes[view->node.spec.name];
     rows.push(Json::object({{"name", view->node.spec.name},
                             {"state", cli::node_state_name(*view)},
+                            {"cpus", units(view->node.spec.capacity.cpus.thousandths)},
                             {"jobs", lane.jobs},
                             {"leftOut", lane.left_out},
                             {"reservations", lane.reservations}}));

@@ -58,13 +58,13 @@ export const stateText = (state: string): string =>
 const REASONS: Record<string, string> = {
   none: "About to be looked at",
   priority: "Other jobs come first",
-  resources: "Next, once there is room",
+  resources: "Waits for room",
   dependency: "Waits for another job",
   dependency_never_satisfied: "A dependency has failed",
   held_by_user: "Held by its owner",
   held_by_operator: "Held by an operator",
   begin_time: "Its time has not come",
-  array_throttle: "Its array's limit",
+  array_throttle: "Its array runs only so many at once",
   nodes_unavailable: "Nodes are out of service",
   partition_down: "Its partition is down",
   unsatisfiable: "No node has what it needs",
@@ -89,3 +89,7 @@ export function toneOf(state: string): Tone {
 }
 
 export const hasEnded = (state: string): boolean => !["pending", "running", "suspended", "completing"].includes(state);
+
+const collator = new Intl.Collator("en", { numeric: true });
+// n2 comes before n10.
+export const byNumber = (a: string, b: string): number => collator.compare(a, b);

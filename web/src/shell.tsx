@@ -1,6 +1,6 @@
 // What surrounds every page: the bar, the keys, and the word that the controller is away.
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { sentence } from "./format";
 import { type Live, useLive, view } from "./live";
@@ -41,7 +41,7 @@ const KEYS = [
 const searchField = (): HTMLElement | null => document.querySelector("input[type=search]");
 
 function useKeys(showHelp: (shown: boolean) => void): void {
-  useEffect(() => {
+  useLayoutEffect(() => {
     const press = (event: KeyboardEvent): void => {
       const target = event.target as HTMLElement;
       if (event.ctrlKey || event.metaKey || event.altKey || target.closest("input, select, dialog")) return;
@@ -102,9 +102,9 @@ export function Shell({ session }: { session: Session }): JSX.Element {
   useEffect(() => {
     document.title = `${title ?? "Not found"} · ${name}`;
   }, [title, name]);
-  useEffect(() => {
+  useLayoutEffect(() => {
     main.current?.scrollTo(0, 0);
-    if (!main.current?.contains(document.activeElement)) {
+    if (!document.activeElement?.matches("main *")) {
       (main.current?.querySelector<HTMLElement>(".rows") ?? main.current)?.focus({ preventScroll: true });
     }
   }, [at.page, at.item]);

@@ -155,7 +155,8 @@ export interface Stretch {
 export interface Lane {
   name: string;
   state: string;
-  jobs: (JobRow & Stretch)[];
+  cpus: number;
+  jobs: (JobRow & Stretch & { nodeCount: number })[];
   leftOut: number;
   reservations: (Stretch & { name: string; maintenance: boolean })[];
 }

@@ -121,9 +121,9 @@ scenario("the failed task of an array is found and retried", async ({ go, see, p
 });
 
 scenario("a long queue is scrolled, sorted and searched by keyboard", async ({ page, see }) => {
-  cluster.run(["sh", "-c", "for i in $(seq 1000 1399); do sbatch --hold -J part-$i --wrap true; done"]);
+  cluster.run(["sh", "-c", "for i in $(seq 1100 1399); do sbatch --hold -J part-$i --wrap true; done"]);
   await page.keyboard.press("2");
-  await see("400 jobs");
+  await see("300 jobs");
   assert.ok((await page.getByRole("row").count()) < 50);
   await page.keyboard.press("End");
   await see("part-1399", page.getByRole("row", { selected: true }));

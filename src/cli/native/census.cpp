@@ -43,6 +43,9 @@ std::uint64_t task_total(const Job& job) { return job.array.is_set() ? job.array
 bool comes_first_in_queue(const JobView& a, const JobView& b) {
   const bool a_waits = a.job.state == State::Pending;
   if (a_waits != (b.job.state == State::Pending)) return !a_waits;
+  // One that is held or waits for another job is not yet in the line.
+  const bool a_is_ready = a.job.eligible != Instant{};
+  if (a_waits && a_is_ready != (b.job.eligible != Instant{})) return a_is_ready;
   if (a_waits) return std::tie(b.priority, a.job.id) < std::tie(a.priority, b.job.id);
   return std::tie(b.job.run->start, b.job.id) < std::tie(a.job.run->start, a.job.id);
 }

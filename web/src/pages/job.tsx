@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
 import {
+  byNumber,
   capitalised,
   clock,
   count,
@@ -233,11 +234,11 @@ function Tasks({ tasks }: { tasks: NonNullable<JobDetail["tasks"]> }): JSX.Eleme
       aside={<Segments label="State" options={options} value={shown?.state ?? ""} onChange={choose} />}
     >
       <div class="progress">
-        {[...tasks].reverse().map((alike) => (
+        {tasks.map((alike) => (
           <span key={alike.state} class={toneOf(alike.state)} style={{ flexGrow: String(alike.count) }} />
         ))}
       </div>
-      <JobTable jobs={shown?.rows ?? []} />
+      <JobTable jobs={[...(shown?.rows ?? [])].sort((a, b) => byNumber(a.label, b.label))} />
       {shown && shown.state !== "pending" && shown.count > shown.rows.length && (
         <p class="muted">These are the first {shown.rows.length}.</p>
       )}
@@ -307,7 +308,9 @@ function Job({ id, detail, session }: Of & { id: string; session: Session }): JS
           {states.includes("pending") && <WhyItWaits id={id} now={detail.now} />}
           {tasks && <Tasks tasks={tasks} />}
           {hasRun && <Use detail={detail} />}
-          {hasRun && facts.stdout && (isOwner || session.uid === 0) && <JobLog detail={detail} isOver={hasEnded(state)} />}
+          {hasRun && facts.stdout && (isOwner || session.uid === 0) && (
+            <JobLog detail={detail} isOver={hasEnded(state)} />
+          )}
           {steps.some((step) => step.id !== "batch") && <Steps detail={detail} />}
           {!tasks && <History detail={detail} />}
         </div>

@@ -62,7 +62,7 @@ function NodePanel({ name, session }: { name: string; session: Session }): JSX.E
           Partitions: node.partitions.join(", "),
           Labels: node.labels.join(", "),
           Load: node.load?.toFixed(2),
-          System: node.system,
+          System: node.system.split(" #")[0],
         }}
       />
       {jobs && (

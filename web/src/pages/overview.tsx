@@ -43,7 +43,7 @@ function GaugeFigure({
       <Meter label={title} value={gauge.allocated} total={gauge.total} lost={gauge.outOfService} />
       <span class="muted">
         {format(gauge.allocated)} of {format(gauge.total)}
-        {gauge.outOfService > 0 && `, ${format(gauge.outOfService)} out of service`}
+        {gauge.outOfService > 0 && `\n${format(gauge.outOfService)} out of service`}
       </span>
     </Figure>
   );
@@ -57,10 +57,10 @@ function Figures({ cluster: { cpus, memory, gpus, jobs, mine, nodes } }: { clust
       <GaugeFigure title="Memory" resource="memory" gauge={memory} format={size} />
       {gpus.total > 0 && <GaugeFigure title="GPUs" resource="gpus" gauge={gpus} />}
       <Figure title="Running" href={link("jobs", { state: "running" })} value={count(jobs.running)}>
-        <span class="muted">{count(mine.running)} of them yours</span>
+        <span class="muted">Yours: {count(mine.running)}</span>
       </Figure>
       <Figure title="Waiting" href={link("jobs", { state: "waiting" })} value={count(jobs.waiting)}>
-        <span class="muted">{count(mine.waiting)} of them yours</span>
+        <span class="muted">Yours: {count(mine.waiting)}</span>
       </Figure>
       <Figure title="Nodes" href={link("nodes")} value={count(sum(Object.values(nodes)))}>
         <span class="muted">{states.join(", ") || "None has joined"}</span>
@@ -192,6 +192,14 @@ function Trouble({ cluster: { troubled, troubledCount } }: { cluster: Overview }
   );
 }
 
+// A cluster that has just begun to work fills the chart too.
+function sinceFirstJob(charts: Charts): Charts {
+  const fewestPoints = 20;
+  const first = Math.max(0, Math.min(charts.running.findIndex(Boolean) - 1, charts.times.length - fewestPoints));
+  const accounts = charts.accounts.map((account) => ({ ...account, cpus: account.cpus.slice(first) }));
+  return { ...charts, accounts, times: charts.times.slice(first), running: charts.running.slice(first) };
+}
+
 export function OverviewPage({ cluster }: { cluster: Overview }): JSX.Element {
   const charts = useLive<Charts>(view("charts", { minutes: 60 }), 10_000);
   return (
@@ -199,8 +207,8 @@ export function OverviewPage({ cluster }: { cluster: Overview }): JSX.Element {
       <h1 class="unseen">Overview</h1>
       <Figures cluster={cluster} />
       <div class="split">
-        <Card title="CPUs in use, last hour" aside={<a href={link("usage")}>More charts</a>}>
-          <Loaded live={charts}>{(data) => <CpuChart charts={data} height={200} />}</Loaded>
+        <Card title="CPUs in use, by account" aside={<a href={link("usage")}>More charts</a>}>
+          <Loaded live={charts}>{(data) => <CpuChart charts={sinceFirstJob(data)} height={220} />}</Loaded>
         </Card>
         <Reasons cluster={cluster} />
       </div>

@@ -18,7 +18,7 @@ const SPANS = [
   ["168", "7d"],
 ] as const;
 
-const ROW_HEIGHT = 52;
+const ROW_HEIGHT = 60;
 const MINUTE = 60_000;
 
 const along = ({ start, end }: Timeline, time: number): number =>
@@ -44,26 +44,37 @@ function marks({ start, end }: Timeline): number[] {
   return times;
 }
 
-// Jobs that share a node at one time lie on top of one another.
-function shelves(jobs: Stretch[]): number[] {
-  const ends: number[] = [];
-  return jobs.map(({ start, end }) => {
-    const free = ends.findIndex((time) => time <= start);
-    const shelf = free < 0 ? ends.length : free;
-    ends[shelf] = end ?? Infinity;
-    return shelf;
-  });
+interface Box {
+  job: Lane["jobs"][number];
+  // As parts of the node.
+  top: number;
+  bottom: number;
+}
+
+// Each job is as tall as its share of the node's CPUs, and lies in the first gap that has room for it.
+function packed(lane: Lane): Box[] {
+  const boxes: Box[] = [];
+  for (const job of [...lane.jobs].sort((a, b) => a.start - b.start)) {
+    const share = Math.min(1, Math.max(1 / 24, job.cpus / job.nodeCount / Math.max(lane.cpus, 1)));
+    let top = 0;
+    for (const box of boxes.filter((other) => (other.job.end ?? Infinity) > job.start).sort((a, b) => a.top - b.top)) {
+      if (box.top < top + share - 1e-9) top = Math.max(top, box.bottom);
+    }
+    boxes.push({ job, top, bottom: top + share });
+  }
+  return boxes;
 }
 
 function Track({ lane, timeline }: { lane: Lane; timeline: Timeline }): JSX.Element {
-  const jobs = [...lane.jobs].sort((a, b) => a.start - b.start);
-  const shelfOf = shelves(jobs);
-  const height = (ROW_HEIGHT - 7) / (Math.max(0, ...shelfOf) + 1);
+  const boxes = packed(lane);
+  // Plans rest on predicted run times, and so may overlap the limits of running jobs.
+  const scale = (ROW_HEIGHT - 4) / Math.max(1, ...boxes.map(({ bottom }) => bottom));
   return (
     <span class="track" role="gridcell">
       {marks(timeline).map((time) => (
         <i key={time} class="rule" style={{ left: `${along(timeline, time)}%` }} />
       ))}
+      <i class="rule now" style={{ left: `${along(timeline, timeline.now)}%` }} />
       {lane.reservations.map((one) => {
         const text = `${one.maintenance ? "Maintenance" : "Reserved"}: ${one.name}`;
         return (
@@ -73,11 +84,12 @@ function Track({ lane, timeline }: { lane: Lane; timeline: Timeline }): JSX.Elem
             style={placed(timeline, one)}
             title={`${text}\n${during(one)}`}
           >
-            {text}
+            <span class="clip">{text}</span>
           </span>
         );
       })}
-      {jobs.map((job, i) => {
+      {boxes.map(({ job, top, bottom }) => {
+        const height = (bottom - top) * scale;
         const isPlanned = job.state === "pending";
         const about = `${job.label} ${job.name} (${job.user})\n${isPlanned ? "Planned" : stateText(job.state)}, ${during(job)}\n${counted(job.cpus, "CPU")}`;
         return (
@@ -90,37 +102,38 @@ function Track({ lane, timeline }: { lane: Lane; timeline: Timeline }): JSX.Elem
             aria-label={about}
             style={{
               ...placed(timeline, job),
-              top: `${3 + (shelfOf[i] ?? 0) * height}px`,
+              top: `${2 + top * scale}px`,
               height: `${height > 3 ? height - 1 : height}px`,
             }}
           >
-            {height >= 14 && `${job.label} ${job.name}`}
+            {height >= 13 && <span class="clip">{`${job.label} ${job.name}`}</span>}
           </a>
         );
       })}
-      <i class="rule now" style={{ left: `${along(timeline, timeline.now)}%` }} />
     </span>
   );
 }
 
 function Axis({ timeline }: { timeline?: Timeline }): JSX.Element {
+  const label = (shown: Timeline, time: number, index: number): JSX.Element | false => {
+    const place = along(shown, time);
+    const fromNow = Math.abs(place - along(shown, shown.now));
+    const isCrowded = fromNow < 18 || place > 90 || index % 2 === 1;
+    return (
+      fromNow > 5 &&
+      place > 3 &&
+      place < 97 && (
+        <time key={time} class={isCrowded ? "wide-only" : ""} style={{ left: `${place}%` }}>
+          {tick(time)}
+        </time>
+      )
+    );
+  };
   return (
     <>
       <span role="columnheader">Node</span>
       <span class="track axis" role="columnheader">
-        {timeline &&
-          marks(timeline)
-            .filter(
-              (time) =>
-                Math.abs(along(timeline, time) - along(timeline, timeline.now)) > 5 &&
-                along(timeline, time) > 3 &&
-                along(timeline, time) < 97,
-            )
-            .map((time) => (
-              <time key={time} style={{ left: `${along(timeline, time)}%` }}>
-                {tick(time)}
-              </time>
-            ))}
+        {timeline && marks(timeline).map((time, index) => label(timeline, time, index))}
         {timeline && <b style={{ left: `${along(timeline, timeline.now)}%` }}>Now</b>}
       </span>
     </>

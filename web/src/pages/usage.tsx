@@ -99,7 +99,7 @@ function Period({ minutes }: { minutes: string }): JSX.Element {
 }
 
 export function UsagePage({ query }: { query: Route["query"] }): JSX.Element {
-  const minutes = PERIODS.find(([value]) => value === query.minutes)?.[0] ?? "360";
+  const minutes = PERIODS.find(([value]) => value === query.minutes)?.[0] ?? "60";
   return (
     <div class="page">
       <h1 class="unseen">Usage</h1>

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
-import { count, stateText, toneOf } from "../format";
+import { byNumber, count, stateText, toneOf } from "../format";
 import { useStore } from "../store";
 import { colour, theme } from "../theme";
 import type { MapNode, Taken } from "../types";
@@ -41,14 +41,13 @@ function layOut(nodes: MapNode[], width: number): Plan {
   for (const node of nodes) {
     if (!byRack.get(node[2])?.push(node)) byRack.set(node[2], [node]);
   }
-  const order = new Intl.Collator("en", { numeric: true });
-  const racks = [...byRack].sort(([a], [b]) => Number(!a) - Number(!b) || order.compare(a, b));
+  const racks = [...byRack].sort(([a], [b]) => Number(!a) - Number(!b) || byNumber(a, b));
   const mostColumns = Math.max(1, Math.floor((width - 2 * EDGE + gap) / (tileWidth + gap)));
   const plan: Plan = { tiles: [], racks: [], tileWidth, tileHeight, height: 0 };
   let [x, y] = [EDGE, 0];
   for (const [name, members] of racks) {
     const squarish = Math.max(4, 2 ** Math.ceil(Math.log2(Math.sqrt(members.length))));
-    const columns = Math.min(mostColumns, members.length, name ? squarish : Infinity);
+    const columns = Math.min(mostColumns, members.length, name && tileWidth < 50 ? squarish : Infinity);
     const rackWidth = Math.max(columns * (tileWidth + gap) - gap, 64);
     if (x > EDGE && x + rackWidth > width - EDGE) [x, y] = [EDGE, plan.height + 12];
     plan.racks.push({ name: name || (racks.length > 1 ? "In no rack" : "All nodes"), x, y, width: rackWidth });
