@@ -5,6 +5,7 @@ import io
 import json
 import re
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -176,3 +177,29 @@ def test_the_audit_log_tells_who_did_what(site, other_user):
 def test_bad_input_is_named(site, words, said):
     done = site.run("gangway", *words.split())
     assert done.returncode == 1 and not done.stdout and said in done.stderr
+
+
+def test_sreport_prints_what_slurm_printed(make_cluster):
+    """Slurm 22.05 had run these three jobs on such a node, on the day before. A $ marks each line's end."""
+    cluster = make_cluster(start=False)
+    jobs = [("root", "optics", "cpu=4,gres/gpu=1,billing=4"), ("root", "arts", "cpu=1,billing=1")]
+    jobs.append(("nobody", "optics", "cpu=2,billing=2"))
+    times = "2024-05-30T03:00:00|2024-05-30T03:00:00|2024-05-30T05:00:30"
+    lines = ["JobIDRaw|JobID|User|Account|State|Submit|Start|End|NodeList|AllocTRES|JobName"]
+    for number, (user, account, held) in enumerate(jobs, 1):
+        lines.append(f"{number}|{number}|{user}|{account}|COMPLETED|{times}|n1|{held},node=1|x")
+    (cluster.work / "jobs").write_text("\n".join(lines) + "\n")
+    (cluster.work / "slurm.conf").write_text("ClusterName=peer\nNodeName=n1\n")
+    cluster.out("gangway", "import", "slurm", "slurm.conf", "--jobs=jobs", "--into", cluster.dir)
+    tree = "[{name: physics}, {name: optics, parent: physics}, {name: arts}]"
+    (cluster.dir / "gangway.yaml").write_text(f"cluster_name: peer\naccounts: {tree}\n")
+    cluster.up("--nodes", 1, "--cpus", 8, "--mem", 16000, "--gpus", 2)
+
+    recorded = Path(__file__).with_name("sreport.recorded").read_text().replace("2026-12-30", "2024-05-30")
+    printed = ""
+    for command in re.findall(r"^\$ (.*)", recorded, re.MULTILINE):
+        words = command.split()
+        day = ["start=2024-05-30", "end=2024-05-31"] if len(words) > 2 and "start=" not in command else []
+        done = cluster.run(*words, *day)
+        printed += f"$ {command}\n" + (done.stderr + done.stdout).replace("\n", "$\n") + f"rc {done.returncode}\n"
+    assert printed == recorded

@@ -52,8 +52,8 @@ class UpkeepTest : public StoreFixture {
                       .enrolments = {{.id = "id", .name = "n1"}}}},
          .texts = {text_of("old")},
          .calls = {{.uid = 1, .key = "a", .at = at(100), .answer = "answer"}}}));
-    tamper("INSERT INTO pruned_runs VALUES (8, 0, 1, 2, '')");
-    tamper("INSERT INTO tokens VALUES ('t', '')");
+    tamper("INSERT INTO pruned_runs SELECT 8, 0, 1, 2, substr(record, 1, 0) FROM nodes");
+    commit({.tokens = {{.id = "t"}}});
   }
   // In the same kind of store.
   void move_to_a_new_store() {

@@ -12,6 +12,7 @@
 #include "cli/common/reports.h"
 #include "cli/slurm/scontrol_session.h"
 #include "dialect/slurm/display.h"
+#include "os/files.h"
 
 namespace gangway::cli::sreport {
 namespace {
@@ -134,6 +135,16 @@ struct Field {
   std::uint64_t (*seconds)(const Line&) = nullptr;
 };
 
+// A static program cannot ask the name services, so only this host's own users have one.
+std::string proper_name(const Line& line) {
+  static const std::string kUsers = os::read_file("/etc/passwd").value_or("");
+  for (const std::string_view entry : split(kUsers, '\n')) {
+    const std::vector<std::string_view> fields = split(entry, ':');
+    if (fields.size() > 4 && fields[0] == line.payer.user) return std::string{split(fields[4], ',').front()};
+  }
+  return {};
+}
+
 std::string count_text(const Line& line) { return std::to_string(line.count); }
 std::uint64_t used(const Line& line) { return line.used; }
 std::uint64_t none(const Line& /*line*/) { return 0; }
@@ -155,7 +166,7 @@ constexpr auto kFields = std::to_array<Field>({
     {{"OverCommitted", 1}, "Over Comm", 0, nullptr, none},
     {{"PlannedDown", 8}, "PLND Down", 0, nullptr, none},
     {{"Planned", 2}, "Planned", 0, nullptr, none},
-    {{"Proper", 2}, "Proper Name", 15, [](const Line&) { return std::string{}; }},
+    {{"Proper", 2}, "Proper Name", 15, proper_name},
     {{"Reported", 3}, "Reported", 0, nullptr, [](const Line& line) { return line.possible; }},
     {{"Reserved", 3}, "Reserved", 0, nullptr, none},
     {{"TresCount", 5}, "TRES Count", 10, count_text},
