@@ -43,7 +43,7 @@ class Site:
         self.gangway, self.folder = gangway, folder
         self.address = (folder / "run/http.url").read_text().strip().removeprefix("http://")
         self.token = self.run("token").strip()
-        self.run("submit", "--cpus=7", "--output=/dev/null", "--", "sleep", "600")
+        self.run("submit", "--cpus=7", "--time=30", "--output=/dev/null", "--", "sleep", "600")
 
     def run(self, *words: str) -> str:
         env = os.environ | {"GANGWAY_SOCKET": f"{self.folder}/run/gangway.sock"}
