@@ -17,7 +17,7 @@ namespace {
 // Counting a long queue costs the controller time, so scrapes share a count for this many times as long as it
 // took. A short one is counted for each.
 constexpr int kRestFactor = 20;
-constexpr Duration kTimeOfShortCount = std::chrono::milliseconds{250};
+constexpr std::size_t kRecordsOfShortQueue = 10'000;
 // Where the site defines none, a job may name any account.
 constexpr std::size_t kMostAccounts = 1000;
 
@@ -58,7 +58,7 @@ std::string single(std::string_view name, std::string_view help, double value) {
 
 double seconds(Duration length) { return std::chrono::duration<double>{length}.count(); }
 
-Result<std::string> count_queue(Client& client, const Policy& policy) {
+Result<std::string> count_queue(Client& client, const Policy& policy, std::size_t& records) {
   std::map<std::pair<std::string, State>, std::uint64_t> counts;
   std::map<WaitReason, std::uint64_t> reasons;
   std::map<std::string, Duration> waits;
@@ -68,6 +68,7 @@ Result<std::string> count_queue(Client& client, const Policy& policy) {
     waits[partition.name] = {};
   }
   const Result<> listed = client.each_page(wire::ListJobs{}, [&](wire::JobPage& page) {
+    records += page.jobs.size();
     for (const JobView& view : page.jobs) {
       const Job& job = view.job;
       const std::vector<std::string>& asked = job.terms->partitions;
@@ -101,9 +102,10 @@ Result<std::string> queue_text(Client& client, const Policy& policy) {
   const std::scoped_lock lock{turn};
   const Duration begun = os::monotonic_now();
   if (begun < holds_until) return counted;
-  return count_queue(client, policy).map([&](std::string text) {
+  std::size_t records = 0;
+  return count_queue(client, policy, records).map([&](std::string text) {
     const Duration took = os::monotonic_now() - begun;
-    const bool is_long = took > kTimeOfShortCount;
+    const bool is_long = records > kRecordsOfShortQueue;
     holds_until = is_long ? begun + (kRestFactor * took) : Duration{};
     return counted = std::move(text);
   });

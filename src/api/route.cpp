@@ -16,7 +16,7 @@ const std::vector<Route>& routes() {
   static const std::vector<Route> kRoutes = [] {
     std::vector<Route> all;
     for (const auto more : {submission_routes, job_routes, job_control_routes, node_routes, policy_routes,
-                            watching_routes, access_routes}) {
+                            report_routes, watching_routes, access_routes}) {
       std::ranges::move(more(), std::back_inserter(all));
     }
     return all;

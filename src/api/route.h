@@ -83,6 +83,7 @@ std::vector<Route> node_routes();
 std::vector<Route> policy_routes();
 std::vector<Route> access_routes();
 std::vector<Route> watching_routes();
+std::vector<Route> report_routes();
 
 // The members of a job to submit.
 std::vector<Field> job_fields();

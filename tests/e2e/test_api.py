@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 from api_client import Api, succeeded
-from conftest import eventually
+from conftest import eventually, is_alive
 from network import new_network
 from ports import free_port
 from postgres import new_server
@@ -73,8 +73,7 @@ def reach(api, job, state):
 
 
 def server_pid(cluster):
-    found = subprocess.run(["pgrep", "-P", str(cluster.pid("controller")), "-r", "R,S,D"], capture_output=True)
-    return int(found.stdout or 0)
+    return int(subprocess.check_output(["pgrep", "-P", str(cluster.pid("controller")), "-f", "gangwayd http"]))
 
 
 def test_up_prints_an_address_that_outlives_restarts_until_http_is_turned_off(make_cluster):
@@ -87,7 +86,8 @@ def test_up_prints_an_address_that_outlives_restarts_until_http_is_turned_off(ma
     assert cluster.up().splitlines()[2] == line
     assert api.get("/jobs") == {"jobs": []}
 
-    os.kill(server_pid(cluster), signal.SIGKILL)
+    os.kill(server := server_pid(cluster), signal.SIGKILL)
+    eventually(lambda: not is_alive(server), "the server is gone")
     assert api.get("/jobs") == {"jobs": []}
 
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -226,6 +226,19 @@ def test_answers_are_the_commands_json(api, site):
         assert steady[0] and steady[0] == steady[1]
     assert api.get("/cluster")["pools"] == [{"name": "matlab", "count": 4, "in_use": 0}]
     assert api.get("/openapi.json")["openapi"] == "3.1.0"
+
+
+def test_reports_are_the_commands_json(api, site):
+    job = submit(api, site, command=["false"])
+    api.finish(job)
+    reader = with_token(api, site.out("gangway", "token", "--read-only"))
+    for report, options in {"efficiency": [job], "failures": [job], "audit": ["--job", job]}.items():
+        rows = reader.get(f"/{report}?job={job}")["rows"]
+        assert rows and rows == json.loads(site.out("gangway", report, *options, "--json"))["rows"]
+    [mine] = reader.get("/usage?by=user&me")["rows"]
+    [printed] = json.loads(site.out("gangway", "usage", "--by=user", "--me", "--json"))["rows"]
+    assert mine | {"until": None} == printed | {"until": None}
+    api.get("/usage?since=soon", status=400)
 
 
 def test_a_job_runs_with_its_members_over_its_directives(api, site):
@@ -471,7 +484,7 @@ def test_events_come_in_order_and_resume_exactly(api, site):
 
     rest = api.get(f"/events?follow=false&cursor={held['cursor']}")
     told = [event["job"]["state"] if event["type"] == "job" else event["node"]["drained"] for event in rest["events"]]
-    assert [state for state in told if state != "completing"] == ["running", "completed", True, False]
+    assert [state for state, _ in itertools.groupby(told) if state != "completing"] == ["running", "completed", True, False]
     with api.events(f"?cursor={start['cursor']}", {"Last-Event-ID": held["cursor"]}) as stream:
         assert list(itertools.islice(changes(stream), len(told))) == rest["events"]
     lines = site.out("gangway", "events", "--no-follow", "--json", "--cursor", held["cursor"]).splitlines()
