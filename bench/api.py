@@ -136,7 +136,8 @@ def stalled_times(gangway: Path, bodies: list[bytes]) -> tuple[float, float]:
             client = stack.enter_context(socket.create_connection((host, int(port))))
             client.sendall(f"GET /api/v1/{target} HTTP/1.1\r\nAuthorization: Bearer {site.token}\r\n\r\n".encode())
         await_rest(site)
-        return alone, run_milliseconds(site)
+        beside = run_milliseconds(site)
+    return alone, beside
 
 
 def measure(gangway: Path, cases: list[str]) -> Iterator[Row]:

@@ -484,7 +484,8 @@ def test_events_come_in_order_and_resume_exactly(api, site):
 
     rest = api.get(f"/events?follow=false&cursor={held['cursor']}")
     told = [event["job"]["state"] if event["type"] == "job" else event["node"]["drained"] for event in rest["events"]]
-    assert [state for state, _ in itertools.groupby(told) if state != "completing"] == ["running", "completed", True, False]
+    stages = [state for state, _ in itertools.groupby(told) if state != "completing"]
+    assert stages == ["running", "completed", True, False]
     with api.events(f"?cursor={start['cursor']}", {"Last-Event-ID": held["cursor"]}) as stream:
         assert list(itertools.islice(changes(stream), len(told))) == rest["events"]
     lines = site.out("gangway", "events", "--no-follow", "--json", "--cursor", held["cursor"]).splitlines()

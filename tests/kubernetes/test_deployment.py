@@ -220,6 +220,20 @@ def test_webhook_takes_a_new_certificate_but_not_a_broken_one(gangway, webhook):
     assert "certificate cannot be used" in gangway.output()
 
 
+@pytest.mark.gangway("--http", "127.0.0.1:0")
+def test_the_http_api_lists_pods_as_jobs(case, gangway):
+    case.submit("seen", 1, {"cpu": 1})
+    address = (gangway.dir / "run/http.url").read_text().strip().removeprefix("http://")
+    headers = {"Authorization": "Bearer " + gangway.run("gangway", "token").stdout.strip()}
+
+    def names():
+        connection = http.client.HTTPConnection(address)
+        connection.request("GET", "/api/v1/jobs", headers=headers)
+        return [job["name"] for job in json.load(connection.getresponse())["jobs"]]
+
+    eventually(lambda: any("seen" in name for name in names()), "the pod is listed")
+
+
 @pytest.mark.gangway(start=False)
 def test_a_replica_that_stands_by_serves_the_webhook(scratch, url, plane, gangway):  # noqa: F811
     gangway.start("--store", url)
