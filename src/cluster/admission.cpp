@@ -7,6 +7,7 @@
 #include "cluster/authority.h"
 #include "cluster/dependencies.h"
 #include "cluster/nodes.h"
+#include "cluster/prospects.h"
 #include "cluster/terms.h"
 #include "cluster/waiting.h"
 #include "sched/diagnosis.h"
@@ -227,6 +228,7 @@ Result<Admitted> submit(ClusterState& state, const Caller& caller, SubmitJob& co
           sched::nodes_free_for(state.scheduler.state(), *job, is_patient(state, *job)).has_value();
       estimate = {has_room ? state.now : kNever, job->terms->partitions.front(),
                   sched::slots_when_idle(state.scheduler.state(), *job)};
+      estimate->start = std::min(estimate->start, start_on_demand(state, estimate->slots));
     }
     return Admitted{job->id, std::max(estimate->start, job->not_before), std::move(estimate->partition),
                     std::move(estimate->slots), state.policy.cluster_name};

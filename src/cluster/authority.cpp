@@ -39,7 +39,7 @@ Result<> require_operator(const ClusterState& state, const Caller& caller, std::
 
 Result<> authorise_nodes(const ClusterState& state, const Caller& caller, const ControlNodes& command) {
   const bool is_own_care = caller.user.uid == 0U && command.nodes == std::vector{caller.compute_node} &&
-                           command.action < NodeAction::Remove;
+                           (command.action < NodeAction::Remove || command.action == NodeAction::Interrupt);
   return is_own_care ? Result<>{} : require_operator(state, caller, "change nodes");
 }
 

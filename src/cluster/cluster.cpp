@@ -13,6 +13,7 @@
 #include "cluster/explanation.h"
 #include "cluster/job_control.h"
 #include "cluster/job_pods.h"
+#include "cluster/machines.h"
 #include "cluster/node_health.h"
 #include "cluster/nodes.h"
 #include "cluster/pods.h"
@@ -124,6 +125,7 @@ Cluster::Cluster(Policy policy, Snapshot snapshot, Instant now)
                        .scheduler = {std::move(snapshot.usage), std::move(snapshot.histories)}})} {
   cluster::adopt_policy(*state_);
   for (Node& node : snapshot.nodes) cluster::restore_node(*state_, std::move(node));
+  cluster::adopt_groups(*state_);
   state_->hosts_changed = true;
   cluster::sync_hosts(*state_);
   restore_jobs(*state_, std::move(snapshot));
@@ -206,7 +208,8 @@ void Cluster::step_exited(const std::string& node, const StepExited& exit, Insta
 
 void Cluster::health_checked(const std::string& node, const NodeHealth& health, Instant now) {
   advance_to(now);
-  if (const auto found = state_->nodes.find(node); found != state_->nodes.end())
+  if (const auto found = state_->nodes.find(node);
+      found != state_->nodes.end() && !found->second.node.machine.is_absent())
     cluster::health_checked(*state_, found->second, health.fault);
 }
 
@@ -214,6 +217,17 @@ void Cluster::node_rolled(const std::string& node, const Rolled& news, Instant n
   advance_to(now);
   if (const auto found = state_->nodes.find(node); found != state_->nodes.end())
     cluster::node_rolled(*state_, found->second, news);
+}
+
+void Cluster::machine_order_ended(const MachineOrder& order, const std::string& failure, Instant now) {
+  advance_to(now);
+  cluster::machine_order_ended(*state_, order, failure);
+}
+
+const GroupMachine* Cluster::find_machine(const std::string& node) const {
+  const auto found = state_->nodes.find(node);
+  return found != state_->nodes.end() && found->second.node.machine.is_elastic() ? &found->second.node.machine
+                                                                                 : nullptr;
 }
 
 void Cluster::set_platform(sched::Platform& platform) {
@@ -278,6 +292,7 @@ void Cluster::tick(Instant now) {
   // Before the pass, which would fill a node whose turn has come.
   if (state.next_roll_turn <= now) cluster::advance_rolls(state);
   state.scheduler.resume_work();
+  state.scaling.is_stale = state.scaling.is_stale || state.scheduler.has_work();
   for (std::int64_t budget = kTickBudget; budget > 0; --budget) {
     if (fire_timer(state) || settle_one(state)) {
       budget -= kSettleCost;
@@ -287,6 +302,7 @@ void Cluster::tick(Instant now) {
       break;
     }
   }
+  if (cluster::next_scaling_turn(state) <= now) cluster::scale(state);
   // An unsettled job may still have to read how its target ended.
   if (!state.unsettled.empty()) return;
   state.fates.clear();
@@ -297,7 +313,8 @@ Instant Cluster::next_tick() const {
   const ClusterState& state = *state_;
   if (!state.unsettled.empty() || has_pass_to_run(state)) return Instant{};
   Instant next = state.jobs.has_unsaved() ? kNever : forget_time(state);
-  next = std::min({next, state.scheduler.next_wake(), state.next_roll_turn});
+  next =
+      std::min({next, state.scheduler.next_wake(), state.next_roll_turn, cluster::next_scaling_turn(state)});
   if (!state.job_timers.empty()) next = std::min(next, state.job_timers.begin()->first);
   if (!state.node_timers.empty()) next = std::min(next, state.node_timers.begin()->first);
   return next;

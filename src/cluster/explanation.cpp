@@ -8,6 +8,7 @@
 #include "base/spoken.h"
 #include "base/text.h"
 #include "cluster/advice.h"
+#include "cluster/prospects.h"
 #include "cluster/queries.h"
 #include "cluster/waiting.h"
 #include "sched/diagnosis.h"
@@ -236,7 +237,8 @@ Explanation explain_briefly(ClusterState& state, const Record& record) {
   }
   sched::Findings findings;
   if (record.queueing == Queueing::InLine) {
-    if (explanation.view.reason != WaitReason::Reservation)
+    if (explanation.view.reason != WaitReason::Reservation &&
+        explanation.view.reason != WaitReason::NodesStarting)
       explanation.promised_start = explanation.view.expected_start;
     findings = sched::investigate(state.scheduler.state(), record.ticket);
   }
@@ -244,6 +246,7 @@ Explanation explain_briefly(ClusterState& state, const Record& record) {
   explanation.nodes = std::move(findings.nodes);
   explanation.ahead_count = findings.ahead_count;
   explanation.ahead = std::move(findings.ahead);
+  explain_prospect(state, record, explanation);
   return explanation;
 }
 

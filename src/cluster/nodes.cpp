@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cluster/attempts.h"
 #include "cluster/authority.h"
+#include "cluster/machines.h"
 #include "cluster/rolling.h"
 #include "cluster/steps.h"
 
@@ -120,10 +121,13 @@ void apply_action(ClusterState& state, NodeRecord& record, const Caller& caller,
     case NodeAction::Down: node.down = true; break;
     case NodeAction::Resume: node.down = node.drained = false; break;
     case NodeAction::Undrain: node.drained = false; break;
-    case NodeAction::Roll: join_roll(state, record, caller, command); break;
+    case NodeAction::Roll:
+      // A group's machine is replaced, not rebooted.
+      if (!node.machine.is_elastic()) join_roll(state, record, caller, command);
+      break;
+    case NodeAction::Interrupt: interrupt_machine(state, record); break;
     case NodeAction::CancelRoll: leave_roll(state, record, false); break;
     case NodeAction::None:
-    case NodeAction::Interrupt:
     case NodeAction::Remove: break;
   }
   const bool lifted = command.action == NodeAction::Resume || command.action == NodeAction::Undrain;
@@ -169,7 +173,7 @@ bool is_usable(const NodeRecord& record) {
   // Whether a pod may go to a cordoned or failing node is a matter of its tolerations.
   if (record.takes_pods) return true;
   return record.connected && !record.node.drained && !record.node.down && !record.node.lost &&
-         record.strays.empty();
+         record.strays.empty() && record.node.machine.phase != MachinePhase::Interrupted;
 }
 
 void node_changed(ClusterState& state, const NodeRecord& record) {
@@ -215,7 +219,7 @@ void restore_node(ClusterState& state, Node node) {
   // Silence counts only while the controller listens. How long a pod may take to start is for its driver to
   // say.
   const bool is_starting = record.is_pod() && record.node.spool_id.empty();
-  if (!record.node.lost && !is_starting)
+  if (!record.node.lost && !is_starting && !record.node.machine.is_absent())
     set_lost_at(state, record, after(state.now, state.policy.node_timeout));
 }
 
@@ -226,6 +230,7 @@ Result<> node_reported(ClusterState& state, const NodeReport& report) {
   if (record.takes_pods)
     return fail(Fault::Invalid, fmt::format("{} is a node of Kubernetes", report.spec.name),
                 "give this one another name");
+  if (auto expected = machine_reported(state, record, report.spec); !expected) return expected;
   Node& node = record.node;
   const bool has_changed = is_new || node.spec.capacity != report.spec.capacity ||
                            node.spec.threads_per_core != report.spec.threads_per_core;
@@ -252,13 +257,22 @@ void node_disconnected(ClusterState& state, NodeRecord& node) {
   if (!std::exchange(node.connected, false)) return;
   set_lost_at(state, node, after(state.now, state.policy.node_timeout));
   tell_scheduler(state, node);
+  if (node.node.machine.phase == MachinePhase::Interrupted)
+    abandon(state, node, interruption_words(node.node));
+}
+
+void forget_agent(ClusterState& state, NodeRecord& node) {
+  node.connected = false;
+  node.strays.clear();
+  set_lost_at(state, node, kNever);
 }
 
 void node_timed_out(ClusterState& state, NodeRecord& record) {
   Node& node = record.node;
   // The fault is then more likely the controller's own network, behind which the jobs run on.
   const std::size_t silent = state.node_timers.size();
-  if (silent >= kLeastMassSilence && 2 * silent >= state.nodes.size() && record.reprieves < kMostReprieves) {
+  if (silent >= kLeastMassSilence && 2 * silent + state.scaling.absent >= state.nodes.size() &&
+      record.reprieves < kMostReprieves) {
     ++record.reprieves;
     return set_lost_at(state, record, after(state.now, state.policy.node_timeout));
   }
@@ -280,6 +294,8 @@ Result<Done> control_nodes(ClusterState& state, const Caller& caller, const Cont
     if (found->second.takes_pods)
       return fail(Fault::Denied, fmt::format("node {} belongs to Kubernetes", name),
                   "use kubectl cordon or drain");
+    if (auto fitting = check_machine_action(state, found->second.node, command.action); !fitting)
+      return fail(fitting.error());
     if (command.action != NodeAction::Remove) continue;
     if (auto removable = check_removable(state, found->second); !removable) return fail(removable.error());
   }

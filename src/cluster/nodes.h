@@ -29,6 +29,8 @@ void clear_suspicion(ClusterState& state, NodeRecord& record);
 void restore_node(ClusterState& state, Node node);
 Result<> node_reported(ClusterState& state, const NodeReport& report);
 void node_disconnected(ClusterState& state, NodeRecord& node);
+// Its machine is being stopped, so no agent is missed.
+void forget_agent(ClusterState& state, NodeRecord& node);
 void node_timed_out(ClusterState& state, NodeRecord& node);
 Result<Done> control_nodes(ClusterState& state, const Caller& caller, const ControlNodes& command);
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cluster/authority.h"
+#include "cluster/machines.h"
 #include "cluster/nodes.h"
 #include "cluster/queries.h"
 #include "cluster/reservations.h"
@@ -186,6 +187,7 @@ void adopt_policy(ClusterState& state) {
   state.has_limits_on_time = false;
   for_each_limits(state.policy,
                   [&](const Limits& limits) { state.has_limits_on_time |= limits.longest_job.has_value(); });
+  adopt_groups(state);
   state.hosts_changed = true;
   sync_hosts(state);
   if (data_wait == state.policy.placement.data_wait) return;

@@ -5,6 +5,7 @@
 
 #include "base/host_list.h"
 #include "cluster/nodes.h"
+#include "cluster/prospects.h"
 #include "cluster/waiting.h"
 #include "sched/diagnosis.h"
 
@@ -68,6 +69,7 @@ JobView view(ClusterState& state, const Record& record, ViewDetail detail) {
     return view;
   }
   sched::diagnose(state.scheduler.state(), record.ticket, view, detail.priority_parts);
+  add_prospect(state, record, view);
   const Estimate* estimate = detail.estimates ? estimate_of(state, job.id) : nullptr;
   // A promise that rests on limits is the latest start.
   if (estimate != nullptr && (view.expected_start == Instant{} || view.reason == WaitReason::Reservation ||

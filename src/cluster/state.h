@@ -11,6 +11,7 @@
 #include "cluster/cluster.h"
 #include "cluster/forecast.h"
 #include "cluster/job_table.h"
+#include "cluster/scaling.h"
 #include "model/outbox.h"
 #include "model/policy.h"
 #include "sched/scheduler.h"
@@ -82,6 +83,7 @@ struct ClusterState {
   std::set<std::string> rolling;
   Instant next_roll_turn = kNever;
   cluster::Forecast forecast;
+  cluster::Scaling scaling;
 
   // Waiting jobs that have changed or were woken. No pass runs until each has found its place.
   std::deque<JobId> unsettled;

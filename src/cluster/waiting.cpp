@@ -28,6 +28,7 @@ void join_line(ClusterState& state, Record& record) {
   }
   record.ticket = state.scheduler.enqueue(record.job, is_patient(state, record.job));
   record.queueing = Queueing::InLine;
+  state.scaling.is_stale = true;
 }
 
 Instant next_moment_of_note(const ClusterState& state, const Job& job) {

@@ -30,6 +30,7 @@ constexpr auto kPolicyKeys = std::to_array<Key<Policy>>({
     {"reservers", kWords<&Policy::reservers, parse_access_list>},
     {"partitions", kPart<&Policy::partitions, read_partitions>},
     {"nodes", kPart<&Policy::nodes, read_nodes>},
+    {"elastic", kPart<&Policy::elastic, read_elastic>},
     {"placement_sets", [](const Setting& setting,
                           Policy& policy) { return read_placement_sets(setting, policy.placement.sets); }},
     {"data_wait", [](const Setting& setting,
@@ -113,6 +114,7 @@ std::vector<std::string> key_paths() {
   Names paths;
   add_paths<Policy>(paths, "", kPolicyKeys);
   add_node_paths(paths);
+  add_elastic_paths(paths);
   add_account_paths(paths);
   add_limit_paths(paths);
   add_scheduling_paths(paths);

@@ -271,7 +271,8 @@ void Agents::drop(const LinkPtr& link, std::string_view why) {
   links_.erase(link);
   shares_.agent_disconnected();
   if (link->node.empty()) return;
-  if (!link->host || !Membership::is_passing(*link->host))
+  const GroupMachine* machine = context_.cluster->find_machine(link->node);
+  if ((!link->host || !Membership::is_passing(*link->host)) && (machine == nullptr || !machine->is_absent()))
     log_warning(fmt::format("node {} has disconnected: {}", link->node, why));
   by_node_.erase(link->node);
   context_.cluster.edit().node_disconnected(link->node, os::now());

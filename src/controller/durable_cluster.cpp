@@ -112,6 +112,7 @@ void DurableCluster::collect() {
   while (std::exchange(has_edits_, false)) {
     Outbox outbox = cluster_.take_outbox();
     if (!outbox.effects.empty()) observers_.on_effects(std::move(outbox.effects));
+    if (!outbox.machine_orders.empty()) observers_.on_machine_orders(std::move(outbox.machine_orders));
     observers_.on_changes(outbox.changes);
     if (edge_ != nullptr) edge_->on_changes(outbox.changes);
     gate_.add(std::move(outbox.changes));

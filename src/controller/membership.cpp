@@ -17,10 +17,16 @@ constexpr Duration kLongestTokenLife = std::chrono::days{7};
 constexpr std::size_t kMostNameBytes = 64;
 // No joined host has it: theirs are digests.
 constexpr std::string_view kPassingId = "passing";
+// Nor one with this beginning, which the time of a start of a group's node follows.
+constexpr std::string_view kStartId = "start-";
 constexpr std::string_view kNewToken = "get a new line with `gangway node invite` on the controller's host";
 
 Instant instant_in(std::string_view milliseconds) {
   return Instant{Duration{parse_number<std::int64_t>(milliseconds).value_or(0)}};
+}
+
+std::string id_of_start(Instant begun) {
+  return fmt::format("{}{}", kStartId, begun.time_since_epoch().count());
 }
 
 Result<> check_host_name(const std::string& name) {
@@ -81,7 +87,45 @@ Result<Role> Membership::read_token(std::string_view token) const {
   return parts[1] == net::role_name(Role::Login) ? Role::Login : Role::Compute;
 }
 
+// It has the form of any token, and its seal covers the node's name too.
+std::string Membership::token_for(const MachineOrder& start) const {
+  if (!authority_) return {};
+  const std::string terms =
+      fmt::format("{}.{}.{}.{}", authority_->pin(), net::role_name(Role::Compute),
+                  start.begun.time_since_epoch().count(), start.busy_until.time_since_epoch().count());
+  return terms + '.' + authority_->seal(fmt::format("start {} {}", start.node, terms));
+}
+
+// The token ends with the node's first report, before any job could read it on that machine.
+Result<wire::Admission> Membership::join_group(const wire::Join& request, const GroupMachine& machine) const {
+  const std::string_view token = request.token;
+  const std::vector<std::string_view> parts = split(token, '.');
+  if (parts.size() != 5 || !authority_ ||
+      !authority_->has_sealed(fmt::format("start {} {}", request.name, token.substr(0, token.rfind('.'))),
+                              parts[4])) {
+    return fail(Fault::Denied,
+                fmt::format("node {} is in group {}, and this is not its token", request.name, machine.group),
+                "use the $GANGWAY_TOKEN that its start command got, or give another --name");
+  }
+  if (machine.phase != GroupMachine::Phase::Starting || instant_in(parts[2]) != machine.begun)
+    return fail(Fault::Denied,
+                fmt::format("the start of node {} that this token was for is over", request.name));
+  return issue_for_start(request.name, machine.begun, request.public_key).map([&](std::string certificate) {
+    return wire::Admission{.certificate = std::move(certificate), .authority = authority_->certificate()};
+  });
+}
+
+// It is not stored, and needs no revoking: it holds only while that start's machine does.
+Result<std::string> Membership::issue_for_start(const std::string& node, Instant begun,
+                                                std::string_view public_key) const {
+  const Instant now = os::now();
+  const Instant expires = std::chrono::ceil<std::chrono::seconds>(now + cluster_->policy().certificate_life);
+  return authority_->issue({node, Role::Compute, id_of_start(begun), now, expires}, public_key);
+}
+
 Result<wire::Admission> Membership::join(const wire::Join& request) {
+  if (const GroupMachine* machine = cluster_->find_machine(request.name))
+    return join_group(request, *machine);
   const Result<Role> role = check_host_name(request.name).and_then([&] { return read_token(request.token); });
   if (!role) return fail(role.error());
   if (cluster_->find_pod(request.name) != nullptr)
@@ -126,7 +170,11 @@ Result<std::string> Membership::issue(Enrolment host, std::string_view public_ke
 
 Result<std::string> Membership::renew(const net::Identity& holder, std::string_view public_key) {
   if (is_passing(holder)) return fail(Fault::Denied, "a pod's certificate is not renewed");
-  return check(&holder).and_then([&] { return issue(by_id_.at(holder.id), public_key); });
+  return check(&holder).and_then([&] {
+    return holder.id.starts_with(kStartId)
+               ? issue_for_start(holder.name, cluster_->find_machine(holder.name)->begun, public_key)
+               : issue(by_id_.at(holder.id), public_key);
+  });
 }
 
 Result<net::Credentials> Membership::passing_credentials(const std::string& name, Role role) const {
@@ -143,6 +191,9 @@ bool Membership::is_passing(const net::Identity& holder) { return holder.id == k
 Result<> Membership::revoke(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (std::ranges::none_of(by_id_, [&](const auto& entry) { return entry.second.name == name; })) {
+      if (cluster_->find_machine(name) != nullptr)
+        return fail(Fault::Invalid, fmt::format("node {} is in a group", name),
+                    "`gangway node down` stops it, which ends its certificate");
       return fail(Fault::UnknownNode, fmt::format("no host named '{:.200}' has joined", name),
                   "`gangway node hosts` lists those that have");
     }
@@ -161,6 +212,14 @@ Result<> Membership::check(const net::Identity* shown) const {
   if (shown != nullptr && is_passing(*shown)) {
     if (shown->role == Role::Compute && cluster_->find_pod(shown->name) != nullptr) return {};
     return fail(Fault::Denied, fmt::format("the job of pod {} has ended", shown->name));
+  }
+  if (shown != nullptr && shown->id.starts_with(kStartId)) {
+    using enum GroupMachine::Phase;
+    const GroupMachine* machine = cluster_->find_machine(shown->name);
+    if (machine != nullptr && id_of_start(machine->begun) == shown->id && machine->phase != Off &&
+        machine->phase != Stopping)
+      return {};
+    return fail(Fault::Denied, fmt::format("this machine of node {} has been stopped", shown->name));
   }
   // Only who has the authority's key can make one: another controller's host.
   if (shown != nullptr && shown->role == Role::Controller) return {};

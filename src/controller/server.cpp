@@ -10,6 +10,7 @@
 #include "controller/http_process.h"
 #include "controller/log.h"
 #include "controller/notifier.h"
+#include "controller/providers.h"
 #include "controller/queries.h"
 #include "controller/remote_hosts.h"
 #include "controller/reports.h"
@@ -42,6 +43,7 @@ struct Supplies {
   Policy defaults;
   std::vector<Token> tokens;
   std::string command_path;
+  std::string directory;
 };
 
 class RunningServer final : public Server {
@@ -66,11 +68,16 @@ class RunningServer final : public Server {
                         notifier_.on_changes(changes);
                       },
                   .on_effects =
-                      [this](std::vector<Effect> effects) { agents_.send_when_stored(std::move(effects)); }}},
+                      [this](std::vector<Effect> effects) { agents_.send_when_stored(std::move(effects)); },
+                  .on_machine_orders =
+                      [this](std::vector<MachineOrder> orders) {
+                        providers_.run_when_stored(std::move(orders));
+                      }}},
         hosts_{cluster_, supplies.network ? std::optional{supplies.network->authority} : std::nullopt,
                supplies.network ? supplies.network->address : "", supplies.enrolments},
         context_{loop, cluster_, texts_, names_, system_, lookups_, history_, hosts_},
         agents_{context_, shares_, std::move(supplies.restored)},
+        providers_{context_, std::move(supplies.directory)},
         commands_{context_, waiting_, limits.sweep_interval},
         queries_{context_, waiting_, commands_},
         tokens_{context_, commands_, supplies.tokens},
@@ -232,6 +239,7 @@ class RunningServer final : public Server {
   Context context_;
   WaitingRoom waiting_;
   Agents agents_;
+  Providers providers_;
   Commands commands_;
   Queries queries_;
   TokenBook tokens_;
@@ -274,7 +282,8 @@ Result<std::unique_ptr<Server>> Server::start(net::Loop& loop, const os::Cluster
       loop, variant.config_path.empty() ? directory.config() : variant.config_path, store,
       Supplies{std::move(policy), RestoredSteps{*snapshot}, std::move(*snapshot), std::move(*lookups),
                std::move(*history), std::move(*agent_socket), std::move(*command_socket), std::move(*network),
-               std::move(enrolments), variant.defaults, std::move(tokens), directory.command_socket()},
+               std::move(enrolments), variant.defaults, std::move(tokens), directory.command_socket(),
+               directory.root},
       limits);
   if (auto attached = server->attach(variant); !attached) return fail(attached.error());
   if (auto served = server->serve_http(directory); !served) return fail(served.error());

@@ -46,6 +46,12 @@ Duration fair_share_credit(const Policy& policy) {
 
 std::unordered_map<std::string, NodeTraits> traits_by_node(const Policy& policy) {
   std::unordered_map<std::string, NodeTraits> traits;
+  // After the site's own nodes, so that they fall idle first.
+  for (const NodeGroup& group : policy.elastic.groups) {
+    NodeTraits shared{group.labels, -1};
+    if (!contains(shared.labels, group.name)) shared.labels.push_back(group.name);
+    for (const std::string& name : group.nodes) traits[name] = shared;
+  }
   for (const NodeSettings& settings : policy.nodes) {
     std::vector<std::string> labels = settings.labels;
     for (const std::string& name : settings.data_sets) labels.push_back(std::string{kDataLabel} + name);
@@ -62,6 +68,10 @@ std::unordered_map<std::string, NodeTraits> traits_by_node(const Policy& policy)
 
 NodeRules rules_of_node(const Policy& policy, const std::string& node) {
   NodeRules rules{.execution = policy.execution, .node_timeout = policy.node_timeout};
+  for (const NodeGroup& group : policy.elastic.groups) {
+    if (!group.capacity.devices.empty() && contains(group.nodes, node))
+      rules.gpu_model = group.capacity.devices.front().model;
+  }
   for (const NodeSettings& settings : policy.nodes) {
     if (!contains(settings.names, node)) continue;
     rules.execution.cpu = settings.cpu.value_or(rules.execution.cpu);

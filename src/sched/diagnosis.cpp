@@ -35,6 +35,11 @@ WaitReason reason_of(Situation& state, Standing& standing) {
   const Candidate& candidate = standing.candidate;
   Shape& shape = *candidate.shape;
   const Setting& setting = shape.setting;
+  // Autoscalers add nodes for a pod that fits none, which would not help while a limit holds it too.
+  if (candidate.job->kind == JobKind::Pods && (shape.ways.empty() || !fits_usable_nodes(state, shape))) {
+    standing.refusal = quota_refusal(state, candidate);
+    if (standing.refusal) return WaitReason::Limit;
+  }
   if (shape.ways.empty())
     return shape.why_not.fault == Fault::UnknownReservation ? WaitReason::Reservation
                                                             : WaitReason::Unsatisfiable;

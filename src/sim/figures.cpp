@@ -12,6 +12,7 @@ namespace {
 constexpr double kSlowdownBound = 10;
 // A job is wide if this many like it would fill the machine.
 constexpr std::int64_t kWideFraction = 4;
+constexpr double kSecondsInHour = 3600;
 
 constexpr auto kFields = std::to_array<FigureField>({
     {"jobs", "jobs run", &Figures::jobs, 0},
@@ -26,6 +27,9 @@ constexpr auto kFields = std::to_array<FigureField>({
     {"refused", "jobs refused", &Figures::refused, 0, true},
     {"never_started", "jobs that never started", &Figures::never_started, 0, true},
     {"displacements", "times that jobs were displaced", &Figures::displacements, 0, true},
+    {"cost", "cost of nodes on demand", &Figures::cost, 2, true},
+    {"node_hours", "hours of nodes on demand", &Figures::node_hours, 1, true},
+    {"node_starts", "starts of nodes on demand", &Figures::node_starts, 0, true},
 });
 
 double in_seconds(Duration length) { return static_cast<double>(length.count()) / 1000; }
@@ -46,6 +50,7 @@ Resources capacity_of(const Workload& workload) {
 
 Figures figures_of(const Workload& workload, const Replay& replay) {
   const Resources machine = capacity_of(workload);
+  const std::int64_t most_cpus = machine.cpus.thousandths + replay.group_cpus.thousandths;
   Figures figures;
   std::vector<double> waits;
   double wide_jobs = 0;
@@ -61,7 +66,7 @@ Figures figures_of(const Workload& workload, const Replay& replay) {
     const double ran = in_seconds(run.ran);
     figures.mean_wait += wait;
     figures.mean_bounded_slowdown += std::max(1.0, (wait + ran) / std::max(ran, kSlowdownBound));
-    if (kWideFraction * run.cpus.thousandths >= machine.cpus.thousandths) {
+    if (kWideFraction * run.cpus.thousandths >= most_cpus) {
       figures.wide_mean_wait += wait;
       ++wide_jobs;
     }
@@ -81,9 +86,18 @@ Figures figures_of(const Workload& workload, const Replay& replay) {
   figures.mean_bounded_slowdown /= figures.jobs;
   figures.wide_mean_wait = ratio(figures.wide_mean_wait, wide_jobs);
   const double span = in_seconds(last - first);
-  figures.utilisation = ratio(figures.utilisation, span * static_cast<double>(machine.cpus.thousandths));
-  figures.gpu_utilisation =
-      ratio(figures.gpu_utilisation, span * static_cast<double>(machine.devices_of(kGpu).thousandths));
+  double cpu_time = span * static_cast<double>(machine.cpus.thousandths);
+  double gpu_time = span * static_cast<double>(machine.devices_of(kGpu).thousandths);
+  for (const Rental& rental : replay.rentals) {
+    const double seconds = in_seconds(rental.end - rental.begin);
+    cpu_time += seconds * static_cast<double>(rental.cpus.thousandths);
+    gpu_time += seconds * static_cast<double>(rental.gpus.thousandths);
+    figures.node_hours += seconds / kSecondsInHour;
+    figures.cost += seconds / kSecondsInHour * static_cast<double>(rental.cost) / kCostUnits;
+    ++figures.node_starts;
+  }
+  figures.utilisation = ratio(figures.utilisation, cpu_time);
+  figures.gpu_utilisation = ratio(figures.gpu_utilisation, gpu_time);
   return figures;
 }
 

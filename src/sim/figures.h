@@ -24,6 +24,9 @@ struct Figures {
   double refused = 0;
   double never_started = 0;
   double displacements = 0;
+  double cost = 0;
+  double node_hours = 0;
+  double node_starts = 0;
 };
 
 // One row for the table, the JSON and the report alike.

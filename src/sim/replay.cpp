@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <queue>
 #include <tuple>
 
@@ -15,9 +16,12 @@ constexpr int kMostIdleTimers = 1000;
 
 class Player {
  public:
-  Player(const Workload& workload, Cluster& cluster) : workload_{workload}, cluster_{cluster} {
+  Player(const Workload& workload, Cluster& cluster, Instant start)
+      : workload_{workload}, cluster_{cluster}, now_{start} {
     result_.runs.resize(workload.jobs.size());
     planned_ends_.resize(workload.jobs.size());
+    for (const NodeGroup& group : cluster.policy().elastic.groups)
+      result_.group_cpus.thousandths += group.capacity.cpus.thousandths * std::ssize(group.nodes);
     specs_.reserve(workload.requests.size());
     for (const Request& request : workload.requests)
       specs_.push_back(spec_of(cluster.policy(), request, kUnlimited));
@@ -26,16 +30,22 @@ class Player {
   Replay run() && {
     for (int idle_timers = 0; idle_timers < kMostIdleTimers;) {
       const Instant arrival = next_ < workload_.jobs.size() ? workload_.jobs[next_].submitted : kNever;
-      const Instant event = std::min(arrival, ends_.empty() ? kNever : std::get<Instant>(ends_.top()));
-      const Instant now = std::min(event, cluster_.next_tick());
+      const Instant event = std::min({arrival, ends_.empty() ? kNever : std::get<Instant>(ends_.top()),
+                                      boots_.empty() ? kNever : boots_.begin()->first});
+      const Instant now = now_ = std::max(now_, std::min(event, cluster_.next_tick()));
       if (now == kNever) break;
       idle_timers = event == kNever ? idle_timers + 1 : 0;
       end_jobs(now);
+      join_nodes(now);
       while (next_ < workload_.jobs.size() && workload_.jobs[next_].submitted == now) submit(next_++, now);
       while (cluster_.next_tick() <= now) cluster_.tick(now);
       const Outbox outbox = cluster_.take_outbox();
       for (const Job& job : outbox.changes.jobs) observe(job, now);
+      for (const MachineOrder& order : outbox.machine_orders) obey(order, now);
     }
+    // What a group keeps on is paid for until the last job ends.
+    for (const auto& [node, place] : rented_)
+      result_.rentals[place].end = std::max(result_.rentals[place].begin, last_end_);
     return std::move(result_);
   }
 
@@ -71,6 +81,7 @@ class Player {
       end = now + std::min(workload_.jobs[index].run, job.terms->time_limit) - run_time(job, now);
       if (end != planned_ends_[index]) ends_.emplace(end, job.id);
     } else if (has_ended(job.state) && job.run.is_set() && !job.outcome->requeue) {
+      last_end_ = now;
       Run& run = result_.runs[index] = {job.run->start,   job.outcome->end, run_time(job, now), {}, {},
                                         job.displacements};
       for (const Slot& slot : job.run->slots) {
@@ -81,16 +92,47 @@ class Player {
     planned_ends_[index] = end;
   }
 
+  // Every command succeeds at once, and a node joins after its group's boot time.
+  void obey(const MachineOrder& order, Instant now) {
+    if (order.is_start) {
+      const NodeGroup& group = *find_named(cluster_.policy().elastic.groups, order.group);
+      rented_[order.node] = result_.rentals.size();
+      result_.rentals.push_back({now, now, group.cost, group.capacity.cpus, group.capacity.devices_of(kGpu)});
+      boots_.emplace(after(now, group.boot_time), Boot{{order.node, group.capacity}, order.begun});
+    } else {
+      result_.rentals[rented_.extract(order.node).mapped()].end = now;
+    }
+    cluster_.machine_order_ended(order, {}, now);
+  }
+
+  void join_nodes(Instant now) {
+    for (; !boots_.empty() && boots_.begin()->first <= now; boots_.erase(boots_.begin())) {
+      const Boot& boot = boots_.begin()->second;
+      // It is refused if it has been given back since.
+      if (cluster_.find_machine(boot.node.name)->begun == boot.begun)
+        std::ignore = cluster_.node_reported({.spec = boot.node}, now);
+    }
+  }
+
+  struct Boot {
+    NodeSpec node;
+    Instant begun;
+  };
   using End = std::tuple<Instant, JobId>;
 
   const Workload& workload_;
   Cluster& cluster_;
+  Instant now_;
   std::vector<JobSpec> specs_;
   std::size_t next_ = 0;
   // By job id, from 1.
   std::vector<std::size_t> indices_;
   std::vector<Instant> planned_ends_;
   std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
+  Instant last_end_;
+  std::multimap<Instant, Boot> boots_;
+  // The place among the rentals of each node that has a machine.
+  std::map<std::string, std::size_t> rented_;
   Replay result_;
 };
 
@@ -99,13 +141,24 @@ class Player {
 Result<std::unique_ptr<Cluster>> make_cluster(Policy policy, const std::vector<NodeSpec>& nodes,
                                               Instant now) {
   policy.keep_ended = std::chrono::hours{1};
+  for (const NodeGroup& group : policy.elastic.groups) {
+    if (group.boot_time < group.start_timeout) continue;
+    return fail(
+        Fault::Invalid,
+        fmt::format("the boot_time of group {} is not within its start_timeout, so no node would join",
+                    group.name),
+        "shorten the first or lengthen the second");
+  }
   auto cluster = std::make_unique<Cluster>(std::move(policy), Snapshot{}, now);
   for (const NodeSpec& node : nodes) {
+    if (cluster->find_machine(node.name) != nullptr) continue;
     NodeReport report{.spec = node};
     // A real cluster's nodes would be asked to prepare for each job, and nothing here answers.
     report.spec.checks_health = false;
     if (auto joined = cluster->node_reported(report, now); !joined) return fail(joined.error());
   }
+  // With groups, the first tick gives orders, which are the caller's to carry out.
+  if (!cluster->policy().elastic.groups.empty()) return cluster;
   cluster->tick(now);
   std::ignore = cluster->take_outbox();
   return cluster;
@@ -126,7 +179,7 @@ JobSpec spec_of(const Policy& policy, Request request, Duration limit) {
 Result<Replay> replay(const Workload& workload, const Policy& policy) {
   const Instant start = workload.jobs.empty() ? kDefaultOrigin : workload.jobs.front().submitted;
   return make_cluster(policy, workload.nodes, start).map([&](const std::unique_ptr<Cluster>& cluster) {
-    return Player{workload, *cluster}.run();
+    return Player{workload, *cluster, start}.run();
   });
 }
 

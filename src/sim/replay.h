@@ -25,14 +25,26 @@ struct Run {
   bool is_refused = false;
 };
 
+// A machine of a group, from the order to start it until it was stopped.
+struct Rental {
+  Instant begin;
+  Instant end;
+  HourlyCost cost = 0;
+  Quantity cpus;
+  Quantity gpus;
+};
+
 struct Replay {
   // By the workload's order.
   std::vector<Run> runs;
   // "job 12: it needs 200 CPUs ...".
   std::string first_refusal;
+  std::vector<Rental> rentals;
+  // Of all the nodes that the groups name.
+  Quantity group_cpus;
 };
 
-// With all its nodes connected and idle.
+// With all its nodes connected and idle, but for those that are in the policy's groups.
 Result<std::unique_ptr<Cluster>> make_cluster(Policy policy, const std::vector<NodeSpec>& nodes, Instant now);
 // The job as it would be submitted. Partitions, accounts and classes that the policy lacks give way to its
 // defaults.

@@ -91,6 +91,25 @@ Line over_time(const Workload& workload, const Trial& trial, const Stretch& stre
   return line;
 }
 
+Line cost_so_far(const Workload& workload, const Trial& trial) {
+  const Instant first = workload.jobs.front().submitted;
+  Instant last = first + Duration{kPoints};
+  for (const Rental& rental : trial.replay.rentals) last = std::max(last, rental.end);
+  Line line;
+  for (std::size_t point = 0; point <= kPoints; ++point) {
+    const Duration elapsed =
+        (last - first) * static_cast<std::int64_t>(point) / static_cast<std::int64_t>(kPoints);
+    double cost = 0;
+    for (const Rental& rental : trial.replay.rentals) {
+      const std::chrono::duration<double, std::ratio<3600>> hours =
+          std::clamp(first + elapsed, rental.begin, rental.end) - rental.begin;
+      cost += hours.count() * static_cast<double>(rental.cost) / kCostUnits;
+    }
+    line.emplace_back(static_cast<double>(elapsed.count()) / kDay, cost);
+  }
+  return line;
+}
+
 std::vector<Plot> plots_of(const Workload& workload, std::span<const Trial> trials) {
   const Axis mean_wait{"mean wait", true, true};
   const Axis days{"days since the first job"};
@@ -99,8 +118,13 @@ std::vector<Plot> plots_of(const Workload& workload, std::span<const Trial> tria
                           {"Wait by run time", {"run time", true, true}, mean_wait, {}, true},
                           {"Jobs waiting", days, {"jobs"}},
                           {"CPUs in use", days, {"percent"}}};
-  const auto machine = static_cast<double>(capacity_of(workload).cpus.thousandths);
+  const bool has_rentals =
+      std::ranges::any_of(trials, [](const Trial& trial) { return !trial.replay.rentals.empty(); });
+  if (has_rentals) plots.push_back({"Cost of nodes on demand", days, {"cost so far"}});
   for (const Trial& trial : trials) {
+    const auto machine =
+        static_cast<double>(capacity_of(workload).cpus.thousandths + trial.replay.group_cpus.thousandths);
+    if (has_rentals) plots[5].lines.push_back(cost_so_far(workload, trial));
     plots[0].lines.push_back(started_within(workload, trial));
     plots[1].lines.push_back(mean_wait_by(
         workload, trial, 2, [](const Run& run) { return static_cast<double>(run.cpus.whole()); }));

@@ -70,6 +70,8 @@ void Scenario::store(const Changes& changes) {
     }
   };
   upsert(stored_.nodes, changes.nodes, [](const Node& node) { return std::string_view{node.spec.name}; });
+  for (const std::string& name : changes.removed_nodes)
+    std::erase_if(stored_.nodes, [&](const Node& node) { return node.spec.name == name; });
   upsert(stored_.usage, changes.usage,
          [](const UsageRecord& row) { return std::tie(row.account, row.user); });
   upsert(stored_.histories, changes.histories,
@@ -109,6 +111,7 @@ void Scenario::settle() {
     if (cluster_->next_tick() <= now_) cluster_->tick(now_);
     const Outbox outbox = cluster_->take_outbox();
     store(outbox.changes);
+    machine_orders.insert(machine_orders.end(), outbox.machine_orders.begin(), outbox.machine_orders.end());
     for (const Effect& effect : outbox.effects) obey(effect);
     if (outbox.effects.empty() && cluster_->next_tick() > now_) break;
   }

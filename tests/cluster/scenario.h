@@ -85,6 +85,8 @@ class Scenario {
   std::vector<std::pair<JobId, std::uint32_t>> signals;
   // Attempts that were followed by another.
   std::vector<Job> earlier_attempts;
+  // Those that no test has taken yet.
+  std::vector<MachineOrder> machine_orders;
   // Called whenever the core has come to rest.
   std::function<void()> on_rest;
 

@@ -364,10 +364,31 @@ TEST(Config, AFaultInThePolicyIsNamedWithItsLine) {
   for (const auto& [text, message] : cases) EXPECT_THAT(refusal(text), StartsWith("g.yaml:" + message));
 }
 
+TEST(Config, AGroupOfNodesNeedsItsSizeAndCommandsThatNoShellReads) {
+  const std::string head =
+      "elastic:\n  groups:\n  - {name: a, nodes: 'a[1-2]', cpus: 2, memory: 1G, stop: /stop, ";
+  const NodeGroup group = read(head + "start: [/a b, c d, 1], cost_per_hour: 0.0104}").elastic.groups.at(0);
+  EXPECT_THAT(group.start, ElementsAre("/a b", "c d", "1"));
+  EXPECT_EQ(group.cost, 10'400);
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"}", "'a' has no start"},
+      {"start: /bin/start now}", "no shell splits '/bin/start now'"},
+      {"start: [aws, ec2]}", "'aws' is not an absolute path"},
+      {"start: []}", "it names no program"},
+      {"start: /s, cost_per_hour: $3}", "'$3' is not a cost"},
+      {"start: /s, cost_per_hour: nan}", "'nan' is not a cost"},
+      {"start: /s, min_nodes: 3}", "min_nodes of 3, and names only 2"},
+      {"start: /s}\n  max_cost_per_hour: 5", "'a' has no cost_per_hour"},
+      {"start: /s}\n  - {name: b, nodes: a2, cpus: 1, memory: 1G, start: /s, stop: /s}",
+       "4: groups: node a2 is in both 'a' and 'b'"},
+  };
+  for (const auto& [rest, message] : cases) EXPECT_THAT(refusal(head + rest), HasSubstr(message));
+}
+
 TEST(ConfigurationPages, TheirExamplesLoadAndTheyListEveryKey) {
   std::string pages;
   for (const std::string page :
-       {"configuration", "accounts", "accounting", "clusters", "nodes", "isolation", "containers"})
+       {"configuration", "accounts", "accounting", "clusters", "nodes", "elastic", "isolation", "containers"})
     pages += os::read_file(REPOSITORY "/docs/" + page + ".md").value();
   constexpr std::string_view kFence = "```yaml\n";
   int examples = 0;

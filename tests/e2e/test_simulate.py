@@ -40,6 +40,21 @@ def test_two_files_are_compared_in_a_table_and_a_report(tmp_path):
     assert report.count("<polyline") == 10 and "<new>" not in report and "82.3" in report
 
 
+def test_nodes_on_demand_trade_cost_against_waiting(tmp_path):
+    (tmp_path / "log.swf").write_text(swf((0, 1800, 8, 3600), (3600, 1800, 8, 3600)))
+    group = "name: c, nodes: 'c[1-9]', cpus: 4, memory: 8G, cost_per_hour: 3, start: /start, stop: /stop"
+    for name, idle in ("thrifty", "1m"), ("warm", "1h"):
+        (tmp_path / name).write_text(f"elastic: {{groups: [{{{group}, idle_timeout: {idle}}}]}}")
+    done = simulate(tmp_path, "log.swf", "--no-own-nodes", "--config", "thrifty", "--compare", "warm", "--json",
+                    "--html", "page")
+    thrifty = json.loads(done.stdout)
+    warm = thrifty["compared"]
+    # Two nodes, for twice 2 + 30 + 1 minutes, or from the start until an hour after the second job.
+    assert (thrifty["mean_wait"], thrifty["node_starts"], round(thrifty["cost"], 6)) == (120, 4, 6.6)
+    assert (warm["mean_wait"], warm["node_starts"], warm["cost"]) == (60, 2, 15)
+    assert "Cost of nodes on demand" in (tmp_path / "page").read_text()
+
+
 def test_damage_and_bad_options_are_named(tmp_path):
     (tmp_path / "log.swf").write_text(LOG + "4 13 oops\n")
     (tmp_path / "cut.swf.gz").write_bytes(gzip.compress(LOG.encode())[:-12])

@@ -3,16 +3,27 @@
 #include <algorithm>
 #include <tuple>
 
+#include "model/node_group_words.h"
+
 namespace gangway::cli {
 
 std::string_view node_state_name(const NodeView& view) {
   if (view.node.down || view.node.lost) return "down";
+  const GroupMachine& machine = view.node.machine;
+  if (machine.is_elastic() && machine.phase != GroupMachine::Phase::On) {
+    const bool is_kept_off = view.node.drained && machine.phase == GroupMachine::Phase::Off;
+    return is_kept_off ? "drained" : phase_name(machine.phase);
+  }
   if (!view.connected) return "unreachable";
   if (view.node.drained) return view.jobs > 0 ? "draining" : "drained";
   return view.jobs > 0 ? "busy" : "idle";
 }
 
 void NodeCensus::add(const NodeView& view) {
+  ++count;
+  ++by_state[node_state_name(view)];
+  // A node on demand that has no machine is neither capacity nor a fault.
+  if (view.node.machine.is_absent()) return;
   const bool takes_jobs = view.connected && !view.node.down && !view.node.lost && !view.node.drained;
   const auto measure = [&](Gauge& gauge, auto total, auto allocated) {
     gauge.total += total;
@@ -23,8 +34,6 @@ void NodeCensus::add(const NodeView& view) {
   measure(cpus, all.cpus.thousandths, view.allocated.cpus.thousandths);
   measure(memory, all.memory.count, view.allocated.memory.count);
   measure(gpus, all.devices_of(kGpu).thousandths, view.allocated.devices_of(kGpu).thousandths);
-  ++count;
-  ++by_state[node_state_name(view)];
 }
 
 void JobCensus::add(const Job& job) {

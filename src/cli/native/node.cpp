@@ -18,6 +18,7 @@
 #include "cli/native/answers.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
+#include "cli/native/node_groups.h"
 #include "cli/native/up_directory.h"
 #include "client/client.h"
 #include "model/policy_syntax.h"
@@ -54,6 +55,9 @@ constexpr std::string_view kUsage = R"(Usage: gangway node ACTION [NODES...] [OP
   invite         print a line with which hosts can join
   revoke NODES   end their certificates, and every line that has been printed
   hosts          list the hosts that have joined
+  groups         list the groups of nodes on demand, with what they cost now
+  interrupt NODES
+                 their provider is taking them back: requeue their jobs, and stop them
 
 NODES are names or lists, such as n[1-4].
 
@@ -81,7 +85,7 @@ constexpr auto kOptions = std::to_array<Option<NodeOptions>>({
      [](NodeOptions& o, Value value) {
        return parse_duration(value).map([&](Duration life) { o.token_life = life; });
      }},
-    {{"json", 0, "", "hosts: print JSON"}, set_flag<NodeOptions, &NodeOptions::json>},
+    {{"json", 0, "", "hosts, groups: print JSON"}, set_flag<NodeOptions, &NodeOptions::json>},
     {{"help", 'h', "", "show this help"}, set_flag<NodeOptions, &NodeOptions::help>},
 });
 
@@ -131,7 +135,9 @@ Result<> roll(Names nodes, const NodeOptions& options) {
   if (nodes.empty()) {
     const auto info = client.call(wire::DescribeCluster{});
     if (!info) return fail(info.error());
-    for (const NodeView& view : info->cluster.nodes) nodes.push_back(view.node.spec.name);
+    for (const NodeView& view : info->cluster.nodes) {
+      if (!view.node.machine.is_elastic()) nodes.push_back(view.node.spec.name);
+    }
   }
   const auto begun =
       client.call(ControlNodes{.nodes = nodes,
@@ -185,6 +191,11 @@ Result<> list_hosts(Names nodes, const NodeOptions& options) {
   return {};
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): as the other actions take it
+Result<> list_groups(Names names, const NodeOptions& options) {
+  return print_node_groups(names, options.json);
+}
+
 struct NodeDeed {
   std::string_view name;
   Result<> (*run)(Names, const NodeOptions&);
@@ -202,6 +213,8 @@ constexpr auto kDeeds = std::to_array<NodeDeed>({
     {"invite", invite, false, "login valid-for"},
     {"revoke", revoke, true, ""},
     {"hosts", list_hosts, false, "json"},
+    {"groups", list_groups, false, "json"},
+    {"interrupt", control<NodeAction::Interrupt>, true, ""},
 });
 
 Result<> node(int argc, char** argv) {

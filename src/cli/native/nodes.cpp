@@ -40,6 +40,7 @@ std::string note_of(const NodeView& view) {
   if (view.node.suspicion != notes.front()) notes.push_back(view.node.suspicion);
   if (view.node.roll.phase == Roll::Phase::Waiting)
     notes.emplace_back("Waits for its turn in a rolling reboot");
+  notes.push_back(view.node.machine.failure);
   std::erase(notes, "");
   return join(notes, "; ");
 }
@@ -73,6 +74,8 @@ Json node_json(const NodeView& view) {
       {"numa_nodes", spec.numa_nodes},
       {"threads_per_core", spec.threads_per_core},
       {"not_enforced", spec.unenforced},
+      {"group", text_or_null(view.node.machine.group)},
+      {"failure", text_or_null(view.node.machine.failure)},
   });
 }
 

@@ -41,7 +41,8 @@ struct Tenancy {
   std::vector<std::pair<const Job*, const Slot*>> slots;
 
   [[nodiscard]] const Node& node() const { return view->node; }
-  [[nodiscard]] bool is_down() const { return !view->connected || node().lost || node().down; }
+  [[nodiscard]] bool is_silent() const { return !view->connected && !node().machine.is_absent(); }
+  [[nodiscard]] bool is_down() const { return is_silent() || node().lost || node().down; }
   [[nodiscard]] const std::string& comment() const {
     return node().comment.empty() ? node().reason : node().comment;
   }
@@ -56,8 +57,10 @@ struct Tenancy {
 
 std::string state_text(const Tenancy& one) {
   std::vector<std::string> words;
-  if (!one.view->connected || one.node().lost) words.emplace_back("state-unknown");
+  if (one.is_silent() || one.node().lost) words.emplace_back("state-unknown");
   if (one.is_down()) words.emplace_back("down");
+  if (one.node().machine.is_absent())
+    words.emplace_back(one.node().machine.phase == GroupMachine::Phase::Starting ? "provisioning" : "sleep");
   if (one.node().drained) words.emplace_back("offline");
   const auto is_exclusive = [](const Job* job) {
     return job->request->groups.front().sharing == Sharing::Exclusive;

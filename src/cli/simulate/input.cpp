@@ -17,7 +17,9 @@ Result<SimulateInput> read_history() {
   if (!info) return fail(info.error());
   SimulateInput input{.policy = std::move(info->cluster.policy)};
   sim::Workload& workload = input.workload;
-  for (NodeView& node : info->cluster.nodes) workload.nodes.push_back(std::move(node.node.spec));
+  for (NodeView& node : info->cluster.nodes) {
+    if (!node.node.machine.is_elastic()) workload.nodes.push_back(std::move(node.node.spec));
+  }
   const auto listed = client.each_page(wire::ListHistory{}, [&](const wire::JobPage& page) {
     for (const JobView& view : page.jobs) sim::add_from_history(workload, view.job);
   });
@@ -54,6 +56,10 @@ Result<SimulateInput> read_input(const SimulateSettings& settings) {
                  .problem = "there is no job that ran and has ended",
                  .fix = "give a log with some"});
   }
+  if (settings.has_no_nodes) {
+    workload.nodes.clear();
+    return input;
+  }
   if (settings.processors > 0 || settings.cpus > 0) {
     Resources each{.cpus = Quantity::of(std::max(settings.processors, settings.cpus)),
                    .memory = settings.memory_mib > 0 ? Bytes::from_mib(settings.memory_mib) : kAmpleMemory};
@@ -65,10 +71,10 @@ Result<SimulateInput> read_input(const SimulateSettings& settings) {
     if (!nodes) return fail(nodes.error());
     workload.nodes = std::move(*nodes);
   }
-  if (workload.nodes.empty()) {
+  if (workload.nodes.empty() && input->policy.elastic.groups.empty()) {
     return fail({.place = settings.log,
                  .problem = "it does not say how large the machine is",
-                 .fix = "add --procs N, --nodes N --cpus N, or --node-list FILE"});
+                 .fix = "add --procs N, --nodes N --cpus N, --node-list FILE or --no-own-nodes"});
   }
   return input;
 }

@@ -23,6 +23,7 @@ struct SimulateSettings {
   std::uint32_t memory_mib = 0;
   std::uint32_t gpus = 0;
   std::string node_list;
+  bool has_no_nodes = false;
   std::uint32_t load = 0;
   std::uint32_t seeds = 1;
   std::string starts;

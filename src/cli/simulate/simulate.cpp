@@ -67,6 +67,8 @@ constexpr auto kOptions = std::to_array<Option<S>>({
     {{"gpus", 0, "N", "and N GPUs"}, count<&S::gpus>},
     {{"node-list", 0, "FILE", "the machine's nodes, in the form of the openb list of nodes"},
      text<&S::node_list>},
+    {{"no-own-nodes", 0, "", "the machine has only the nodes on demand of the gangway.yaml"},
+     flag<&S::has_no_nodes>},
     {{"pack", 0, "PERCENT",
       "instead of replaying, offer jobs for this share of the GPUs and say how many were allocated"},
      count<&S::load, 1000>},
@@ -94,6 +96,10 @@ Result<> check(S& settings, const std::vector<std::string>& operands) {
         return fail(Fault::Invalid, fmt::format("{} is one of the inputs", *output), "write to another file");
     }
   }
+  if (settings.has_no_nodes &&
+      (settings.processors > 0 || settings.cpus > 0 || !settings.node_list.empty() || settings.load > 0))
+    return fail(Fault::Invalid, "--no-own-nodes leaves no machine to describe or to pack",
+                "leave out one or the other");
   if (settings.processors > 0 && (settings.nodes > 0 || settings.cpus > 0))
     return fail(Fault::Invalid, "--procs makes one node", "leave it out, or --nodes and --cpus");
   if (settings.processors == 0 && settings.cpus == 0 &&
@@ -152,6 +158,9 @@ std::string summary_of(const sim::Workload& workload) {
       fmt::format("{} of {} on {} with {}{}.", counted(std::ssize(workload.jobs), "job"),
                   counted(std::ssize(workload.users), "user"), counted(std::ssize(workload.nodes), "node"),
                   counted(machine.cpus.whole(), "CPU"), gpus > 0 ? " and " + counted(gpus, "GPU") : "");
+  if (workload.nodes.empty())
+    summary = fmt::format("{} of {} on nodes on demand alone.", counted(std::ssize(workload.jobs), "job"),
+                          counted(std::ssize(workload.users), "user"));
   for (const auto& [why, records] : workload.skipped)
     summary += fmt::format(" Left out: {} that {}.", records, why);
   return summary;

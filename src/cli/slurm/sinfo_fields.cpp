@@ -130,7 +130,9 @@ std::string state(Row row) {
 void by_state(Row row, SortKey& key) {
   if (row.nodes.empty()) return key.add_number(-1);
   const NodeState state = listed_state(row);
-  for (const bool flag : {state.not_responding, state.completing, state.drain}) key.add_number(flag ? 1 : 0);
+  for (const bool flag : {state.powering_down, state.powering_up, state.powered_down, state.not_responding,
+                          state.completing, state.drain})
+    key.add_number(flag ? 1 : 0);
   key.add_number(number(state.base));
 }
 

@@ -31,18 +31,28 @@ StateName names_of(NodeState state) {
 
 std::string with_suffix(std::string_view name, NodeState state) {
   if (state.maintenance && name != "maint") return std::string{name} + "$";
-  return std::string{name} + (state.not_responding ? "*" : "");
+  const char* suffix = state.powering_up      ? "#"
+                       : state.powering_down  ? "%"
+                       : state.powered_down   ? "~"
+                       : state.not_responding ? "*"
+                                              : "";
+  return std::string{name} + suffix;
 }
 
 }  // namespace
 
 NodeState node_state(const NodeView& node) {
   using enum NodeState::Base;
-  NodeState state{.drain = node.node.drained,
+  using Phase = GroupMachine::Phase;
+  const GroupMachine& machine = node.node.machine;
+  NodeState state{.drain = node.node.drained || machine.phase == Phase::Interrupted,
                   .completing = node.has_completing_job,
-                  .not_responding = !node.connected,
+                  .not_responding = !node.connected && !machine.is_absent(),
                   .reserved = !node.reservation.empty(),
-                  .maintenance = node.in_maintenance};
+                  .maintenance = node.in_maintenance,
+                  .powered_down = machine.is_elastic() && machine.phase == Phase::Off,
+                  .powering_up = machine.phase == Phase::Starting,
+                  .powering_down = machine.phase == Phase::Stopping};
   if (allocated_cpus(node) > 0) state.base = allocated_cpus(node) >= node_cpus(node) ? Allocated : Mixed;
   if (node.node.down || node.node.lost) state.base = Down;
   return state;
@@ -54,6 +64,9 @@ std::vector<std::string> node_state_words(NodeState state) {
   if (state.drain) words.emplace_back("DRAIN");
   if (state.maintenance) words.emplace_back("MAINTENANCE");
   if (state.reserved) words.emplace_back("RESERVED");
+  if (state.powered_down) words.emplace_back("POWERED_DOWN");
+  if (state.powering_up) words.emplace_back("POWERING_UP");
+  if (state.powering_down) words.emplace_back("POWERING_DOWN");
   if (state.not_responding) words.emplace_back("NOT_RESPONDING");
   return words;
 }
@@ -100,6 +113,8 @@ std::string gres_used_text(const NodeView& node) {
 }
 
 std::string node_reason_text(const NodeView& node) {
+  if (node.node.reason.empty() && node.node.machine.phase == GroupMachine::Phase::Interrupted)
+    return "Its provider is taking it back";
   return node.node.reason.empty() && node.node.lost ? "Not responding" : node.node.reason;
 }
 

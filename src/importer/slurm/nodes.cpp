@@ -21,8 +21,8 @@ constexpr auto kNodeRules = std::to_array<Rule>({
     {"NodeAddr NodeHostname BcastAddr Port", NotNeeded,
      "nodes join by themselves; one that is not called as its host needs `gangway join --name`"},
     {"CoreSpecCount CpuSpecList MemSpecLimit", Unsupported, "offer less with `gangway join --cpus --mem`"},
-    {"State Reason", Unsupported, "drain the node once it has joined; nodes are not started on demand",
-     "UNKNOWN IDLE"},
+    {"State Reason", Unsupported,
+     "drain the node once it has joined; for nodes on demand, write a group under `elastic`", "UNKNOWN IDLE"},
     {"CpuBind RestrictedCoresPerGPU", Unsupported, "users give --cpu-bind"},
 });
 
