@@ -53,7 +53,7 @@ std::span<const Schema> schemas() {
        "job_count:integer cpus:integer cpus_allocated:integer memory_bytes:integer "
        "memory_allocated_bytes:integer gpus:integer gpus_allocated:integer load:number? comment:string? "
        "suspicion:string? roll:string? sockets:integer numa_nodes:integer threads_per_core:integer "
-       "not_enforced:[string]"},
+       "not_enforced:[string] group:string? failure:string?"},
       {"Nodes", "nodes:[Node]"},
       {"Host", "name:string role:string state:string address:string? joined:time expires:time"},
       {"Hosts", "hosts:[Host]"},
