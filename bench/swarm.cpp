@@ -91,15 +91,21 @@ Result<> swarm(const std::vector<std::string>& words) {
   net::Loop loop;
   std::set<const agent::JoinedHost*> welcomed;
   std::list<StandIn> all;
-  for (agent::JoinedHost& host : *hosts) {
-    all.emplace_back(loop, host, [&welcomed, &host, count] {
+  // A few at a time, or on a busy machine every handshake of this one thread would outlast its deadline.
+  auto next = hosts->begin();
+  const std::function<void()> start_next = [&] {
+    if (next == hosts->end()) return;
+    agent::JoinedHost& host = *next++;
+    all.emplace_back(loop, host, [&welcomed, &host, &start_next, count] {
+      start_next();
       welcomed.insert(&host);
       if (welcomed.size() < count) return;
       welcomed.clear();
       fmt::print("connected\n");
       std::ignore = std::fflush(stdout);
     });
-  }
+  };
+  for (std::size_t i = 0; i < kJoinsAtOnce; ++i) start_next();
   net::Timer end{loop};
   end.after(std::chrono::seconds{parse_number<int>(words[3]).value_or(0)}, [&] { loop.stop(); });
   loop.run();

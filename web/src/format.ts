@@ -83,7 +83,7 @@ export type Tone = "busy" | "good" | "wait" | "bad" | "quiet";
 export function toneOf(state: string): Tone {
   if (["running", "completing", "busy"].includes(state)) return "busy";
   if (["completed", "up"].includes(state)) return "good";
-  if (["pending", "suspended", "draining", "drained", "starting"].includes(state)) return "wait";
+  if (["pending", "suspended", "draining", "drained", "starting", "interrupted"].includes(state)) return "wait";
   const isBad = /^(down|unreachable|inactive|.*failed|timed_out|out_of_memory|missed_deadline|preempted)$/;
   return isBad.test(state) ? "bad" : "quiet";
 }
