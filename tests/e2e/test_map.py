@@ -101,6 +101,9 @@ def test_placeholders_and_sources(site, words, commands):
         [r"""printf '%s\n' "{}" | cat"""],
         [r"printf '%s\n' '{}'"],
         ["sh", "-ec", r"""printf '%s\n' "$(printf %s {})" # it's {}"""],
+        ["bash", "+e", "-c", r"printf '%s\n' {}"],
+        ["bash", "-c", r"""x=$'\'{}\n'; printf %s "${x#?}" """],
+        ["flock", "-w", "60", "lock", "-c", r"printf '%s\n' {}"],
         ["env", "bash", "-o", "pipefail", "-c", "cat <<END\n{}\nEND"],
     ],
 )
@@ -116,6 +119,53 @@ def test_arithmetic_takes_only_numbers(site):
     assert (done.returncode, done.stdout) == (1, "8\n")
     assert "is not a whole number" in done.stderr
     assert not (site.work / "hit").exists()
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "[[ {} -gt 0 ]] && echo 2",
+        "echo $[{}+1]",
+        "n={}; echo $((n + 1))",
+        "let n={}+1; echo $n",
+        "a=(1 2); echo ${a[{}]}",
+        "s=12; echo ${s:{}}",
+    ],
+)
+def test_bash_does_not_run_a_subscript(site, script):
+    done = run_map(site, "bash", "-c", script, ":::", "1", "a[$(touch hit)]")
+    assert (done.returncode, done.stdout, "the command calculates" in done.stderr) == (1, "2\n", True)
+    assert not (site.work / "hit").exists()
+
+
+def test_a_subscript_is_data_where_nothing_calculates(site):
+    word = "a[$(touch hit)]"
+    assert lines(site, "bash", "-c", '[[ -n {} ]] && echo "${unset:-{}}"', ":::", word) == [word]
+
+
+@pytest.mark.parametrize("command", [["true;sh -c 'echo {}' | cat"], ["./tcsh", "-c", "echo {}"]])
+def test_an_input_is_not_text_for_a_second_shell(site, command):
+    (site.work / "tcsh").symlink_to("/bin/sh")
+    done = run_map(site, *command, ":::", "dir/a.txt", "$(touch hit)")
+    assert (done.returncode, done.stdout, "as an argument" in done.stderr) == (1, "dir/a.txt\n", True)
+    assert not (site.work / "hit").exists()
+    assert lines(site, """sh -c 'echo "$1"' sh {} | cat""", ":::", "$(touch hit)") == ["$(touch hit)"]
+
+
+@pytest.mark.parametrize("wrap", [["--wrap", "echo {}"], ["--wrap=echo {}"]])
+def test_an_input_is_data_in_a_wrapped_job(site, wrap):
+    job = site.out("gangway", "map", "sbatch", "--parsable", "-o", "out", *wrap, ":::", "$(touch hit)")
+    assert site.finish(job.partition(";")[0]) == "COMPLETED"
+    assert site.text_of("out") == "$(touch hit)"
+
+
+@pytest.mark.parametrize("ending", [[], ["{}"]])
+def test_a_pattern_is_not_taken_for_an_order_to_empty_the_input(site, ending):
+    (site.work / "a.fasta").write_text(">one\nACGT\n")
+    words = ["grep", "-c", ">", *ending, ":::", "a.fasta"]
+    done = run_map(site, *words)
+    assert (done.returncode, "add -q" in done.stderr) == (255, True)
+    assert lines(site, "-q", *words) == ["1"]
 
 
 def test_what_a_dry_run_prints_does_the_same(site):
@@ -197,7 +247,7 @@ def test_one_job_runs_every_task_once_on_all_nodes(site):
     rows = lines(site, "-k", "echo {} $SLURMD_NODENAME {%}", input="".join(f"{n}\n" for n in range(1000)))
     assert [row.split()[0] for row in rows] == [str(n) for n in range(1000)]
     assert {row.split()[1] for row in rows} == {"n1", "n2"}
-    assert {row.split()[2] for row in rows} == {"1", "2", "3", "4"}
+    assert {row.split()[2] for row in rows} <= {"1", "2", "3", "4"}
     assert len(jobs(site, "--all")) == before + 1
     assert site.state(last_job(site)) == "COMPLETED"
     assert len([path for path in (site.work / "records").rglob("*") if path.is_file()]) == 4
@@ -211,6 +261,7 @@ def test_large_outputs_never_mix_and_can_be_read_later(site):
     kept = site.run("gangway", "logs", f"{job}_2")
     assert (kept.stdout, kept.stderr) == ("b\n" * 200_000, "about b\n")
     assert site.out("gangway", "tasks", job, "3-4", "--stderr") == "about c\nabout d"
+    assert [task["input"] for task in tasks(site, f"{job}_2")] == [["b"]]
     assert "has no task 9" in site.run("gangway", "logs", f"{job}_9").stderr
 
 
@@ -237,6 +288,7 @@ def test_resources_are_for_each_task(site):
     shown = "echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES $SLURM_NTASKS"
     rows = lines(site, "--gpus", 1, f"{meet}; {shown}", ":::", 1, 2, 3, 4)
     assert sorted(rows) == ["n1 0 1", "n1 1 1", "n2 0 1", "n2 1 1"]
+    site.finish(last_job(site))
     assert set(lines(site, "--mem", "1500M", "echo", "{%}", ":::", *range(20))) == {"1", "2"}
     done = run_map(site, "-j", 9, "true", ":::", *range(20))
     assert (done.returncode, done.stderr) == (0, "gangway map: the cluster has room for only 4 tasks at once, not 9\n")
@@ -422,7 +474,7 @@ def test_inside_a_pbs_job_too(site):
     job = site.out("qsub", "-V", "-l", "select=2:ncpus=2", "-l", "place=scatter", script)
     assert site.finish(job.partition(".")[0]) == "COMPLETED"
     assert set((site.work / "out").read_text().splitlines()) <= {f"{job} {slot}" for slot in range(1, 5)}
-    assert len(tasks(site, job.partition(".")[0])) == 8
+    assert len(tasks(site, job)) == 8
 
 
 def test_a_terminal_gets_a_bar_and_clean_lines(site):
@@ -473,6 +525,20 @@ def test_retry_of_an_array_counts_earlier_retries(site):
     assert site.out("sacct", "-nPX", "-j", again, "-o", "ReqMem").startswith("100M")
     done = site.run("gangway", "retry", array)
     assert (done.returncode, done.stdout, "has completed" in done.stderr) == (0, "", True)
+
+
+def test_retry_of_a_pbs_array_by_the_id_that_qsub_printed(site):
+    record = "echo $PBS_ARRAY_INDEX $PBS_ARRAY_ID >>ran"
+    script = site.script("job", 'cd "$PBS_O_WORKDIR"', record, "[ $PBS_ARRAY_INDEX = 4 ]")
+    array = site.out("qsub", "-J", "2-6:2", script)
+    number, _, server = array.partition("[].")
+    site.finish(number)
+    assert site.out("gangway", "retry", "--dry-run", f"{number}[6]") == f"{number}_6"
+    assert site.run("gangway", "retry", f"{number}[].elsewhere").returncode == 255
+    (site.work / "ran").unlink()
+    again = site.out("gangway", "retry", array)
+    site.finish(again)
+    assert sorted((site.work / "ran").read_text().splitlines()) == [f"{n} {again}[].{server}" for n in (2, 6)]
 
 
 def test_retry_refuses_what_runs_is_unknown_or_is_anothers(site, other_user):

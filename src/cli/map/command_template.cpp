@@ -14,12 +14,9 @@ namespace {
 
 using Context = ShellReader::Context;
 
-constexpr auto kShells = std::to_array<std::string_view>({"sh", "bash", "dash", "ksh", "zsh", "ash"});
 constexpr auto kOperators = std::to_array<std::string_view>(
     {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>>", "2>&1", ">&2", ">/dev/null", "2>/dev/null"});
 constexpr auto kBuiltIns = std::to_array<std::string_view>({":", ".", "source", "exit", "command", "type"});
-
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string_view without_extension(std::string_view path) {
   const std::size_t last = path.find_last_of("./");
@@ -37,22 +34,31 @@ std::string_view directory_of(std::string_view path) {
   return path.starts_with('/') ? "/" : ".";
 }
 
-bool is_shell(std::string_view program) { return contains(kShells, base_name(program)); }
+tl::unexpected<Error> refuse_for_second_shell(std::string_view value) {
+  return fail(Fault::Invalid,
+              fmt::format("'{:.80}' would be text for a shell that the command starts", value),
+              R"(give it to that shell as an argument, as in sh -c 'gzip "$1"' sh {})");
+}
 
-// Whether it follows a shell and that shell's options, with -c among them.
-bool is_script(const Words& words, std::size_t place) {
-  if (words[place].starts_with('-')) return false;
-  bool has_c = false;
-  while (place-- > 0) {
-    const std::string& word = words[place];
-    if (is_shell(word)) return has_c;
-    // As in -euo pipefail.
-    const bool is_value = place > 0 && words[place - 1].starts_with('-') &&
-                          (words[place - 1].ends_with('o') || words[place - 1].ends_with('O'));
-    if (!word.starts_with('-') && !is_value) return false;
-    has_c = has_c || (!is_value && !word.starts_with("--") && contains(word, 'c'));
+Result<> check_value(const std::string& value, Context context, std::string_view script_before) {
+  // There a shell reads even a variable's value as an expression.
+  if (context == Context::Arithmetic && !parse_number<std::int64_t>(value)) {
+    return fail(Fault::Invalid,
+                fmt::format("'{:.80}' is not a whole number, and the command calculates with it", value));
   }
-  return false;
+  if (!value.empty() && shell_quoted(value) != value && ends_in_second_script(script_before))
+    return refuse_for_second_shell(value);
+  return {};
+}
+
+// `word` is fit to stand outside quotes, so those that are open are closed for it.
+std::string between_quotes(std::string_view word, Context context) {
+  switch (context) {
+    case Context::SingleQuotes: return fmt::format("'{}'", word);
+    case Context::EscapingQuotes: return fmt::format("'{}$'", word);
+    case Context::DoubleQuotes: return fmt::format(R"("{}")", word);
+    default: return std::string{word};
+  }
 }
 
 bool is_shell_text(const Words& words) {
@@ -89,7 +95,8 @@ CommandSpec complete_command(CommandSpec typed, const CommandHabits& habits) {
 
 CommandTemplate::CommandTemplate(const CommandSpec& spec) : hidden_words_{spec.hidden_words} {
   for (std::size_t place = 0; place < spec.words.size(); ++place) {
-    Word& word = words_.emplace_back(parse(spec.words[place], is_script(spec.words, place), spec));
+    const bool is_script = reading_of_last(std::span{spec.words}.first(place + 1)) == Reading::Script;
+    Word& word = words_.emplace_back(parse(spec.words[place], is_script, spec));
     // `sh -c {}` asks in so many words for the input to be run.
     if (word.is_one_placeholder()) word.is_script = false;
   }
@@ -199,6 +206,7 @@ void CommandTemplate::add_plainly(Words& out, const Word& word, const Filling& f
 Result<std::string> CommandTemplate::script_to_run(const Word& word, const Filling& filling) {
   std::string settings;
   std::string script;
+  std::string with_command;
   int count = 0;
   for (const Part& part : word.parts) {
     script += part.text;
@@ -206,20 +214,24 @@ Result<std::string> CommandTemplate::script_to_run(const Word& word, const Filli
     const Context context = part.placeholder->context;
     Words uses = values_for(*part.placeholder, filling);
     for (std::string& use : uses) {
-      // There a shell reads even a variable's value as an expression.
-      if (context == Context::Arithmetic && !parse_number<std::int64_t>(use)) {
-        return fail(Fault::Invalid,
-                    fmt::format("'{:.80}' is not a whole number, and the command calculates with it", use));
-      }
+      if (auto checked = check_value(use, context, script); !checked) return fail(checked.error());
+      if (has_command_in_subscript(use)) with_command = use;
       settings += fmt::format("gangway_{}={}; ", ++count, shell_quoted(use));
       use = fmt::format("${{gangway_{}}}", count);
-      if (context == Context::Bare || context == Context::Backticks || context == Context::SingleQuotes)
-        use = '"' + use + '"';
-      if (context == Context::SingleQuotes) use = '\'' + use + '\'';
+      if (context == Context::Bare || context == Context::Backticks || context == Context::SingleQuotes ||
+          context == Context::EscapingQuotes)
+        use = between_quotes('"' + use + '"', context);
     }
     script += join(uses, " ");
   }
-  return settings + script;
+  if (!with_command.empty() && may_evaluate_variables(script)) {
+    return fail(
+        Fault::Invalid,
+        fmt::format("the command calculates, and a shell may then run what is in the brackets of '{:.80}'",
+                    with_command),
+        "leave that input out");
+  }
+  return script.insert(script_offset(script), settings);
 }
 
 std::string CommandTemplate::script_shown(const Word& word, const Filling& filling) {
@@ -227,14 +239,10 @@ std::string CommandTemplate::script_shown(const Word& word, const Filling& filli
   for (const Part& part : word.parts) {
     script += part.text;
     if (!part.placeholder) continue;
-    const Context context = part.placeholder->context;
-    const std::string_view around = context == Context::SingleQuotes   ? "'"
-                                    : context == Context::DoubleQuotes ? "\""
-                                                                       : "";
     Words values = values_for(*part.placeholder, filling);
     for (std::string& value : values) {
       if (const std::string quoted = shell_quoted(value); quoted != value)
-        value = fmt::format("{0}{1}{0}", around, quoted);
+        value = between_quotes(quoted, part.placeholder->context);
     }
     script += join(values, " ");
   }
@@ -246,6 +254,14 @@ Result<Words> CommandTemplate::words_to_run(const Filling& filling) const {
   for (const Word& word : words_) {
     if (!word.is_script) {
       add_plainly(words, word, filling);
+      if (word.parts.size() == 1 || word.is_one_placeholder() ||
+          reading_of_last(words) != Reading::ScriptOfOtherSyntax)
+        continue;
+      for (const Part& part : word.parts) {
+        for (const std::string& value : part.placeholder ? values_for(*part.placeholder, filling) : Words{}) {
+          if (shell_quoted(value) != value) return refuse_for_second_shell(value);
+        }
+      }
       continue;
     }
     Result<std::string> script = script_to_run(word, filling);

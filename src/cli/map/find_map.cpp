@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cli/native/job_words.h"
+#include "dialect/pbs/values.h"
 #include "model/retry.h"
 
 namespace gangway::cli::map {
@@ -44,7 +45,16 @@ Result<Job> find_own_job(Client& client, const JobRef& ref) {
 
 Result<JobRef> one_job_in(const std::vector<std::string>& operands) {
   const auto refs = parse_job_refs(operands);
-  if (!refs) return fail(refs.error());
+  if (!refs) {
+    // As qsub printed it.
+    const auto name = operands.size() == 1 ? pbs::parse_job_name(operands.front()) : std::nullopt;
+    if (!name) return fail(refs.error());
+    if (name->server.empty()) return name->ref;
+    const auto info = Client{}.call(wire::DescribeCluster{.with_nodes = false});
+    if (!info) return fail(info.error());
+    if (!pbs::names_server(name->server, info->cluster.policy.cluster_name)) return fail(refs.error());
+    return name->ref;
+  }
   if (refs->size() != 1) return fail(Fault::Invalid, "it takes exactly one job", "give its id, such as 12");
   return refs->front();
 }

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <initializer_list>
 
 #include "cli/common/own_environment.h"
@@ -28,6 +30,19 @@ Result<> prepare(const Settings& settings, Record& record, Backlog& backlog) {
       .and_then([&] { return backlog.read_beginning(); });
 }
 
+// Whoever types `grep -c '>' {}` means a pattern, and a shell would empty each file.
+Result<> check_redirections(const Words& words, const Settings& settings) {
+  if (settings.is_literal) return {};
+  for (std::size_t place = 1; place < words.size(); ++place) {
+    if (words[place] != ">" || (place + 1 < words.size() && words[place + 1] != settings.whole)) continue;
+    return fail(
+        Fault::Invalid, "'>' before the input would overwrite each file that the input names",
+        fmt::format("add -q if '>' is an argument, or else quote the command as one word: 'COMMAND > {}'",
+                    settings.whole));
+  }
+  return {};
+}
+
 Result<int> run_map(int argc, char** argv) {
   Result<Typed> typed = scan_map(argc, argv);
   if (!typed) return fail(typed.error());
@@ -52,6 +67,7 @@ Result<int> run_map(int argc, char** argv) {
   }
   Result<Inputs> inputs = Inputs::open(words, settings->input);
   if (!inputs) return fail(inputs.error());
+  if (auto checked = check_redirections(words, *settings); !checked) return fail(checked.error());
   plan.command = complete_command(
       {.words = std::move(words), .whole = settings->whole, .column_names = inputs->column_names()},
       {.is_literal = settings->is_literal, .environment = plan.environment});

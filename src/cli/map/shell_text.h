@@ -3,6 +3,7 @@
 // Just enough of the shell's syntax to put a value into a script as data.
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,12 +13,30 @@ namespace gangway::cli::map {
 // One word that a shell reads back as `text`.
 std::string shell_quoted(std::string_view text);
 
+std::string_view base_name(std::string_view path);
+// Whether the program is a shell that reads sh's syntax.
+bool is_shell(std::string_view program);
+
+// What the last of a command's words is to the program before it, as after `sh -c` or `sbatch --wrap`.
+enum class Reading : std::uint8_t { Argument, Script, ScriptOfOtherSyntax };
+Reading reading_of_last(std::span<const std::string> words);
+// The length of a --wrap= that precedes a script in its own word.
+std::size_t script_offset(std::string_view word);
+
+// Whether what follows this part of a script would be within the script of a second shell.
+bool ends_in_second_script(std::string_view script);
+// Where bash calculates with a variable, or takes it for a name, it runs the command in a value like a[$(x)].
+bool has_command_in_subscript(std::string_view value);
+bool may_evaluate_variables(std::string_view script);
+
 // Follows a script from its start, and knows which quotes are open.
 class ShellReader {
  public:
   enum class Context : std::uint8_t {
     Bare,
     SingleQuotes,
+    // $'...'
+    EscapingQuotes,
     DoubleQuotes,
     Backticks,
     Arithmetic,

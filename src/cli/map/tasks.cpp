@@ -165,9 +165,13 @@ Result<> tasks(int argc, char** argv) {
     choice.numbers = std::move(*numbers);
     operands->pop_back();
   }
-  const Result<JobRef> ref = one_job_in(*operands);
+  Result<JobRef> ref = one_job_in(*operands);
   if (!ref) return fail(ref.error());
   Client client;
+  // 12_7 is task 7 of map 12, as for `gangway logs`, unless 12 is an array.
+  if (!ref->indices.empty() && choice.numbers.empty() &&
+      find_own_job(client, {ref->id}).map([](const Job& job) { return !job.array.is_set(); }).value_or(false))
+    choice.numbers = std::exchange(ref->indices, {});
   const auto maps =
       find_own_job(client, *ref).and_then([&](const Job& job) { return maps_in(client, *ref, job); });
   if (!maps) return fail(maps.error());
