@@ -21,11 +21,11 @@ namespace {
 using std::chrono::minutes;
 using std::chrono::seconds;
 
-constexpr std::string_view kUsage = R"(Usage: gangway-scale [NODES [SHAPES-PER-ACCOUNT]]
+constexpr std::string_view kUsage = R"(Usage: gangway-scale [NODES [SHAPES-PER-ACCOUNT [RACK]]]
 
 Measures the scheduler with NODES mixed nodes (default 100000), a hundredth as many accounts and shapes of job,
 and ten times as many waiting jobs. Each account submits SHAPES-PER-ACCOUNT of the shapes (default all).
-Prints one line of JSON.
+With RACK, so many nodes make a placement set, and jobs wait for one. Prints one line of JSON.
 )";
 
 constexpr std::array kLimits{minutes{30}, minutes{60}, minutes{240}, minutes{720}};
@@ -48,8 +48,10 @@ struct Hardware {
 
 class Bench {
  public:
-  Bench(std::uint32_t nodes, std::uint32_t shapes_each) : size_{nodes}, shapes_each_{shapes_each} {
+  Bench(std::uint32_t nodes, std::uint32_t shapes_each, std::uint32_t rack)
+      : size_{nodes}, shapes_each_{shapes_each} {
     add_nodes();
+    if (rack > 0) add_racks(rack);
     add_accounts();
     for (std::uint32_t index = 0; index < size_ / 100; ++index) shapes_.push_back(new_shape(index));
     cluster_ = sim::make_cluster(policy_, nodes_, now_).value();
@@ -105,6 +107,15 @@ class Bench {
         if (kind.gpus > 0) node.capacity.devices = {{std::string{kGpu}, kind.model, Quantity::of(kind.gpus)}};
         settings.names.push_back(node.name);
       }
+    }
+  }
+
+  void add_racks(std::uint32_t rack) {
+    Placement& placement = policy_.placement;
+    placement.when_sets_are_full = WhenSetsAreFull::Wait;
+    for (std::size_t index = 0; index < nodes_.size(); ++index) {
+      if (index % rack == 0) placement.sets.push_back({fmt::format("rack{}", index / rack)});
+      placement.sets.back().nodes.push_back(nodes_[index].name);
     }
   }
 
@@ -209,10 +220,11 @@ int main(int argc, char** argv) {
   using gangway::parse_number;
   const std::uint32_t nodes = argc > 1 ? parse_number<std::uint32_t>(argv[1]).value_or(0) : 100'000;
   const std::uint32_t shapes_each = argc > 2 ? parse_number<std::uint32_t>(argv[2]).value_or(0) : nodes / 100;
-  if (nodes < 2000 || shapes_each == 0) {
+  const std::uint32_t rack = argc > 3 ? parse_number<std::uint32_t>(argv[3]).value_or(0) : 0;
+  if (nodes < 2000 || shapes_each == 0 || (argc > 3 && rack == 0)) {
     fmt::print(stderr, "{}", gangway::kUsage);
     return 2;
   }
   gangway::os::use_huge_pages_if_large();
-  gangway::Bench{nodes, shapes_each}.run();
+  gangway::Bench{nodes, shapes_each, rack}.run();
 }

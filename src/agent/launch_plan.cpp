@@ -31,7 +31,10 @@ constexpr Duration kTimeToSetHandlers = std::chrono::seconds{10};
 bool is_batch(const LaunchStep& order) { return order.step.key.step == kBatchStep; }
 
 wire::Limits limits_for(const LaunchStep& order) {
-  wire::Limits limits{.job_time_left = order.time_left, .kill_grace = order.kill_grace};
+  wire::Limits limits{.job_time_left = order.time_left,
+                      .kill_grace = order.kill_grace,
+                      .cpu_time = order.job.rules->cpu_time,
+                      .cpu_time_used = order.job.run->usage.user_cpu + order.job.run->usage.system_cpu};
   if (!is_batch(order)) limits.step_time = order.step.spec->time_limit.value_or(kUnlimited);
   const std::optional<Warning>& warning = order.job.rules->warning;
   const SignalTarget spares_this = is_batch(order) ? SignalTarget::Steps : SignalTarget::Script;
@@ -208,6 +211,7 @@ wire::KeeperLaunch plan_launch(const LaunchStep& order, std::string_view environ
     launch.environment = is_batch(order) ? slurm::batch_environment(environment, job, host)
                                          : slurm::step_environment(environment, job, step, slot, host);
   }
+  plan_pbs_limits(launch, order, site.node);
   Variables own;
   own.set("GANGWAY_SOCKET", site.command_socket);
   launch.environment = own.over(launch.environment);

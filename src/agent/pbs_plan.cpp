@@ -3,10 +3,14 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+
 #include "agent/script_spool.h"
 #include "base/environment_block.h"
 #include "base/text.h"
 #include "dialect/pbs/job_environment.h"
+#include "dialect/pbs/job_files.h"
+#include "dialect/pbs/request.h"
 #include "dialect/pbs/resources.h"
 #include "dialect/pbs/staging.h"
 
@@ -42,12 +46,37 @@ void limit_processes(wire::KeeperLaunch& launch, const Job& job) {
   if (seconds > 0) launch.soft_limits.push_back({RLIMIT_CPU, static_cast<std::uint64_t>(seconds)});
 }
 
-void plan_staging(wire::KeeperLaunch& launch, const Job& job, const pbs::Host& host) {
-  std::vector<std::string> words = pbs::staging_words(job, host.home, host.cluster);
-  if (words.empty()) return;
+std::vector<std::string> stage_command(std::vector<std::string> words, const pbs::Host& host) {
+  if (words.empty()) return {};
   words.insert(words.begin(), {fmt::format("{}/gangway", host.commands), std::string{pbs::kStageCommand}});
   words.emplace_back("--");
-  launch.command.insert(launch.command.begin(), words.begin(), words.end());
+  return words;
+}
+
+void plan_staging(wire::KeeperLaunch& launch, const Job& job, const pbs::Host& host, bool is_spooled) {
+  const std::vector<std::string> parent =
+      stage_command(pbs::staging_words(job, host.home, host.cluster, is_spooled), host);
+  launch.command.insert(launch.command.begin(), parent.begin(), parent.end());
+  if (!is_spooled) return;
+  wire::TaskLaunch& script = launch.tasks.front();
+  for (const auto& [stream, file] :
+       {std::pair{pbs::Stream::Output, &script.output}, {pbs::Stream::Error, &script.error}}) {
+    if (std::string spool = pbs::spool_file(job, stream); !spool.empty()) file->path = std::move(spool);
+  }
+  launch.last_command = stage_command(pbs::delivery_words(job), host);
+}
+
+Bytes address_space_on(const Job& job, std::string_view node) {
+  const auto names_it = [](const DialectRecord::Entry& entry) {
+    return entry.key.starts_with(pbs::kResourcePrefix) &&
+           (entry.key.ends_with(".vmem") || entry.value.find("vmem=") != std::string::npos);
+  };
+  if (std::ranges::none_of(job.program->record.entries, names_it)) return {};
+  pbs::Size sum;
+  for (const auto& [host, chunk] : pbs::shares_of(job)) {
+    if (host == node) sum.add(chunk.size_of("vmem"), chunk.count);
+  }
+  return sum.bytes;
 }
 
 }  // namespace
@@ -56,6 +85,20 @@ bool is_from_pbs(const LaunchStep& order) { return program_of(order).dialect == 
 
 std::string node_file_for(const LaunchStep& order) {
   return is_from_pbs(order) && is_script_or_session(order) ? pbs::node_file_text(order.job) : "";
+}
+
+void plan_pbs_limits(wire::KeeperLaunch& launch, const LaunchStep& order, std::string_view node) {
+  const Job& job = order.job;
+  if (job.program->dialect != Dialect::Pbs) return;
+  launch.limits.address_space = address_space_on(job, node);
+  // On the first node the script is told.
+  if (!is_script_or_session(order) && node == job.run->slots.front().node) return;
+  const auto notice = [](std::string_view resource, std::string_view unit) {
+    return fmt::format("=>> PBS: job killed: {0} {2}{1} exceeded limit {3}{1}\n", resource, unit,
+                       wire::kUsedBlank, wire::kAllowedBlank);
+  };
+  launch.notice.at_cpu_time_limit = notice("cput", "");
+  launch.notice.at_address_space_limit = notice("vmem", "kb");
 }
 
 void plan_pbs(wire::KeeperLaunch& launch, const LaunchStep& order, std::string_view environment,
@@ -95,7 +138,7 @@ void plan_pbs(wire::KeeperLaunch& launch, const LaunchStep& order, std::string_v
     launch.command.insert(launch.command.begin(), launch.login.shell);
   // A rerun adds to what the runs before it wrote.
   launch.append = restart_count(job) > 0;
-  plan_staging(launch, job, host);
+  plan_staging(launch, job, host, site.rules.execution.spools_pbs_output);
 }
 
 }  // namespace gangway::agent

@@ -13,5 +13,7 @@ std::string node_file_for(const LaunchStep& order);
 // Sets the environment, the directory, the shell and the notices of a launch whose tasks are planned.
 void plan_pbs(wire::KeeperLaunch& launch, const LaunchStep& order, std::string_view environment,
               const LocalUser& user, const LaunchSite& site);
+// For any step of a job from qsub, srun's too.
+void plan_pbs_limits(wire::KeeperLaunch& launch, const LaunchStep& order, std::string_view node);
 
 }  // namespace gangway::agent

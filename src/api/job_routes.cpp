@@ -10,6 +10,7 @@
 #include "cli/native/job_json.h"
 #include "cli/native/job_words.h"
 #include "cli/native/wait.h"
+#include "dialect/pbs/job_files.h"
 #include "dialect/slurm/file_pattern.h"
 #include "os/clock.h"
 
@@ -186,9 +187,11 @@ Result<Json> show_log(Call& call) {
     return fail(Fault::Denied, "a read-only token does not read output",
                 "use one that was made without --read-only");
 
-  const std::string path =
-      slurm::batch_file(*job, stream == "stdout" ? slurm::Stream::Output : slurm::Stream::Error);
-  const Result<FilePart> part = read_as(*job->user, path, *offset, *limit);
+  const slurm::Stream wanted = stream == "stdout" ? slurm::Stream::Output : slurm::Stream::Error;
+  const std::string path = slurm::batch_file(*job, wanted);
+  const std::string spool = has_ended(job->state) ? "" : pbs::spool_file(*job, wanted);
+  Result<FilePart> part = read_as(*job->user, spool.empty() ? path : spool, *offset, *limit);
+  if (!part && !spool.empty()) part = read_as(*job->user, path, *offset, *limit);
   if (!part && part.error().fault == Fault::Invalid) call.status = 404;
   if (!part) return fail(part.error());
   const std::int64_t next = part->offset + static_cast<std::int64_t>(part->bytes.size());

@@ -8,6 +8,8 @@
 #include "cluster/dependencies.h"
 #include "cluster/nodes.h"
 #include "cluster/prospects.h"
+#include "cluster/reserved_jobs.h"
+#include "cluster/rivals.h"
 #include "cluster/terms.h"
 #include "cluster/waiting.h"
 #include "sched/diagnosis.h"
@@ -91,6 +93,8 @@ Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec& spec, J
     if (auto allowed = require_operator(state, caller, "give a negative nice value"); !allowed)
       return fail(allowed.error());
   }
+  if (auto allowed = check_times_given(state, caller, spec.rules.cpu_time, spec.rules.expected_run); !allowed)
+    return fail(allowed.error());
   spec.rules.may_requeue =
       spec.kind == JobKind::Batch
           ? spec.rules.may_requeue.value_or(state.policy.requeue_by_default)
@@ -107,13 +111,19 @@ Result<Job> job_from(ClusterState& state, const Caller& caller, JobSpec& spec, J
     if (!part) return fail(part.error());
     job.array = std::move(*part);
   }
-  if (!spec.dependencies.terms.empty() || spec.dependencies.awaited > 0) {
+  if (!spec.dependencies.terms.empty() || spec.dependencies.awaited > 0 ||
+      !spec.dependencies.rivals.empty()) {
     auto dependencies = admit_dependencies(state, std::move(spec.dependencies));
     if (!dependencies) return fail(dependencies.error());
+    if (auto known = admit_rivals(state, job, *dependencies); !known) return fail(known.error());
     job.dependencies = std::move(*dependencies);
   }
   if (auto admitted = admit(state, caller, job); !admitted) return fail(admitted.error());
   if (state.policy.scheduling.predictor == Predictor::LastTwo) job.predicted = state.scheduler.predict(job);
+  if (job.rules->expected_run != Duration{}) job.predicted = job.rules->expected_run;
+  if (auto allowed = job.rules->reserves_its_nodes ? check_may_reserve(state, caller, job) : Result<>{};
+      !allowed)
+    return fail(allowed.error());
   if (std::max(state.now, job.not_before) > latest_start(job)) {
     return fail(Fault::TimeLimitTooLong,
                 "it could not end by its deadline even if it started at the first chance",
@@ -149,7 +159,7 @@ JobId enter_queue(ClusterState& state, Job&& job) {
     Array& array = state.jobs.array(id);
     array.indices = array.unfinished = job.array->indices;
   }
-  add_job(state, std::move(job));
+  link_rivals(state, add_job(state, std::move(job)).job);
   return id;
 }
 
@@ -167,6 +177,17 @@ Result<> check_length(Duration length, std::string_view what) {
   return fail(Fault::TimeLimitTooLong,
               fmt::format("{} minutes is not a usable {}", length / std::chrono::minutes{1}, what),
               "give a length above zero and under 10,000 years");
+}
+
+Result<> check_times_given(const ClusterState& state, const Caller& caller, Duration cpu_time,
+                           Duration expected_run) {
+  if (auto sane = cpu_time == Duration{} ? Result<>{} : check_length(cpu_time, "CPU time"); !sane)
+    return sane;
+  if (expected_run == Duration{}) return {};
+  // A short one would earn its job an earlier start.
+  return require_operator(state, caller, "say how long a job is expected to run").and_then([&] {
+    return check_length(expected_run, "expected run time");
+  });
 }
 
 Result<> check_bounds(const Group& group) {

@@ -13,6 +13,10 @@ Result<JobId> submit(ClusterState& state, const Caller& caller, SubmitJobs& comm
 // Checks a waiting job's request, new or changed, and works out its terms.
 Result<> admit(ClusterState& state, const Caller& caller, Job& job);
 
+// Of Rules; zero is not given.
+Result<> check_times_given(const ClusterState& state, const Caller& caller, Duration cpu_time,
+                           Duration expected_run);
+
 // Refuses numbers that no cluster has, before any arithmetic on them can overflow.
 Result<> check_bounds(const Group& group);
 Result<> check_length(Duration length, std::string_view what);

@@ -1,13 +1,17 @@
 #include "cluster/attempts.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cassert>
 
+#include "base/spoken.h"
 #include "cluster/dependencies.h"
 #include "cluster/displacement.h"
 #include "cluster/hooks.h"
 #include "cluster/job_pods.h"
 #include "cluster/node_health.h"
+#include "cluster/rivals.h"
 #include "cluster/steps.h"
 #include "cluster/terms.h"
 #include "cluster/waiting.h"
@@ -37,6 +41,7 @@ void arm_limit(ClusterState& state, Record& record) {
 void announce_end(ClusterState& state, const Job& job) {
   wake_dependents(state, job);
   wake_namesakes(state, job);
+  tell_rivals(state, job);
   if (job.array.is_set()) loosen_throttle(state, job.array->array);
 }
 
@@ -56,7 +61,7 @@ void begin_next_attempt(ClusterState& state, Job& job, Duration delay) {
   if (job.run.is_set() && job.run->is_preparing && job.false_starts < UINT16_MAX) ++job.false_starts;
   job.next_step = 0;
   job.run = {};
-  job.predicted = {};
+  job.predicted = job.rules->expected_run;
   // A job that lost its node or its place keeps its age. One that someone put back starts anew.
   if (job.outcome->state != State::NodeFailed && job.outcome->state != State::Preempted) {
     job.submitted = now;
@@ -106,6 +111,7 @@ void finish(ClusterState& state, Record& record) {
     announce_end(state, job);
   } else {
     wake_namesakes(state, job);
+    tell_rivals(state, job);
   }
 }
 
@@ -205,6 +211,7 @@ void start_job(ClusterState& state, sched::Start decision) {
     launch_script(state, record->job);
   }
   wake_dependents(state, record->job);
+  tell_rivals(state, record->job);
 }
 
 void occupy(ClusterState& state, Record& record) {
@@ -222,6 +229,18 @@ StopCause stop_cause_of(const Job& job) {
     case State::NodeFailed: return StopCause::NodeFailure;
     default: return StopCause::JobEnded;
   }
+}
+
+std::optional<Outcome> excess_of(const Job& job, StopCause cause) {
+  const Duration most = job.rules->cpu_time;
+  if (cause == StopCause::AddressSpaceLimit)
+    return Outcome{.state = State::Failed,
+                   .detail = "it took more address space than it asked for",
+                   .excess = Excess::AddressSpace};
+  if (cause != StopCause::CpuTimeLimit) return std::nullopt;
+  return Outcome{.state = State::Failed,
+                 .detail = fmt::format("it used more than its {} of CPU time", spoken(most)),
+                 .excess = Excess::CpuTime};
 }
 
 void stop_job(ClusterState& state, Record& record, Outcome outcome) {
@@ -272,6 +291,9 @@ void step_ended(ClusterState& state, Record& record, const Step& step, StopCause
     fail_with_node(state, record, step.outcome.detail);
   } else if (step.key.step == kPrologStep) {
     prolog_passed(state, record);
+  } else if (std::optional<Outcome> excess = excess_of(record.job, cause)) {
+    if (decides_job(record.job, step)) take_over_result(*excess, step.outcome);
+    stop_job(state, record, std::move(*excess));
   } else if (decides_job(record.job, step)) {
     Outcome outcome{.state = state_after(step.outcome, cause), .end = step.outcome.end};
     // However it exits after its warning, it may have done so only because of that.
@@ -280,6 +302,9 @@ void step_ended(ClusterState& state, Record& record, const Step& step, StopCause
     stop_job(state, record, std::move(outcome));
   } else if (cause == StopCause::JobTimeLimit) {
     stop_job(state, record, {.state = State::TimedOut});
+  } else if (record.job.rules->cpu_time != Duration{}) {
+    // Each node sees only its own processes, so all are told what has been used in all.
+    retime(state, record);
   }
 }
 

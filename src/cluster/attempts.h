@@ -34,6 +34,8 @@ void resume(ClusterState& state, Record& record);
 // After a change of a started job's limit or clock.
 void retime(ClusterState& state, Record& record);
 
+// How a job ends when a node has stopped one of its steps for using too much; empty for any other cause.
+std::optional<Outcome> excess_of(const Job& job, StopCause cause);
 // Why a stopping job's steps are told to stop.
 StopCause stop_cause_of(const Job& job);
 

@@ -13,12 +13,14 @@
 #include "cluster/explanation.h"
 #include "cluster/job_control.h"
 #include "cluster/job_pods.h"
+#include "cluster/job_update.h"
 #include "cluster/machines.h"
 #include "cluster/node_health.h"
 #include "cluster/nodes.h"
 #include "cluster/pods.h"
 #include "cluster/policy_edit.h"
 #include "cluster/queries.h"
+#include "cluster/reserved_jobs.h"
 #include "cluster/rolling.h"
 #include "cluster/state.h"
 #include "cluster/steps.h"
@@ -90,7 +92,9 @@ bool settle_one(ClusterState& state) {
 void carry_out(ClusterState& state, sched::Decision& decision, std::int64_t& budget) {
   std::visit(Overloaded{[&](sched::Start& start) {
                           budget -= kStartCost + static_cast<std::int64_t>(start.slots.size());
+                          Record& record = *state.jobs.find(start.job);
                           cluster::start_job(state, std::move(start));
+                          if (record.job.rules->reserves_its_nodes) cluster::reserve_nodes_of(state, record);
                         },
                         [&](const sched::Displace& displace) {
                           for (const sched::Victim& victim : displace.victims)
@@ -176,6 +180,16 @@ Result<Done> Cluster::apply(const Caller& caller, const ControlNodes& command, I
 Result<Done> Cluster::apply(const Caller& caller, EditPolicy command, Instant now) {
   advance_to(now);
   return cluster::edit_policy(*state_, caller, std::move(command));
+}
+
+Result<> Cluster::amend_forgotten(const Caller& caller, Job job, const DialectRecord& entries, Instant now) {
+  advance_to(now);
+  if (find(job.id) != nullptr || !has_ended(job.state))
+    return fail(Fault::Stale, "it has changed meanwhile", "try again");
+  return cluster::authorise_control(*state_, caller, job).map([&] {
+    cluster::set_record_entries(job, entries);
+    state_->outbox.changes.jobs.push_back(std::move(job));
+  });
 }
 
 void Cluster::set_policy(Policy policy, Instant now) {

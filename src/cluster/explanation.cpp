@@ -57,6 +57,9 @@ std::string terms_with(const Job& job, DependencyStatus status) {
   if (const std::uint32_t awaited = job.dependencies->awaited;
       awaited > 0 && status == DependencyStatus::Unfulfilled)
     terms.push_back(counted(awaited, "more job") + " to be submitted ahead of it");
+  if (const JobId rival = job.dependencies->running_rival;
+      rival != JobId{} && status == DependencyStatus::Unfulfilled)
+    terms.push_back(fmt::format("job {}, which runs in its place, to be put back", number(rival)));
   return listed(std::move(terms), job.dependencies->any_is_enough ? "or" : "and");
 }
 
@@ -122,7 +125,7 @@ std::string about_misfit_of_pods(const ClusterState& state, const Job& job, cons
 
 // Sentences, each with a space before it. Pods get more, since their events have no table of nodes.
 std::string what_is_lacking(const Job& job, const sched::Findings& findings) {
-  std::string lack;
+  std::string lack = findings.stays_in_one_set ? " All its nodes must be in one placement set." : "";
   int sentences_left = job.kind == JobKind::Pods ? 4 : 1;
   for (const NodeVerdict& verdict : findings.nodes) {
     const bool is_about_room = contains(std::array{"cpus", "memory", "devices", "not_alone", "neighbours",

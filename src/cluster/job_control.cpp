@@ -169,6 +169,10 @@ class Act {
   }
 
   Result<> operator()(const action::Update& update) const {
+    if (has_ended(job().state) && update.changes.also_if_ended) {
+      state_.jobs.edit(record_, [&](Job& ended) { set_record_entries(ended, update.changes.record); });
+      return {};
+    }
     if (has_ended(job().state)) return ended();
     // Tried on a copy, so that a refused change splits no range.
     auto changed = with_changes(state_, caller_, narrowed_to({ref_}, job()), update.changes);

@@ -7,6 +7,8 @@
 #include "cluster/authority.h"
 #include "cluster/dependencies.h"
 #include "cluster/queries.h"
+#include "cluster/reserved_jobs.h"
+#include "cluster/rivals.h"
 #include "cluster/waiting.h"
 
 namespace gangway::cluster {
@@ -24,7 +26,7 @@ bool changes_request(const JobChanges& changes) {
 
 bool needs_waiting_job(const JobChanges& changes) {
   return changes_request(changes) || changes.not_before || changes.deadline || changes.dependencies ||
-         changes.work_dir || changes.input || changes.output || changes.error;
+         changes.work_dir || changes.input || changes.output || changes.error || changes.expected_run;
 }
 
 Result<std::optional<Duration>> new_time_limit(const Job& job, const JobChanges& changes) {
@@ -51,6 +53,11 @@ Result<> check_rights(const ClusterState& state, const Caller& caller, const Job
   if (time_limit && job.state != State::Pending && *time_limit > job.terms->time_limit) {
     return require_operator(state, caller, "give a running job more time");
   }
+  const Duration cpu_time = job.rules->cpu_time;
+  if (changes.cpu_time && job.state != State::Pending && cpu_time != Duration{} &&
+      (*changes.cpu_time > cpu_time || *changes.cpu_time == Duration{})) {
+    return require_operator(state, caller, "give a running job more CPU time");
+  }
   if (changes.nice && *changes.nice < std::min(job.request->nice, 0)) {
     return require_operator(state, caller, "give a negative nice value");
   }
@@ -66,13 +73,16 @@ void change_description(Job& job, const JobChanges& changes) {
     set_if(program.input, changes.input);
     set_if(program.output, changes.output);
     set_if(program.error, changes.error);
-    for (const DialectRecord::Entry& entry : changes.record.entries)
-      program.record.set(entry.key, entry.value);
   });
+  set_record_entries(job, changes.record);
   job.rules.edit([&](Rules& rules) {
     if (changes.may_requeue && job.kind == JobKind::Batch) rules.may_requeue = changes.may_requeue;
     set_if(rules.deadline, changes.deadline);
+    set_if(rules.cpu_time, changes.cpu_time);
+    set_if(rules.expected_run, changes.expected_run);
+    set_if(rules.reserves_its_nodes, changes.reserves_its_nodes);
   });
+  set_if(job.predicted, changes.expected_run);
   set_if(job.not_before, changes.not_before);
 }
 
@@ -113,9 +123,13 @@ Result<Job> with_changes(ClusterState& state, const Caller& caller, Job job, con
   const auto time_limit = new_time_limit(job, changes);
   if (!time_limit) return fail(time_limit.error());
   if (*time_limit && job.state == State::Completing) return fail(Fault::JobEnded, "it is ending");
-  const Result<> allowed = check_rights(state, caller, job, changes, *time_limit).and_then([&] {
-    return check_name(changes.name.value_or(""));
-  });
+  const Result<> allowed =
+      check_rights(state, caller, job, changes, *time_limit)
+          .and_then([&] { return check_name(changes.name.value_or("")); })
+          .and_then([&] {
+            return check_times_given(state, caller, changes.cpu_time.value_or(Duration{}),
+                                     changes.expected_run.value_or(Duration{}));
+          });
   if (!allowed) return fail(allowed.error());
 
   change_description(job, changes);
@@ -126,7 +140,10 @@ Result<Job> with_changes(ClusterState& state, const Caller& caller, Job job, con
     if (!dependencies) return fail(dependencies.error());
     if (auto open = check_no_cycle(state, job, *dependencies); !open) return fail(open.error());
     if (changes.adds_dependencies) *dependencies = joined(*job.dependencies, *dependencies);
-    const bool has_none = dependencies->terms.empty() && dependencies->awaited == 0;
+    if (changes.adds_dependencies) dependencies->rivals = changes.dependencies->rivals;
+    if (auto known = admit_rivals(state, job, *dependencies); !known) return fail(known.error());
+    const bool has_none =
+        dependencies->terms.empty() && dependencies->awaited == 0 && dependencies->rivals.empty();
     job.dependencies = has_none ? Shared<Dependencies>{} : std::move(*dependencies);
   }
   if (*time_limit || changes_request(changes)) {
@@ -137,8 +154,17 @@ Result<Job> with_changes(ClusterState& state, const Caller& caller, Job job, con
       return fail(admitted.error());
     }
   }
+  if (changes.reserves_its_nodes.value_or(false)) {
+    if (auto may = check_may_reserve(state, caller, job); !may) return fail(may.error());
+  }
   state.jobs.intern(job);
   return job;
+}
+
+void set_record_entries(Job& job, const DialectRecord& entries) {
+  job.program.edit([&](Program& program) {
+    for (const DialectRecord::Entry& entry : entries.entries) program.record.set(entry.key, entry.value);
+  });
 }
 
 void replace_job(ClusterState& state, Record& record, Job changed) {
@@ -147,8 +173,12 @@ void replace_job(ClusterState& state, Record& record, Job changed) {
   changed.array = before.array;
   change_job(state, record, [&](Job& job) { job = std::move(changed); });
   if (before.name != record.job.name) wake_namesakes(state, before);
-  if (holds_resources(before.state) && before.terms->time_limit != record.job.terms->time_limit)
+  if (before.dependencies->rivals != record.job.dependencies->rivals) link_rivals(state, record.job);
+  if (!holds_resources(before.state)) return;
+  if (before.terms->time_limit != record.job.terms->time_limit ||
+      before.rules->cpu_time != record.job.rules->cpu_time)
     retime(state, record);
+  if (record.job.rules->reserves_its_nodes) reserve_nodes_of(state, record);
 }
 
 void set_throttle(ClusterState& state, JobId array, std::uint32_t throttle) {

@@ -12,5 +12,6 @@ Result<Job> with_changes(ClusterState& state, const Caller& caller, Job job, con
 // The record keeps its number and its part of an array.
 void replace_job(ClusterState& state, Record& record, Job changed);
 void set_throttle(ClusterState& state, JobId array, std::uint32_t throttle);
+void set_record_entries(Job& job, const DialectRecord& entries);
 
 }  // namespace gangway::cluster

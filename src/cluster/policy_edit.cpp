@@ -10,6 +10,7 @@
 #include "cluster/nodes.h"
 #include "cluster/queries.h"
 #include "cluster/reservations.h"
+#include "cluster/reserved_jobs.h"
 #include "cluster/waiting.h"
 #include "model/policy_check.h"
 #include "sched/diagnosis.h"
@@ -113,7 +114,10 @@ Result<> check_rights(const ClusterState& state, const Caller& caller, const Edi
   if (is_operator(state, caller)) return {};
   if (!command.reservations.empty() || !command.removed_reservations.empty())
     return may_reserve(state, caller, command) ? Result<>{}
-                                               : require_operator(state, caller, "change reservations");
+           : admits(state.policy.reservers, caller)
+               ? require_operator(state, caller, "change reservations so")
+               : fail(Fault::Denied, "only an operator may change reservations",
+                      "others need to be listed under `reservers` in gangway.yaml");
   const auto refuse = [](const std::string& name) {
     return fail(
         Fault::Denied,
@@ -181,6 +185,7 @@ Result<> check_parents(const ClusterState& state, const EditPolicy& command, con
 
 void adopt_policy(ClusterState& state) {
   const Duration data_wait = state.policy.placement.data_wait;
+  const std::vector<Reservation> reservations = state.policy.reservations;
   state.policy = with_additions(state.file_policy, state.additions);
   state.accounts = AccountTree{state.policy.accounts};
   state.jobs.count_with(Headcount{state.policy, state.accounts});
@@ -190,6 +195,7 @@ void adopt_policy(ClusterState& state) {
   adopt_groups(state);
   state.hosts_changed = true;
   sync_hosts(state);
+  if (reservations != state.policy.reservations) follow_reservations(state);
   if (data_wait == state.policy.placement.data_wait) return;
   for (const JobId id : select(state, {.states = {State::Pending}})) unsettle(state, *state.jobs.find(id));
 }

@@ -15,6 +15,7 @@ namespace {
 
 // Of two that recur, so many windows are compared: more than a week of hours.
 constexpr int kWindowsCompared = 400;
+constexpr std::size_t kMostShifts = 200;
 
 bool overlap(const Reservation& a, const Reservation& b, const ClusterState& state) {
   Instant moment = state.now;
@@ -92,6 +93,15 @@ Result<> check_times(const Reservation& reservation, const ClusterState& state) 
                 fmt::format("reservation {:.200} has no usable start and length", reservation.name),
                 "give it a length above zero");
   }
+  const auto is_an_offset = [](const TimeZone::Shift& shift) {
+    return shift.offset > -std::chrono::days{1} && shift.offset < std::chrono::days{1};
+  };
+  const auto is_far = [&](Instant moment) { return moment < Instant{} || moment > state.now + kFarthest; };
+  if (reservation.days >= 1U << 7U || reservation.hours >= 1U << 24U || is_far(reservation.last_start) ||
+      reservation.zone.shifts.size() > kMostShifts ||
+      !std::ranges::all_of(reservation.zone.shifts, is_an_offset))
+    return fail(Fault::Invalid,
+                fmt::format("reservation {:.200} has no usable rule to come again by", reservation.name));
   const Duration period = recurrence == Recurrence::Hourly
                               ? std::chrono::hours{1}
                               : std::chrono::days{recurrence == Recurrence::Weekly ? 7 : 1};
@@ -159,7 +169,8 @@ Result<> settle(const ClusterState& state, const EditPolicy& command, Reservatio
   const Reservation* before = find_named(state.policy.reservations, reservation.name);
   const bool stays = before != nullptr && count == 0 && before->nodes == reservation.nodes &&
                      before->start == reservation.start && before->length >= reservation.length &&
-                     before->recurrence == reservation.recurrence;
+                     before->recurrence == reservation.recurrence && before->days == reservation.days &&
+                     before->hours == reservation.hours && before->zone == reservation.zone;
   for (const NodeRecord* node : *nodes) {
     if (auto obstacle = stays ? std::nullopt : obstacles.on(*node)) return fail(std::move(*obstacle));
   }

@@ -105,7 +105,8 @@ LaunchStep launch_of(const ClusterState& state, const Job& job, const Step& step
 }
 
 AdjustStep adjustment_of(const ClusterState& state, const Job& job, const Step& step) {
-  return {step.key, time_left(job, state.now), job.state == State::Suspended};
+  return {step.key, time_left(job, state.now), job.state == State::Suspended, job.rules->cpu_time,
+          job.run->usage.user_cpu + job.run->usage.system_cpu};
 }
 
 void order_for_step(ClusterState& state, const Step& step, const NodeOrder& order) {
@@ -223,6 +224,8 @@ void step_exited(ClusterState& state, NodeRecord& node, const StepExited& exit) 
       fail_with_node(state, record, step.outcome.detail);
     } else if (exit.stopped_for == StopCause::JobTimeLimit) {
       stop_job(state, record, {.state = State::TimedOut});
+    } else if (std::optional<Outcome> excess = excess_of(record.job, exit.stopped_for)) {
+      stop_job(state, record, std::move(*excess));
     }
     return;
   }

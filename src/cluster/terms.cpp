@@ -15,6 +15,22 @@ using Partitions = std::vector<const Partition*>;
 
 std::int64_t in_minutes(Duration length) { return std::chrono::ceil<std::chrono::minutes>(length).count(); }
 
+// A name without a domain is the same host as one with.
+bool names_host(std::string_view pattern, std::string_view host) {
+  if (pattern.starts_with('*')) return lower_case(host).ends_with(lower_case(pattern.substr(1)));
+  const auto first_word = [](std::string_view name) { return name.substr(0, name.find('.')); };
+  return equal_ignoring_case(first_word(pattern), host) || equal_ignoring_case(pattern, first_word(host)) ||
+         equal_ignoring_case(pattern, host);
+}
+
+bool allows_host(const std::vector<std::string>& list, std::string_view host) {
+  for (const std::string_view entry : list) {
+    const bool is_refused = entry.starts_with('-');
+    if (names_host(entry.substr(is_refused ? 1 : 0), host)) return !is_refused;
+  }
+  return list.empty();
+}
+
 class Admission {
  public:
   Admission(ClusterState& state, const Caller& caller, Job& job)
@@ -123,11 +139,17 @@ class Admission {
                   "`scontrol show reservations` lists them");
     }
     const Record* before = earlier_.is_set() ? state_.jobs.find(job_.id) : nullptr;
-    if (is_overruled() || (before != nullptr && before->job.request->reservation == name) ||
-        admits(reservation->users, caller_) ||
-        state_.accounts.is_within_any(account_, reservation->accounts)) {
-      return {};
+    if (is_overruled() || (before != nullptr && before->job.request->reservation == name)) return {};
+    if (!allows_host(reservation->submit_hosts, caller_.host)) {
+      return fail(Fault::ReservationDenied,
+                  fmt::format("reservation {} takes no jobs from {}", name,
+                              caller_.host.empty() ? "here" : caller_.host),
+                  "its hosts are " + join(reservation->submit_hosts, ","));
     }
+    if (!admits(reservation->barred, caller_) &&
+        (admits(reservation->users, caller_) ||
+         state_.accounts.is_within_any(account_, reservation->accounts)))
+      return {};
     return fail(
         Fault::ReservationDenied,
         fmt::format("reservation {} is not for {} or account {}", name, caller_.user.name, account_name()),

@@ -4,6 +4,7 @@
 
 #include "cluster/attempts.h"
 #include "cluster/dependencies.h"
+#include "cluster/reserved_jobs.h"
 
 namespace gangway::cluster {
 namespace {
@@ -33,7 +34,7 @@ void join_line(ClusterState& state, Record& record) {
 
 Instant next_moment_of_note(const ClusterState& state, const Job& job) {
   const Instant now = state.now;
-  Instant next = after(latest_start(job), Duration{1});
+  Instant next = std::min(after(latest_start(job), Duration{1}), expiry_of(state, job));
   for (const Instant moment : {job.not_before, job.eligible == Instant{} ? now : patient_until(state, job)}) {
     if (moment > now) next = std::min(next, moment);
   }
@@ -97,6 +98,10 @@ void settle(ClusterState& state, Record& record) {
   const DependencyStatus dependencies = job.dependencies->status();
   if (dependencies == DependencyStatus::Failed && job.rules->cancel_if_dependency_fails) {
     stop_job(state, record, {.state = State::Cancelled, .detail = "its dependency can never be satisfied"});
+    return;
+  }
+  if (state.now >= expiry_of(state, job)) {
+    stop_job(state, record, {.state = State::Cancelled, .detail = "its reservation is over"});
     return;
   }
   if (state.now > latest_start(job)) {

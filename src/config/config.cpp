@@ -33,6 +33,12 @@ constexpr auto kPolicyKeys = std::to_array<Key<Policy>>({
     {"elastic", kPart<&Policy::elastic, read_elastic>},
     {"placement_sets", [](const Setting& setting,
                           Policy& policy) { return read_placement_sets(setting, policy.placement.sets); }},
+    {"when_sets_are_full",
+     [](const Setting& setting, Policy& policy) {
+       return setting.read(policy.placement.when_sets_are_full, [](std::string_view text) {
+         return parse_enum<WhenSetsAreFull>(text, "what a job can do", {"span", "wait", "never_span"});
+       });
+     }},
     {"data_wait", [](const Setting& setting,
                      Policy& policy) { return setting.read(policy.placement.data_wait, parse_finite_time); }},
     {"pools", kPart<&Policy::pools, read_pools>},
@@ -57,6 +63,7 @@ constexpr auto kPolicyKeys = std::to_array<Key<Policy>>({
     {"leader_timeout", kScalar<&Policy::leader_timeout, parse_timeout>},
     {"cpu", read_execution<&Execution::cpu, parse_cpu_unit>},
     {"container_runtime", read_execution<&Execution::container_runtime, parse_container_runtime>},
+    {"spool_pbs_output", read_execution<&Execution::spools_pbs_output, parse_switch>},
     {"isolation", read_confinement},
     {"health", read_health},
     {"hooks", read_hooks},

@@ -110,6 +110,7 @@ constexpr auto kReservationKeys = std::to_array<Key<ReservationEntry>>({
     {"repeat", kScalar<&Reservation::recurrence, parse_recurrence>},
     {"nodes", kPart<&Reservation::nodes, read_hosts_or_all>},
     {"users", kWords<&Reservation::users, parse_access_list>},
+    {"barred", kWords<&Reservation::barred, parse_access_list>},
     {"accounts", kWords<&Reservation::accounts, parse_caseless_names>},
     {"maintenance", kScalar<&Reservation::is_maintenance, parse_switch>},
     {"lifts_widest_job", kScalar<&Reservation::lifts_widest_job, parse_switch>},

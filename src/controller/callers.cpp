@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "os/host_name.h"
 
 namespace gangway::controller {
 namespace {
@@ -90,6 +91,9 @@ Result<> Connection::take_token() {
 
 void Connection::identified(const Caller& caller) {
   caller_ = caller;
+  static const std::string kOwnHost = os::host_name();
+  // The bearer of a token may be anywhere.
+  if (!token_) caller_.host = relayed_ ? relayed_->host.name : kOwnHost;
   if (relayed_ && relayed_->host.role == Role::Compute) {
     caller_.is_administrator = false;
     caller_.compute_node = relayed_->host.name;

@@ -56,6 +56,23 @@ Dependencies dependencies_of(const SubmitJobs& command) {
   return all;
 }
 
+// Null unless the call is also for jobs that have ended.
+const JobChanges* amendment_in(const wire::Call& call) {
+  const auto* control = std::get_if<ControlJobs>(&call);
+  const auto* update = control != nullptr ? std::get_if<action::Update>(&control->action) : nullptr;
+  return update != nullptr && update->changes.also_if_ended ? &update->changes : nullptr;
+}
+
+Result<std::vector<Job>> stored_jobs(store::Reader& reader, const std::vector<JobId>& ids) {
+  std::vector<Job> jobs;
+  for (const JobId id : ids) {
+    Result<std::optional<Job>> found = reader.job(id);
+    if (!found) return fail(found.error());
+    if (std::optional<Job>& job = *found) jobs.push_back(std::move(*job));
+  }
+  return jobs;
+}
+
 // Once its step runs, such a client talks only to the nodes, which end the step if it goes.
 bool nodes_hold_client(const Job* job) {
   return job != nullptr && job->kind == JobKind::SingleStep && job->next_step > 0;
@@ -110,7 +127,8 @@ void Commands::bring_fates(const Peer& peer) {
                                    : std::vector<JobId>{};
   };
   const std::vector<JobId> looked_up = forgotten();
-  if (looked_up.empty()) return carry_out(peer, {});
+  if (looked_up.empty())
+    return amendment_in(peer->call()) != nullptr ? bring_ended(peer) : carry_out(peer, {});
   context_.cluster.hold(Hold::Read, [this, peer, looked_up, forgotten] {
     context_.history.run(
         peer->uid(), [looked_up](store::Reader& reader) { return store::fates_of(reader, looked_up); },
@@ -119,6 +137,22 @@ void Commands::bring_fates(const Peer& peer) {
           if (!fates) return peer->refuse(fates.error());
           if (forgotten() != looked_up) return bring_fates(peer);
           carry_out(peer, *fates);
+        });
+  });
+}
+
+void Commands::bring_ended(const Peer& peer) {
+  std::vector<JobId> ids;
+  for (const JobRef& ref : std::get<ControlJobs>(peer->call()).filter.jobs) {
+    if (ref.indices.empty() && context_.cluster->find(ref.id) == nullptr) ids.push_back(ref.id);
+  }
+  context_.cluster.hold(Hold::Read, [this, peer, ids] {
+    context_.history.run(
+        peer->uid(), [ids](store::Reader& reader) { return stored_jobs(reader, ids); },
+        [this, peer](const Result<std::vector<Job>>& ended) {
+          if (!peer->is_open()) return;
+          if (!ended) return peer->refuse(ended.error());
+          if (may_change(peer)) control_jobs(peer, std::get<ControlJobs>(peer->call()), {}, *ended);
         });
   });
 }
@@ -218,9 +252,19 @@ void Commands::submit_all(const Peer& peer, wire::SubmitAll& call, const Fates& 
               answer_frame(wire::AdmittedAll{*first, call.fingerprint}));
 }
 
-void Commands::control_jobs(const Peer& peer, const ControlJobs& command, const Fates& fates) {
+void Commands::control_jobs(const Peer& peer, const ControlJobs& command, const Fates& fates,
+                            const std::vector<Job>& forgotten) {
   if (auto fits = check_sizes(peer->call_bytes(), 0, 0); !fits) return peer->refuse(fits.error());
   Result<Controlled> controlled = context_.cluster.edit().apply(peer->caller(), command, fates, os::now());
+  for (const Job& job : forgotten) {
+    if (!controlled) break;
+    const std::string id = std::to_string(number(job.id));
+    std::erase_if(controlled->failures, [&](const JobFailure& failure) { return failure.job == id; });
+    const Result<> amended = context_.cluster.edit().amend_forgotten(
+        peer->caller(), job, amendment_in(peer->call())->record, os::now());
+    controlled->count += amended ? 1 : 0;
+    if (!amended) controlled->failures.push_back({id, amended.error()});
+  }
   if (!controlled || controlled->count == 0) return answer(peer, result_frame(std::move(controlled)));
   acknowledge(peer, audit_words(command, *controlled), answer_frame(*controlled));
 }

@@ -34,10 +34,12 @@ class Commands {
   using Fates = std::vector<Fate>;
 
   void bring_fates(const Peer& peer);
+  void bring_ended(const Peer& peer);
   void carry_out(const Peer& peer, const Fates& fates);
   void submit(const Peer& peer, wire::Submit& call, const Fates& fates);
   void submit_all(const Peer& peer, wire::SubmitAll& call, const Fates& fates);
-  void control_jobs(const Peer& peer, const ControlJobs& command, const Fates& fates);
+  void control_jobs(const Peer& peer, const ControlJobs& command, const Fates& fates,
+                    const std::vector<Job>& forgotten = {});
   void edit_policy(const Peer& peer, const EditPolicy& command);
   void run_step(const Peer& peer, wire::RunStep& call);
   bool try_step(const Peer& peer, const store::Text& environment);

@@ -159,6 +159,12 @@ std::vector<std::string> words_of(std::string_view text) {
   return split_list(spaces, ' ');
 }
 
+std::string_view unquoted(std::string_view text) {
+  text = trim(text);
+  const bool is_quoted = text.size() > 1 && text.front() == text.back() && contains("'\"", text.front());
+  return is_quoted ? text.substr(1, text.size() - 2) : text;
+}
+
 std::vector<std::string> trimmed_list(std::string_view text, char separator) {
   std::vector<std::string> parts;
   for (const std::string_view part : gangway::split(text, separator)) {

@@ -127,6 +127,8 @@ class Ledger {
 std::string place_in(const sim::LogFile& file);
 // The words between blanks.
 std::vector<std::string> words_of(std::string_view text);
+// Without the blanks around it, and then without a pair of quotes.
+std::string_view unquoted(std::string_view text);
 // With the blanks around each part removed, and no empty part.
 std::vector<std::string> trimmed_list(std::string_view text, char separator = ',');
 

@@ -38,6 +38,10 @@ std::string yaml(PartitionState state) { return word(state, "up down drain inact
 std::string yaml(Sharing sharing) { return word(sharing, "shared exclusive same_user"); }
 std::string yaml(CpuUnit unit) { return word(unit, "thread core"); }
 std::string yaml(BackfillOrder order) { return word(order, "priority shortest_first"); }
+std::string yaml(Recurrence recurrence) {
+  return word(recurrence, "never hourly daily weekdays weekends weekly");
+}
+std::string yaml(WhenSetsAreFull rule) { return word(rule, "span wait never_span"); }
 std::string yaml(BudgetPeriod period) { return std::string{period_name(period)}; }
 
 std::string yaml(Duration length) {
@@ -183,12 +187,16 @@ Pairs entry(const Reservation& reservation) {
   const std::time_t start = std::chrono::system_clock::to_time_t(reservation.start);
   std::tm parts{};
   std::string text(32, '\0');
-  text.resize(std::strftime(text.data(), text.size(), "%F %R", ::localtime_r(&start, &parts)));
+  text.resize(std::strftime(text.data(), text.size(), start % 60 == 0 ? "%F %R" : "%F %T",
+                            ::localtime_r(&start, &parts)));
   return {{"name", yaml(reservation.name)},
           {"start", text},
           {"length", yaml(reservation.length)},
+          {"repeat", changed(reservation, &Reservation::recurrence)},
           {"nodes", reservation.nodes.empty() ? "ALL" : hosts(reservation.nodes)},
           {"users", yaml(reservation.users)},
+          {"barred", yaml(reservation.barred)},
+          {"accounts", yaml(reservation.accounts)},
           {"maintenance", changed(reservation, &Reservation::is_maintenance)}};
 }
 
@@ -320,6 +328,8 @@ std::string policy_text(const Site& site) {
                    {"kill_grace", changed(policy, &Policy::kill_grace)},
                    {"node_timeout", changed(policy, &Policy::node_timeout)},
                    {"keep_ended", changed(policy, &Policy::keep_ended)},
+                   {"when_sets_are_full", changed(policy.placement, &Placement::when_sets_are_full)},
+                   {"spool_pbs_output", changed(policy.execution, &Execution::spools_pbs_output)},
                    {"each_user", yaml(policy.each_user)}});
   write_scheduling(out, policy);
   write_execution(out, policy.execution);

@@ -61,7 +61,7 @@ void add_placement_set(Site& site, PlacementSet set, Setting& source) {
                       set.name, other.name));
     }
   }
-  source.carry("placement_sets", "a job takes the smallest set with room, and does not wait for one");
+  source.carry("placement_sets");
   site.policy.placement.sets.push_back(std::move(set));
 }
 

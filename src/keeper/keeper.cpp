@@ -307,8 +307,7 @@ class Keeper {
                        step->signal(static_cast<int>(signal.signal), signal.whole_tree);
                    },
                    [&](const AdjustStep& adjust) {
-                     if (RunningStep* step = find_step(adjust.key))
-                       step->adjust(adjust.time_left, adjust.suspended);
+                     if (RunningStep* step = find_step(adjust.key)) step->adjust(adjust);
                    },
                    [&](const ForgetStep& forget_step) { forget(forget_step.key); },
                    [&](const CloseJob& job) {

@@ -16,6 +16,7 @@ constexpr std::size_t kUserTicks = 11;
 constexpr std::size_t kSystemTicks = 12;
 constexpr std::size_t kChildrensUserTicks = 13;
 constexpr std::size_t kChildrensSystemTicks = 14;
+constexpr std::size_t kAddressSpace = 20;
 
 std::string process_file(pid_t pid, std::string_view name) {
   return os::read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
@@ -32,7 +33,7 @@ Usage usage_so_far(pid_t pid) {
   // The name, in brackets before the other fields, may hold anything.
   const std::string stat = process_file(pid, "stat");
   const std::vector<std::string> fields = split_list(std::string_view{stat}.substr(stat.rfind(')') + 1), ' ');
-  if (fields.size() <= kChildrensSystemTicks) return {};
+  if (fields.size() <= kAddressSpace) return {};
   const auto time = [&](std::size_t place) {
     return Duration{std::chrono::seconds{parse_number<std::int64_t>(fields[place]).value_or(0)}} /
            ::sysconf(_SC_CLK_TCK);
@@ -42,7 +43,8 @@ Usage usage_so_far(pid_t pid) {
           .system_cpu = time(kSystemTicks) + time(kChildrensSystemTicks),
           .peak_memory = {number_after("\nVmHWM:", process_file(pid, "status")) << 10U},
           .read = {number_after("\nread_bytes:", io)},
-          .written = {number_after("\nwrite_bytes:", io)}};
+          .written = {number_after("\nwrite_bytes:", io)},
+          .peak_address_space = {parse_number<std::uint64_t>(fields[kAddressSpace]).value_or(0)}};
 }
 
 }  // namespace gangway::keeper

@@ -27,6 +27,7 @@ constexpr Duration kMostBetweenLooks{250};
 constexpr Duration kTimeToPrepareForSuspension = std::chrono::seconds{2};
 // For the epilog of a task that was stopped, which may begin after the grace period.
 constexpr Duration kTimeForLateEpilog = std::chrono::seconds{10};
+constexpr Duration kTimeForLastCommand = std::chrono::minutes{10};
 constexpr Duration kLeastTimeToDie = std::chrono::seconds{5};
 constexpr Duration kMostTimeToDie = std::chrono::minutes{1};
 constexpr std::uint64_t kMostPidsNamed = 10;
@@ -76,6 +77,15 @@ RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, S
           shop.loop, launch_.limits,
           [this] { signal(static_cast<int>(launch_.limits.warning_signal), launch_.limits.warn_whole_tree); },
           [this](StopCause cause) { stop(cause); }},
+      guard_{shop.loop,
+             shop.guards,
+             launch_.key.job,
+             launch_.limits,
+             [this] { return sample(); },
+             [this](const UsageGuard::Breach& breach) {
+               breach_ = breach;
+               stop(breach.cause);
+             }},
       terminate_{shop.loop},
       kill_{shop.loop},
       kill_epilogs_{shop.loop},
@@ -88,6 +98,7 @@ RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, S
     if (place_among_steps_ > 1) kills_before_ = cgroup()->memory().kills;
   }
   start_tasks();
+  if (launch_.key.step == kBatchStep) exit_.usage.session = static_cast<std::uint32_t>(first_pid_);
   // It is for tasks, and all that starts later is an epilog.
   launch_.task_prologs.clear();
   // The larger the keeper, the slower each fork.
@@ -177,9 +188,11 @@ std::vector<pid_t> RunningStep::strays() const {
   return pids;
 }
 
-void RunningStep::adjust(Duration job_time_left, bool suspended) {
+void RunningStep::adjust(const AdjustStep& order) {
   if (grace_ends_) return;
-  clock_.adjust(job_time_left, suspended);
+  const bool suspended = order.suspended;
+  clock_.adjust(order.time_left, suspended);
+  guard_.adjust(order.cpu_time, order.cpu_time_used);
   if (suspended == std::exchange(is_suspended_, suspended)) return;
   freeze_.cancel();
   if (suspended) {
@@ -229,6 +242,13 @@ void RunningStep::write_notice(StopCause cause) {
     return tell_user(
         filled_in(filled_in(notice.at_time_limit, wire::kRunBlank, seconds + 1), wire::kLimitBlank, seconds));
   }
+  if (cause == breach_.cause) {
+    const std::string& text =
+        cause == StopCause::CpuTimeLimit ? notice.at_cpu_time_limit : notice.at_address_space_limit;
+    if (text.empty()) return;
+    return tell_user(
+        filled_in(filled_in(text, wire::kUsedBlank, breach_.used), wire::kAllowedBlank, breach_.allowed));
+  }
   if (notice.opening.empty() || number(cause) >= notice.closings.size()) return;
   tell_user(notice.opening + local_time() + notice.closings[number(cause)]);
 }
@@ -265,6 +285,7 @@ void RunningStep::kill() {
 }
 
 void RunningStep::child_failed(const Spawner::Failure& failure) {
+  if (failure.pid == last_command_) return;
   if (const auto epilog = epilogs_.find(failure.pid); epilog != epilogs_.end())
     return epilog_failed(epilog->second, failure.cause);
   if (exit_.start_error.empty()) exit_.start_error = failure.cause;
@@ -311,6 +332,8 @@ void RunningStep::child_ended(pid_t pid, int status, const rusage& usage) {
   } else if (pid == notice_writer_) {
     notice_writer_.reset();
     if (terminate_.is_set()) terminate();
+  } else if (pid == last_command_) {
+    last_command_.reset();
   } else {
     epilogs_.erase(pid);
   }
@@ -324,7 +347,7 @@ void RunningStep::task_ended(std::uint32_t rank, ExitStatus status) {
 }
 
 bool RunningStep::is_over() {
-  if (!tasks_.empty() || !epilogs_.empty()) return false;
+  if (!tasks_.empty() || !epilogs_.empty() || last_command_) return false;
   if (first_pid_ == 0) return true;
   clock_.stop();
   // A shell dies of SIGTERM at once, while the program under it may be using the grace period to save its
@@ -337,11 +360,33 @@ bool RunningStep::is_over() {
   }
   const bool any_left = signal_survivors(left, is_in_grace ? 0 : SIGKILL);
   if (!any_left && !notice_writer_ && !std::exchange(is_memory_settled_, true)) settle_memory();
-  if (!any_left && !notice_writer_) return true;
+  if (!any_left && !notice_writer_) return !start_last_command();
   if (!is_in_grace) expect_deaths();
   between_looks_ = std::clamp(between_looks_ * 2, kLeastBetweenLooks, kMostBetweenLooks);
   look_again_.after(between_looks_, [this] { shop_.maybe_over.insert(launch_.key); });
   return false;
+}
+
+// It has a mark of its own and no cgroup, so nothing that is meant for the job can cut it short.
+bool RunningStep::start_last_command() {
+  if (launch_.last_command.empty()) return false;
+  const wire::KeeperLaunch launch{.key = launch_.key,
+                                  .user = launch_.user,
+                                  .command = std::exchange(launch_.last_command, {}),
+                                  .work_dir = "/",
+                                  .umask = launch_.umask};
+  const Result<pid_t> pid = shop_.spawner.start_task(launch, {}, new_mark(), nullptr, {}, nullptr);
+  if (!pid) return false;
+  last_command_ = *pid;
+  shop_.children.emplace(*pid, this);
+  // On a file system that hangs it may not even die.
+  kill_epilogs_.after(kTimeForLastCommand, [this, late = *pid] {
+    if (!std::exchange(last_command_, std::nullopt)) return;
+    ::kill(late, SIGKILL);
+    shop_.children.erase(late);
+    shop_.maybe_over.insert(launch_.key);
+  });
+  return true;
 }
 
 void RunningStep::expect_deaths() {
@@ -396,9 +441,23 @@ void RunningStep::count_gpu_use(const wire::GpuSamples& samples) {
   });
 }
 
-Usage RunningStep::usage() {
+// Its address space is what its processes have now.
+Usage RunningStep::sample() {
   Usage sum = exit_.usage;
-  for (const pid_t pid : shop_.processes.marked(mark_)) sum += usage_so_far(pid);
+  Bytes address_space;
+  for (const pid_t pid : shop_.processes.marked(mark_)) {
+    const Usage own = usage_so_far(pid);
+    sum += own;
+    address_space.count += own.peak_address_space.count;
+  }
+  exit_.usage += {.peak_address_space = address_space};
+  sum.peak_address_space = address_space;
+  return sum;
+}
+
+Usage RunningStep::usage() {
+  Usage sum = sample();
+  sum.peak_address_space = exit_.usage.peak_address_space;
   if (cgroup() != nullptr) sum.peak_job_memory = cgroup()->memory().peak;
   return sum;
 }

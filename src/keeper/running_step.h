@@ -14,6 +14,7 @@
 #include "keeper/spawner.h"
 #include "keeper/step_clock.h"
 #include "keeper/step_streams.h"
+#include "keeper/usage_guard.h"
 
 namespace gangway::keeper {
 
@@ -30,6 +31,7 @@ struct Workshop {
   std::set<StepKey> maybe_over;
   // For the agent, at the end of this turn.
   std::vector<wire::Unkillable> unkillable;
+  UsageGuard::All guards;
 };
 
 // A step's processes on this node, from the fork until the last is gone.
@@ -45,7 +47,7 @@ class RunningStep {
   // A process of the step that is no task: it runs as the user, and is killed when the tasks have ended.
   Result<> start_companion(std::vector<std::string> command, std::string environment, const TaskEnds& ends);
   void signal(int number, bool whole_tree);
-  void adjust(Duration job_time_left, bool suspended);
+  void adjust(const AdjustStep& order);
   // The first cause stands. A later call can only bring the SIGKILL nearer.
   void stop(StopCause cause, Duration longest_grace = kUnlimited);
 
@@ -74,6 +76,8 @@ class RunningStep {
   void start_epilog(std::uint32_t rank, pid_t task);
   void epilog_failed(std::uint32_t rank, const std::string& cause);
   void suspend();
+  Usage sample();
+  bool start_last_command();
   void write_notice(StopCause cause);
   void tell_user(const std::string& text);
   [[nodiscard]] JobCgroup* cgroup() const {
@@ -101,6 +105,8 @@ class RunningStep {
   pid_t first_pid_ = 0;
   Duration started_;
   std::optional<pid_t> notice_writer_;
+  std::optional<pid_t> last_command_;
+  UsageGuard::Breach breach_;
   bool is_suspended_ = false;
   bool was_terminated_ = false;
   bool is_memory_settled_ = false;
@@ -112,6 +118,7 @@ class RunningStep {
   // Until this monotonic time a stopped step's processes may end by themselves.
   std::optional<Duration> grace_ends_;
   StepClock clock_;
+  UsageGuard guard_;
   Alarm terminate_;
   Alarm kill_;
   Alarm kill_epilogs_;

@@ -89,7 +89,8 @@ bool names_groups(const Policy& policy) {
   return has_group(policy.operators) || has_group(policy.administrators) || has_group(policy.reservers) ||
          any_of(policy.accounts, in_account) || any_of(policy.partitions, has_group, &Partition::users) ||
          any_of(policy.priority_classes, has_group, &PriorityClass::users) ||
-         any_of(policy.reservations, has_group, &Reservation::users);
+         any_of(policy.reservations, has_group, &Reservation::users) ||
+         any_of(policy.reservations, has_group, &Reservation::barred);
 }
 
 }  // namespace gangway

@@ -10,14 +10,21 @@ namespace {
 
 using std::chrono::days;
 
-Duration period_of(Recurrence recurrence) {
-  if (recurrence == Recurrence::Hourly) return std::chrono::hours{1};
-  return recurrence == Recurrence::Weekly ? days{7} : days{1};
+constexpr std::uint32_t kWeekend = 0b100'0001;
+
+Duration period_of(const Reservation& reservation) {
+  if (reservation.recurrence == Recurrence::Hourly || reservation.hours != 0) return std::chrono::hours{1};
+  return reservation.recurrence == Recurrence::Weekly && reservation.days == 0 ? days{7} : days{1};
 }
 
-bool falls_on(Recurrence recurrence, Instant wall) {
-  const bool is_weekend = std::chrono::weekday{std::chrono::floor<days>(wall)}.iso_encoding() > 5;
-  return recurrence != (is_weekend ? Recurrence::Weekdays : Recurrence::Weekends);
+bool begins_at(const Reservation& reservation, Instant wall) {
+  const auto day = std::chrono::floor<days>(wall);
+  const auto has = [](std::uint32_t bits, auto place) { return bits == 0 || ((bits >> place) & 1U) != 0; };
+  const std::uint32_t on = reservation.recurrence == Recurrence::Weekdays   ? ~kWeekend
+                           : reservation.recurrence == Recurrence::Weekends ? kWeekend
+                                                                            : reservation.days;
+  return has(on, std::chrono::weekday{day}.c_encoding()) &&
+         has(reservation.hours, static_cast<unsigned>((wall - day) / std::chrono::hours{1}));
 }
 
 }  // namespace
@@ -27,16 +34,19 @@ std::optional<Window> window_at(const Reservation& reservation, Instant now, con
     const Window only{reservation.start, after(reservation.start, reservation.length)};
     return only.end > now ? std::optional{only} : std::nullopt;
   }
-  const Duration period = period_of(reservation.recurrence);
+  const Duration period = period_of(reservation);
   // An hour is an hour even in the night when the clocks change.
   const TimeZone none;
-  const TimeZone& clock = reservation.recurrence == Recurrence::Hourly ? none : zone;
+  const bool is_every_hour =
+      reservation.recurrence == Recurrence::Hourly && (reservation.days | reservation.hours) == 0;
+  const TimeZone& own = reservation.zone.shifts.empty() ? zone : reservation.zone;
+  const TimeZone& clock = is_every_hour ? none : own;
   const Instant first = clock.to_wall(reservation.start);
   const std::int64_t passed = (clock.to_wall(now) - reservation.length - first) / period;
   for (Instant wall = first + std::max<std::int64_t>(passed - 1, 0) * period;; wall += period) {
     const Instant start = clock.from_wall(wall);
     if (reservation.last_start != Instant{} && start > reservation.last_start) return std::nullopt;
-    if (start + reservation.length > now && falls_on(reservation.recurrence, wall))
+    if (start + reservation.length > now && begins_at(reservation, wall))
       return Window{start, start + reservation.length};
   }
 }

@@ -360,6 +360,7 @@ Findings investigate(Situation& state, Ticket ticket) {
   if (shape.ways.empty() || !is_open(state, shape.setting.partition, shape.setting.reservation))
     return findings;
   work_out_plans(state);
+  findings.stays_in_one_set = shape.ways.back().stays_in_one_set;
   findings.nodes = Verdicts{state, standing.candidate}.run();
   count_ahead(state, job, *standing.seat, findings);
   return findings;

@@ -28,6 +28,7 @@ struct Findings {
   std::string reservation;
   Instant reservation_start;
   bool never_has_gap = false;
+  bool stays_in_one_set = false;
   // For WaitReason::Pool.
   PoolCount pool_wanted;
   std::int64_t pool_free = 0;

@@ -92,11 +92,18 @@ void NodeTable::make_cells(const Policy& policy) {
     }
     std::ranges::sort(cell.nodes);
     cell.nodes.erase(std::unique(cell.nodes.begin(), cell.nodes.end()), cell.nodes.end());
+    Resources all;
+    for (const NodeId node : cell.nodes) all += hosts_[number(node)].capacity;
+    if (policy.placement.when_sets_are_full == WhenSetsAreFull::Span) all = {};
+    // Like nodes differ by a few pages.
+    cell.size = {all.cpus.thousandths, static_cast<std::int64_t>(all.memory.count >> 30U),
+                 std::ssize(cell.nodes)};
     if (cell.nodes.empty()) cells_.pop_back();
   }
-  std::ranges::stable_sort(cells_, {}, [](const Cell& cell) { return cell.nodes.size(); });
+  std::ranges::stable_sort(cells_, {}, &Cell::size);
   for (auto place = static_cast<std::uint32_t>(cells_.size()); place-- > 0;) {
-    cells_[place].parent = (*this)[cells_[place].nodes.front()].cell;
+    const std::uint32_t parent = cells_[place].parent = (*this)[cells_[place].nodes.front()].cell;
+    cells_[place].outermost = parent == kNone ? place : cells_[parent].outermost;
     for (const NodeId node : cells_[place].nodes) entries_[number(node)].cell = place;
   }
 }

@@ -61,6 +61,19 @@ class Tally {
   std::uint64_t devices_ = 0;
 };
 
+// The nodes that are in no set count as one more.
+bool has_free_cpus(const Way& way, const NodeTable& nodes) {
+  std::int64_t rest = nodes.free_cpus();
+  if (way.stays_in_one_set) {
+    for (const Cell& cell : nodes.cells()) {
+      if (cell.parent != kNone) continue;
+      if (cell.free_cpus >= way.least_cpus) return true;
+      rest -= cell.free_cpus;
+    }
+  }
+  return rest >= way.least_cpus;
+}
+
 // The plans that a job meets if it runs just past `moment`.
 Outlook running_past(Outlook outlook, Instant moment) {
   outlook.end = std::max(moment, outlook.start) + Duration{1};
@@ -106,6 +119,28 @@ bool Search::add_group(const Way& way, std::uint32_t index, std::span<const Node
 
 bool Search::among(const Way& way, std::span<const NodeId> nodes, const Outlook& outlook,
                    std::vector<Placed>& placed) {
+  return way.stays_in_one_set ? among_one_set(way, nodes, outlook, placed)
+                              : among_any(way, nodes, outlook, placed);
+}
+
+// A set that has room lies in an outermost one that has, so only those need a look.
+bool Search::among_one_set(const Way& way, std::span<const NodeId> nodes, const Outlook& outlook,
+                           std::vector<Placed>& placed) {
+  const std::vector<Cell>& cells = nodes_->cells();
+  by_set_.resize(cells.size() + 1);
+  for (std::vector<NodeId>& set : by_set_) set.clear();
+  for (const NodeId node : nodes) {
+    const std::uint32_t cell = (*nodes_)[node].cell;
+    by_set_[cell == kNone ? cells.size() : cells[cell].outermost].push_back(node);
+  }
+  const std::uint32_t fewest = fewest_nodes(way);
+  return std::ranges::any_of(by_set_, [&](const std::vector<NodeId>& set) {
+    return set.size() >= fewest && among_any(way, set, outlook, placed);
+  });
+}
+
+bool Search::among_any(const Way& way, std::span<const NodeId> nodes, const Outlook& outlook,
+                       std::vector<Placed>& placed) {
   placed.clear();
   if (way.minds_neighbours && !outlook.is_idle) {
     effort_ += static_cast<std::int64_t>(nodes.size());
@@ -137,7 +172,7 @@ bool Search::when_idle(const Way& way, const Outlook& outlook, std::vector<Place
       Tally tally{way, group};
       for (auto node = kind.nodes.begin(); node != kind.nodes.end() && !tally.is_enough(); ++node) {
         if (!((*nodes_)[*node].usable || outlook.counts_unusable) || !group.allows(*node, place)) continue;
-        tally.add(offer_of(group, outlook.room(*node, scratch_)));
+        if (!way.stays_in_one_set) tally.add(offer_of(group, outlook.room(*node, scratch_)));
         gathered_.push_back(*node);
       }
     }
@@ -192,7 +227,7 @@ void Search::prune(const Way& way, std::vector<NodeId>& nodes, const Outlook* be
 }
 
 Instant Search::refused_beyond(Way& way, const Outlook& outlook) {
-  if (way.least_cpus > nodes_->free_cpus()) return Instant{};
+  if (!has_free_cpus(way, *nodes_)) return Instant{};
   const auto refuses = [&](Shortlist& list, const Outlook* beside_plans) {
     if (!follow_log(way, list, beside_plans, true)) return false;
     // A node that was news when it was freed has usually gone to another job since.
@@ -340,7 +375,7 @@ bool Search::from_index(Way& way, const Outlook& outlook, bool is_backfill, std:
     is_complete = gather_roomiest(way, is_last ? kAnyPriority : priority_of(count - 1), outlook, false);
     if (among(way, gathered_, outlook, placed)) return true;
   }
-  if (!is_complete && outlook.closed_at == Instant{}) {
+  if (!is_complete && (outlook.closed_at == Instant{} || way.stays_in_one_set)) {
     is_complete = gather_roomiest(way, kAnyPriority, outlook, true);
     if (among(way, gathered_, outlook, placed)) return true;
   }
@@ -357,17 +392,17 @@ void Search::move_into_smallest_cell(const Way& way, const Outlook& outlook, std
   std::vector<const Cell*> roomy;
   std::vector<Placed> closer;
   for (auto cell = cells.begin(); cell != cells.end();) {
-    const std::size_t size = cell->nodes.size();
+    const auto size = cell->size;
     roomy.clear();
-    for (; cell != cells.end() && cell->nodes.size() == size; ++cell) {
-      if (size >= fewest && cell->free_cpus >= way.least_cpus) roomy.push_back(&*cell);
+    for (; cell != cells.end() && cell->size == size; ++cell) {
+      if (cell->nodes.size() >= fewest && cell->free_cpus >= way.least_cpus) roomy.push_back(&*cell);
     }
     // The fullest first, which keeps empty sets for larger jobs; in a large cluster, then the emptiest.
     std::ranges::stable_sort(roomy, {}, &Cell::free_cpus);
     if (std::ssize(roomy) > 8 * kCellsTried)
       roomy.erase(roomy.begin() + kCellsTried, roomy.end() - kCellsTried);
     for (const Cell* one : roomy) {
-      if (!among(way, one->nodes, outlook, closer) ||
+      if (!among_any(way, one->nodes, outlook, closer) ||
           (way.groups.front().extent.greedy && closer.size() < fewest))
         continue;
       placed = std::move(closer);
@@ -377,7 +412,7 @@ void Search::move_into_smallest_cell(const Way& way, const Outlook& outlook, std
 }
 
 bool Search::now(Way& way, const Outlook& outlook, bool is_backfill, std::vector<Placed>& placed) {
-  if (way.least_cpus > nodes_->free_cpus()) return false;
+  if (!has_free_cpus(way, *nodes_)) return false;
   for (const GroupDemand& group : way.groups) {
     const auto is_free = [&](NodeId node) {
       return fit(group.ask, (*nodes_)[node].free, group.extent.least).has_value();

@@ -58,6 +58,32 @@ Result<> check_names(const Situation& state, const Shape& shape) {
   return {};
 }
 
+// A job that names its own kind of set, or a reservation, has chosen its nodes already.
+bool waits_for_a_set(const Situation& state, const Shape& shape, const Way& way) {
+  const GroupDemand& first = way.groups.front();
+  return state.policy->placement.when_sets_are_full != WhenSetsAreFull::Span &&
+         !state.nodes.cells().empty() && (way.groups.size() > 1 || first.extent.max_nodes > 1) &&
+         first.ask.group->alike_in.empty() && first.ask.group->filter.empty() &&
+         shape.setting.reservation == kNone;
+}
+
+// Keeps each way that some placement set could hold within one.
+void confine_to_sets(Situation& state, Shape& shape, const Outlook& idle) {
+  const bool may_span = state.policy->placement.when_sets_are_full != WhenSetsAreFull::NeverSpan;
+  std::vector<Placed> placed;
+  for (Way& way : shape.ways) {
+    way.stays_in_one_set = waits_for_a_set(state, shape, way);
+    if (way.stays_in_one_set) way.stays_in_one_set = state.search.when_idle(way, idle, placed);
+  }
+  const auto spans = [&](const Way& way) {
+    return !way.stays_in_one_set && waits_for_a_set(state, shape, way);
+  };
+  if (may_span || std::erase_if(shape.ways, spans) == 0 || !shape.ways.empty()) return;
+  shape.why_not = {.fault = Fault::Unsatisfiable,
+                   .problem = "no placement set could hold it, and jobs may not span them here",
+                   .fix = "ask for fewer nodes"};
+}
+
 void resolve(Situation& state, Shape& shape) {
   auto ways = check_names(state, shape).and_then([&] {
     return ways_of(shape.request->groups, shape.setting, state.nodes,
@@ -74,6 +100,7 @@ void resolve(Situation& state, Shape& shape) {
     if (state.search.when_idle(way, idle, placed)) shape.ways.push_back(way);
   }
   if (shape.ways.empty()) shape.why_not = misfit_of(state, shape, ways->back());
+  confine_to_sets(state, shape, idle);
   // There is nothing to wait for if the preferred nodes could never hold it.
   if (shape.is_patient && std::ranges::any_of(shape.ways, &Way::meets_preference))
     std::erase_if(shape.ways, [](const Way& way) { return !way.meets_preference; });

@@ -350,6 +350,44 @@ def test_a_pbs_site_keeps_its_queues_nodes_and_order(idle):
         assert idle.out("squeue", "-hj", idle.sbatch("-H", "-t", limit, "--wrap=true"), "-o", "%P") == queue
 
 
+@pytest.mark.parametrize(("more", "rule"), [("", "wait"), ("set sched do_not_span_psets = True\n", "never_span")])
+def test_jobs_wait_for_placement_sets_as_they_did_under_pbs(idle, more, rule):
+    site = pbs(idle, more + 'set server default_qsub_arguments = "-k oed"\n')
+    assert f"when_sets_are_full: {rule}\nspool_pbs_output: false\n" in site.plain
+
+
+def reservation(name, flags="", users="Users=root", start="2099-01-05T08:00:00", length="02:00:00", nodes="n[1-2]"):
+    return (
+        f"ReservationName={name} StartTime={start} EndTime=Unknown Duration={length}\n"
+        f"   Nodes={nodes} NodeCnt=2 CoreCnt=4 Features=(null) PartitionName=(null) Flags={flags}\n"
+        f"   TRES=cpu=4\n   {users} Licenses=(null) State=INACTIVE BurstBuffer=(null) Watts=n/a\n"
+        "   MaxStartDelay=(null)\n   Comment=in plain words\n\n"
+    )
+
+
+def test_slurms_reservations_are_carried_over_or_named(idle):
+    listed = [
+        reservation("course", "WEEKLY,SPEC_NODES", "Users=(null) Groups=students Accounts=(null)"),
+        reservation("repair", "MAINT,MAGNETIC", "Users=-eve", length="365-00:00:00", nodes="n4"),
+        reservation("past", start="2020-01-01T00:00:00"),
+        reservation("float", "TIME_FLOAT"),
+        reservation("licences", nodes="(null)"),
+        reservation("broken", start="someday"),
+    ]
+    site = slurm(idle, BASE, reservations="".join(listed))
+    course = {"start": "2099-01-05 08:00", "length": "2h", "repeat": "weekly", "nodes": '"n[1-2]"'}
+    assert site.entry("course") == course | {"users": '["@students"]'}
+    assert [site.entry("repair")[key] for key in ("length", "users", "barred")] == ["unlimited", '["*"]', "[eve]"]
+    assert {one["value"]: one["verdict"] for one in site.settings if one["key"] == "ReservationName"} == {
+        "course": "carried_over", "repair": "carried_over", "past": "not_needed", "float": "unsupported",
+        "licences": "unsupported", "broken": "unreadable",
+    }  # fmt: skip
+    assert site.verdict("Flags:MAGNETIC") == "unsupported"
+    idle.up("--nodes", 4, "--config", idle.work / "out.yaml")
+    again = slurm(idle, BASE, reservations=idle.out("scontrol", "-o", "show", "reservations"))
+    assert again.entry("course") == site.entry("course")
+
+
 def test_only_the_express_queues_of_pbs_displace_jobs(idle):
     site = pbs(
         idle,

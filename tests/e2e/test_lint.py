@@ -72,7 +72,7 @@ def test_slurm_scripts(cluster, lines, expected):
         ("#PBS -l walltime=soon\n#PBS -l ncpus=1, mem=1gb\n#PBS -N", [(n, "bad_option") for n in (2, 3, 4)]),
         ("#PBS -N a\n#PBS -N b\n#PBS -l ncpus=1\n#PBS -l ncpus=2", [(2, "overridden"), (5, "overridden")]),
         ("#PBS -l select=1:ncpus=1:mem=16\n#PBS -l walltime=12", [(2, "units"), (3, "units")]),
-        ("#PBS -c w\n#PBS -l cput=1:00:00", [(2, "no_effect"), (3, "no_effect")]),
+        ("#PBS -c w\n#PBS -l nice=10", [(2, "no_effect"), (3, "no_effect")]),
         ("#PBS -l select=1:ncpus=9", [(None, "refused")]),
         ("#PBS -l select=1\n#PBS -l mem=1gb", [(None, "refused")]),
         ("#PBS -l waltime=1:00:00", [(None, "refused")]),

@@ -1,31 +1,17 @@
 """PBS's commands, beyond what tests/pbs-cases covers on one node."""
 
-import json
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
+from pbs_site import FOUR_NODES, SITE, WAIT, clear, job, output_of, qsub, reach, refusal
 
 from conftest import ROOT, eventually
-
-SITE = """
-kill_grace: 1s
-reservers: [nobody]
-partitions:
-  - {name: batch, default: true}
-  - {name: short, max_time: 1h}
-pools: [{name: solver, count: 2}]
-nodes:
-  - {names: "n[1-3]", labels: [switch=a]}
-  - {names: n4, labels: [switch=b, bigmem]}
-"""
-FOUR_NODES = ("--nodes", 4, "--cpus", 4, "--mem", 8000, "--gpus", 2)
-WAIT = 'touch "$PBS_O_WORKDIR/up"; while [ ! -e "$PBS_O_WORKDIR/go" ]; do sleep 0.05; done'
 
 
 @pytest.fixture(scope="module")
@@ -36,38 +22,7 @@ def shared(make_module_cluster):
 @pytest.fixture
 def site(shared, request):
     yield shared.in_new_directory(request.node.name)
-    if jobs := shared.out("qselect").split():
-        shared.run("qdel", *jobs)
-    eventually(lambda: not shared.out("qselect"), "the queue is empty")
-    if reservations := [line.split()[1] for line in shared.out("pbs_rstat", "-B").splitlines()]:
-        shared.out("pbs_rdel", *reservations)
-
-
-def qsub(site, *options, script="true", **more):
-    return site.out("qsub", *options, input=script, **more)
-
-
-def output_of(site, *options, script):
-    site.out("qsub", "-W", "block=true", "-j", "oe", "-o", "out", *options, input=script)
-    return (site.work / "out").read_text().splitlines()
-
-
-def job(site, name):
-    return json.loads(site.out("qstat", "-xfF", "json", name))["Jobs"][name]
-
-
-def reach(site, name, state):
-    eventually(lambda: job(site, name)["job_state"] == state, f"{name} is in state {state}")
-    return job(site, name)
-
-
-def refusal(site, *command, **options):
-    done = site.run(*command, **options)
-    return done.returncode, done.stderr.splitlines()[0]
-
-
-def stamp(seconds_from_now):
-    return time.strftime("%Y%m%d%H%M.%S", time.gmtime(time.time() + seconds_from_now))
+    clear(shared)
 
 
 @pytest.mark.parametrize("dialect", ["slurm", "pbs"])
@@ -170,8 +125,8 @@ def test_what_cannot_be_done_is_refused_and_makes_no_job(site, options, status, 
 
 
 def test_an_option_without_effect_is_warned_about(site):
-    done = site.run("qsub", "-h", "-m", "n", "-c", "w", "-l", "cput=10", input="true")
-    warnings = [f"qsub: warning: {option} has no effect in Gangway" for option in ("-c", "-l cput")]
+    done = site.run("qsub", "-h", "-m", "n", "-c", "w", "-l", "nice=10", input="true")
+    warnings = [f"qsub: warning: {option} has no effect in Gangway" for option in ("-c", "-l nice")]
     assert (done.returncode, done.stderr.splitlines()) == (0, warnings)
 
 
@@ -397,82 +352,97 @@ def test_an_interactive_job_has_a_terminal_and_ends_with_its_shell(site):
     assert reach(site, name, "F")["Exit_status"] == 0
 
 
-def test_a_job_shrinks_to_end_before_maintenance(site):
-    answer = site.out("pbs_rsub", "-R", stamp(7200), "-D", "1:00:00", "--hosts", "n1", "n2", "n3", "n4")
-    assert answer.startswith("M")
-    assert answer.endswith(".gangway CONFIRMED")
-    name = qsub(site, "-l", "min_walltime=1:00:00,max_walltime=24:00:00")
-    assert "01:50:00" < reach(site, name, "F")["Resource_List"]["walltime"] <= "02:00:00"
+def test_output_appears_when_the_job_ends_unless_it_is_kept(site):
+    (site.work / "real").touch()
+    (site.work / "link").symlink_to("real")
+    script = f"trap '' TERM; echo out; echo err >&2; {WAIT}"
+    name = qsub(site, "-o", "link", "-e", "err", script=script)
+    kept = qsub(site, "-k", "od", "-o", "live", "-e", "late", script=script)
+    assert site.text_of("live") == "out"
+    eventually(lambda: site.run("gangway", "logs", "-e", name.split(".")[0]).stdout == "err\n", "the spool is read")
+    assert [path.name for path in site.work.glob("[el][ra]*")] == []
+    site.out("qdel", "-W", "force", name, kept)
+    assert [reach(site, one, "F")["Exit_status"] for one in (name, kept)] == [265, 265]
+    assert [(site.work / file).read_text() for file in ("real", "err", "late")] == ["out\n", "err\n", "err\n"]
+    assert sorted(path.name for path in site.work.iterdir()) == ["err", "late", "link", "live", "real", "up"]
 
 
-def test_a_reservation_is_a_queue_whose_jobs_go_with_it(site):
-    request = ("pbs_rsub", "-R", stamp(0), "-D", "600", "-l", "select=1:bigmem=true", "-I", "5")
-    reservation, answer = site.out(*request).split()
-    queue = reservation.split(".")[0]
-    assert (queue[0], answer) == ("R", "CONFIRMED")
-    assert site.run(*request).stdout.split()[1] == "DENIED"
-    name = qsub(site, "-q", queue, script=WAIT)
-    running = reach(site, name, "R")
-    assert (running["queue"], running["exec_host"]) == (queue, "n4/0")
-    assert site.out("pbs_rstat").splitlines()[2].split()[3] == "RN"
-    site.out("pbs_rdel", reservation)
-    assert (job(site, name)["job_state"], site.out("pbs_rstat")) == ("F", "")
+def test_a_site_may_have_all_output_written_in_place(make_cluster):
+    site = make_cluster("--nodes", 1, config="spool_pbs_output: false")
+    qsub(site, "-o", "out", script=f"echo early; {WAIT}")
+    assert site.text_of("out") == "early"
 
 
-def test_jobs_that_still_wait_are_deleted_when_their_reservation_ends(site):
-    reservation = site.out("pbs_rsub", "-R", stamp(-60), "-D", "600").split()[0]
-    name = qsub(site, "-h", "-q", reservation, "-l", "walltime=600")
-    site.out("pbs_ralter", "-E", stamp(3), reservation)
-    assert "Exit_status" not in reach(site, name, "F")
+BUSY = "sh -c 'while :; do :; done'"
 
 
-def test_a_job_may_ask_for_all_of_its_reservations_time(site):
-    reservation = site.out("pbs_rsub", "-R", stamp(-60), "-D", "600").split()[0]
-    assert refusal(site, "qsub", "-q", reservation, "-l", "walltime=601", input="true")[0] == 188
-    submitted = qsub(site, "-h", "-q", reservation, "-l", "walltime=600")
-    altered = qsub(site, "-h", "-q", reservation, "-l", "walltime=5")
-    site.out("qalter", "-l", "walltime=600", altered)
-    moved = qsub(site, "-h", "-l", "walltime=600")
-    site.out("qmove", reservation, moved)
-    site.out("qrls", submitted, altered, moved)
-    assert [reach(site, name, "F").get("Exit_status") for name in (submitted, altered, moved)] == [0, 0, 0]
+@pytest.mark.parametrize(
+    ("resources", "script", "status", "words"),
+    [
+        ("cput=1", f"{BUSY} & {BUSY}", -28, r"cput \d+ exceeded limit 1"),
+        ("select=2,place=scatter,cput=1", f"pbsdsh -n 1 -- {BUSY}", -28, r"cput \d+ exceeded limit 1"),
+        ("vmem=100mb", "python3 -c 'import mmap, time; m = mmap.mmap(-1, 2**28); time.sleep(99)'", -26,
+         r"vmem \d+kb exceeded limit 102400kb"),
+    ],
+)  # fmt: skip
+def test_a_job_past_its_cput_or_vmem_is_stopped_and_told_so(site, resources, script, status, words):
+    name = qsub(site, "-l", resources, "-e", "err", script=script)
+    assert reach(site, name, "F")["Exit_status"] == status
+    assert len(re.findall(f"^=>> PBS: job killed: {words}$", site.text_of("err"), re.MULTILINE)) == 1
 
 
-def test_a_job_gives_a_reservation_its_nodes_and_times(site):
-    running = qsub(site, "-l", "select=1:ncpus=4:host=n2,walltime=1:00:00", script=WAIT)
-    eventually((site.work / "up").exists)
-    waiting = qsub(site, "-l", "select=1:host=n2,walltime=600")
-
-    def facts(*options):
-        reservation, answer = site.out("pbs_rsub", "-I", "5", *options).split()
-        assert answer == "CONFIRMED"
-        return dict(line.split(" = ") for line in site.out("pbs_rstat", "-f", reservation).splitlines()[1:])
-
-    first, second = facts("--job", running), facts("-W", f"qmove={waiting}")
-    assert (first["resv_nodes"], first["reserve_start"]) == ("(n2:ncpus=4)", job(site, running)["stime"])
-    assert (second["reserve_start"], second["reserve_duration"]) == (first["reserve_end"], "600")
-    assert job(site, waiting)["queue"] == second["queue"]
-    assert refusal(site, "pbs_rsub", "--job", waiting)[0] == 168
+def test_a_running_job_shows_its_session_and_can_be_given_a_cput(site):
+    name = qsub(site, "-l", "select=1:vmem=10gb", script=f'cut -d " " -f 6 /proc/$$/stat >"$PBS_O_WORKDIR/sid"; {BUSY}')
+    session = site.text_of("sid")
+    assert job(site, name)["session_id"] == int(session)
+    assert site.out("qstat", "-aw").splitlines()[-1].split()[4] == session
+    site.out("qalter", "-l", "cput=1", name)
+    ended = reach(site, name, "F")
+    assert (ended["Exit_status"], ended["session_id"]) == (-28, int(session))
+    assert 0 < int(ended["resources_used"]["vmem"].removesuffix("kb")) < 10 * 2**20
 
 
-def test_a_standing_reservation_begins_on_its_day(site):
-    rule = "FREQ=WEEKLY;BYDAY=MO;COUNT=2"
-    times = ("-R", "209001010900", "-D", "1:00:00", "-r", rule)
-    reservation = site.out("pbs_rsub", *times, "-l", "select=5:ncpus=1").split()[0]
-    facts = dict(line.split(" = ") for line in site.out("pbs_rstat", "-f", reservation).splitlines()[1:])
-    assert facts["reserve_start"] == "Mon Jan  2 09:00:00 2090"
-    assert (reservation[0], facts["Resource_List.nodect"]) == ("S", "2")
-    request = ("pbs_rsub", "-D", "600", "-l", "select=4,place=scatter", "-I", "5", "-R")
-    assert [site.run(*request, f"209001{day}0900").stdout.split()[1] for day in ("09", "16")] == ["DENIED", "CONFIRMED"]
+def test_only_an_operator_gives_a_soft_walltime_and_it_stops_nothing(site, other_user):
+    assert refusal(site, "qsub", "-l", "soft_walltime=1", input="true", user=other_user)[0] == 159
+    assert output_of(site, "-l", "soft_walltime=1", script="sleep 2; echo done") == ["done"]
 
 
-def test_a_reserver_has_power_only_over_plain_reservations_of_their_own(site, other_user):
-    times = ("-R", stamp(3600), "-D", "600")
-    theirs = site.out("pbs_rsub", *times, user=other_user).split()[0]
-    ours = site.out("pbs_rsub", *times).split()[0]
-    assert refusal(site, "pbs_rsub", *times, user="daemon")[0] == 159
-    assert refusal(site, "pbs_rsub", *times, "--hosts", "n4", user=other_user)[0] == 159
-    assert refusal(site, "pbs_ralter", "-D", "60", ours, user=other_user)[0] == 159
-    assert site.run("scontrol", "delete", "reservation=" + ours.split(".")[0], user=other_user).returncode == 1
-    site.out("pbs_rdel", theirs, user=other_user)
-    assert site.out("pbs_rstat", "-B") == f"Name: {ours}"
+def test_of_runone_jobs_one_runs_and_the_rest_are_held_then_deleted(site):
+    first = qsub(site, "-a", "209001010000")
+    second = qsub(site, "-W", f"depend=runone:{first}", script=WAIT)
+    reach(site, second, "R")
+    assert (job(site, first)["job_state"], job(site, first)["depend"]) == ("H", f"runone:{second}@gangway")
+    (site.work / "go").touch()
+    assert "Exit_status" not in reach(site, first, "F")
+    assert site.run("qsub", "-W", f"depend=runone:{first}", input="true").returncode != 0
+
+
+def test_qdel_x_takes_jobs_out_of_qstats_history_but_not_out_of_the_accounts(make_cluster, other_user):
+    site = make_cluster("--nodes", 1, config="keep_ended: 0s")
+    old, array, kept = (qsub(site, "-W", "block=true", *options) for options in ([], ["-J", "1-3"], []))
+    site.kill("controller")
+    site.up()
+    recent, held = qsub(site, "-W", "block=true"), qsub(site, "-h")
+    assert refusal(site, "qdel", "-x", old, user=other_user) == (159, f"qdel: Unauthorized Request {old}")
+    site.out("qdel", "-x", old, array, recent, held)
+    assert site.out("qselect", "-x") == kept
+    assert refusal(site, "qstat", "-x", old) == (153, f"qstat: Unknown Job Id {old}")
+    assert site.state(old.split(".")[0]) == "COMPLETED"
+
+
+def test_pbs_default_must_name_this_server(site):
+    assert site.run("qstat", env={"PBS_DEFAULT": "gangway.example.org"}).returncode == 0
+    elsewhere = {"PBS_DEFAULT": "other"}
+    assert refusal(site, "qsub", input="true", env=elsewhere) == (1, "qsub: cannot connect to server other")
+    assert site.out("qselect") == ""
+
+
+def test_a_job_waits_for_a_placement_set_that_could_hold_it(make_cluster):
+    sets = 'placement_sets: [{name: a, nodes: "n[1-2]"}, {name: b, nodes: "n[3-4]"}]\nwhen_sets_are_full: wait'
+    site = make_cluster(*FOUR_NODES, config=sets)
+    blockers = [qsub(site, "-l", f"select=1:ncpus=4:host={node}", script=WAIT) for node in ("n1", "n3")]
+    name = qsub(site, "-l", "select=2:ncpus=4")
+    assert "one placement set" in job(site, name)["comment"]
+    site.out("qdel", blockers[1])
+    assert reach(site, name, "F")["exec_host"] == "n3/0*4+n4/0*4"
+    assert reach(site, qsub(site, "-l", "select=3:ncpus=4"), "F")["exec_host"] == "n2/0*4+n3/0*4+n4/0*4"

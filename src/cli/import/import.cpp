@@ -12,6 +12,7 @@
 #include "cli/common/terminal.h"
 #include "cli/import/ask.h"
 #include "cli/import/report.h"
+#include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
 #include "config/config.h"
 #include "importer/past.h"
@@ -38,7 +39,7 @@ not needed or unsupported. It exits 1 if a line could not be read; the rest is i
 )";
 
 struct Settings {
-  std::string dump, qos, jobs, usage, since;
+  std::string dump, qos, reservations, jobs, usage, since;
   std::string server, nodes, sched_config, cluster;
   std::string output, into;
   // The folder of the old scheduler's commands; empty for PATH.
@@ -54,22 +55,17 @@ Result<> text(Settings& settings, std::string_view value) {
   return {};
 }
 
-template <auto kMember>
-Result<> flag(Settings& settings, std::string_view /*value*/) {
-  settings.*kMember = true;
-  return {};
-}
-
 constexpr auto kSlurmOptions = std::to_array<Option<Settings>>({
     {{"dump", 0, "FILE", "accounts and users, from `sacctmgr dump CLUSTER file=FILE`"},
      text<&Settings::dump>},
     {{"qos", 0, "FILE", "from `sacctmgr -P show qos`"}, text<&Settings::qos>},
+    {{"reservations", 0, "FILE", "from `scontrol show reservations`"}, text<&Settings::reservations>},
     {{"jobs", 0, "FILE", "past jobs, from `sacct -aXP`; for --into"}, text<&Settings::jobs>},
     {{"usage", 0, "FILE", "fair-share usage, from `sshare -aP`; for --into"}, text<&Settings::usage>},
     {{"since", 0, "DATE", "with --ask, the jobs since then; by default those of the last year"},
      text<&Settings::since>},
     {{"editable-accounts", 0, "", "put accounts and QOS into the store, where sacctmgr may change them"},
-     flag<&Settings::editable_accounts>},
+     set_flag<Settings, &Settings::editable_accounts>},
 });
 
 constexpr auto kPbsOptions = std::to_array<Option<Settings>>({
@@ -93,11 +89,11 @@ constexpr auto kSharedOptions = std::to_array<Option<Settings>>({
        return parse_whole_number(value).map([&](std::uint32_t id) { s.next_job = id; });
      }},
     {{"output", 'o', "FILE", "by default gangway.yaml, here or under --into"}, text<&Settings::output>},
-    {{"force", 0, "", "replace that file if it exists"}, flag<&Settings::force>},
+    {{"force", 0, "", "replace that file if it exists"}, set_flag<Settings, &Settings::force>},
     {{"verbose", 'v', "", "give each setting a line, where like ones would share one"},
-     flag<&Settings::verbose>},
-    {{"json", 0, "", "print the list as JSON"}, flag<&Settings::json>},
-    {{"help", 'h', "", "show this help"}, flag<&Settings::help>},
+     set_flag<Settings, &Settings::verbose>},
+    {{"json", 0, "", "print the list as JSON"}, set_flag<Settings, &Settings::json>},
+    {{"help", 'h', "", "show this help"}, set_flag<Settings, &Settings::help>},
 });
 
 // The file that was named, else what `command` prints under --ask, else nothing.
@@ -126,6 +122,7 @@ struct Past {
 Result<> read_slurm(const Settings& settings, const Names& operands, Site& site, Past& past) {
   importer::SlurmExports exports{
       operands.empty() ? os::variable("SLURM_CONF").value_or("/etc/slurm/slurm.conf") : operands.front()};
+  exports.now = os::now();
   Export live;
   const Result<std::string> cluster = importer::slurm_cluster_name(exports.path);
   if (!cluster) return fail(cluster.error());
@@ -154,6 +151,10 @@ Result<> read_slurm(const Settings& settings, const Names& operands, Site& site,
       .and_then([&] {
         return fetch(past.usage, settings, settings.usage,
                      when(wants_past && has("PriorityType", "multifactor"), {"sshare", "-aP"}));
+      })
+      .and_then([&] {
+        return fetch(exports.reservations, settings, settings.reservations,
+                     {"scontrol", "show", "reservations"});
       })
       .and_then([&] { return importer::import_slurm(site, exports); })
       .map([&] {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/common/json.h"
 #include "cli/common/terminal.h"
+#include "cli/native/job_words.h"
 
 namespace gangway::cli {
 namespace {
@@ -34,8 +35,6 @@ void print_finding(const importer::Finding& finding) {
       fmt::format("  {}{}{}", finding.text(), setting.target.empty() ? "" : " -> ", setting.target)));
   if (!setting.note.empty()) print_line("      " + without_controls(setting.note));
 }
-
-Json or_null(const std::string& text) { return text.empty() ? Json{} : Json{text}; }
 
 }  // namespace
 
@@ -65,12 +64,12 @@ void print_json_report(const importer::Ledger& ledger, const importer::Names& do
     for (const Section& section : kSections) {
       if (setting.verdict != section.verdict) continue;
       settings.push(Json::object({{"place", setting.place},
-                                  {"subject", or_null(setting.subject)},
+                                  {"subject", text_or_null(setting.subject)},
                                   {"key", setting.key},
-                                  {"value", or_null(setting.value)},
+                                  {"value", text_or_null(setting.value)},
                                   {"verdict", section.code},
-                                  {"target", or_null(setting.target)},
-                                  {"note", or_null(setting.note)}}));
+                                  {"target", text_or_null(setting.target)},
+                                  {"note", text_or_null(setting.note)}}));
     }
   }
   print_line(Json::object({{"settings", settings}, {"done", done}}).text());

@@ -13,6 +13,7 @@
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
 #include "cli/lint/review.h"
+#include "cli/native/job_words.h"
 #include "os/files.h"
 
 namespace gangway::cli {
@@ -34,17 +35,11 @@ struct Settings {
   bool help = false;
 };
 
-template <auto kMember>
-Result<> flag(Settings& settings, std::string_view /*value*/) {
-  settings.*kMember = true;
-  return {};
-}
-
 constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"offline", 0, "", "do not ask the cluster about its nodes, its limits and your past jobs"},
-     flag<&Settings::offline>},
-    {{"json", 0, "", "print the findings as JSON"}, flag<&Settings::json>},
-    {{"help", 'h', "", "show this help"}, flag<&Settings::help>},
+     set_flag<Settings, &Settings::offline>},
+    {{"json", 0, "", "print the findings as JSON"}, set_flag<Settings, &Settings::json>},
+    {{"help", 'h', "", "show this help"}, set_flag<Settings, &Settings::help>},
 });
 
 void examine(Review& review) {

@@ -124,7 +124,7 @@ class PbsReview {
     using Type = pbs::BuiltIn::Type;
     const pbs::BuiltIn* known = pbs::find_built_in(name);
     if (known == nullptr) return check_name(line, name);
-    if (known->help.empty() && !(name == "arch" && value == "linux")) return add_idle(line, "-l " + name);
+    if (pbs::is_idle_resource(name, value)) return add_idle(line, "-l " + name);
     const auto bare = parse_number<std::uint64_t>(value).value_or(0);
     if (known->type == Type::Size && bare > 0 && bare < kFewBytes)
       review_.add(line, "units", fmt::format("{}={} asks for bytes", name, bare),

@@ -1,1 +1,1 @@
-gangway_library(cli_native cli_common dialect_slurm)
+gangway_library(cli_native cli_common dialect_pbs)

@@ -17,6 +17,7 @@
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
 #include "cli/native/wait.h"
+#include "dialect/pbs/job_files.h"
 #include "model/retry.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
@@ -80,12 +81,14 @@ off_t start_of_last_lines(int fd, off_t size, std::uint64_t count) {
 
 class LogFile {
  public:
-  LogFile(std::string path, std::optional<std::uint64_t> last_lines, bool is_own)
-      : path_{std::move(path)}, last_lines_{last_lines}, is_own_{is_own} {}
+  LogFile(std::string path, std::string spool, std::optional<std::uint64_t> last_lines, bool is_own)
+      : path_{std::move(path)}, spool_{std::move(spool)}, last_lines_{last_lines}, is_own_{is_own} {}
 
   // Prints what has been added since the last time. The file is opened anew, as NFS needs to show it whole.
   Result<> catch_up(bool must_exist) {
-    const os::Descriptor file{::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
+    constexpr int kFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    const int spooled = spool_.empty() ? -1 : ::open(spool_.c_str(), kFlags);
+    const os::Descriptor file{spooled >= 0 ? spooled : ::open(path_.c_str(), kFlags)};
     if (!file && errno == ENOENT && !must_exist) return {};
     struct stat status{};
     if (!file || ::fstat(file.get(), &status) != 0) return os::system_failure("cannot read " + path_);
@@ -116,6 +119,8 @@ class LogFile {
   }
 
   std::string path_;
+  // Where a job from qsub may write until it ends.
+  std::string spool_;
   std::optional<std::uint64_t> last_lines_;
   bool is_own_;
   off_t offset_ = 0;
@@ -206,7 +211,8 @@ Result<> print_log(Client& client, const JobRef& ref, const LogRequest& request)
   const Result<Job> job = request.follow ? await_start(client, ref) : find_one(client, ref);
   if (!job) return fail(job.error());
   if (!job->run.is_set() || job->outcome->could_not_start) return fail(without_output(ref, *job));
-  LogFile file{slurm::batch_file(*job, request.stream), request.last_lines, job->user->uid == ::geteuid()};
+  LogFile file{slurm::batch_file(*job, request.stream), pbs::spool_file(*job, request.stream),
+               request.last_lines, job->user->uid == ::geteuid()};
   if (auto lowered = become_owner(*job->user); !lowered) return lowered;
   if (!request.follow || has_ended(job->state)) return file.catch_up(has_ended(job->state));
 

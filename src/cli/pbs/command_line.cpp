@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/common/terminal.h"
+#include "cli/pbs/server.h"
 
 namespace gangway::pbs {
 namespace {
@@ -159,7 +160,11 @@ int run_command(const Manual& manual, int argc, char** argv) {
         } else if (invocation.find("version")) {
           cli::print_line(fmt::format("pbs_version = {} (Gangway {})", kPbsVersion, version()));
         } else {
-          return manual.run(invocation);
+          // The commands that run inside a job need no server's name.
+          const bool is_in_job = manual.operands == cli::Operands::EndOptions;
+          return (is_in_job ? Checked<>{} : Server{}.check_default()).and_then([&] {
+            return manual.run(invocation);
+          });
         }
         return 0;
       });

@@ -6,10 +6,28 @@
 
 #include "cli/pbs/commands.h"
 #include "cli/pbs/job_options.h"
+#include "dialect/pbs/attributes.h"
 #include "dialect/slurm/signal_names.h"
 
 namespace gangway::pbs {
 namespace {
+
+// The accounts keep their record, as they do in PBS. A subjob is part of its array's history.
+int unlist(const std::map<std::string, JobName>& jobs, Server& server) {
+  JobChanges changes{.also_if_ended = true};
+  changes.record.set(kUnlistedKey, "");
+  JobFilter named;
+  for (const auto& [id, job] : jobs) {
+    if (job.ref.indices.empty()) named.jobs.push_back(job.ref);
+  }
+  if (named.jobs.empty()) return 0;
+  const auto done = server.call(ControlJobs{.filter = named, .action = action::Update{std::move(changes)}});
+  if (!done) return report("qdel", done.error());
+  int status = 0;
+  for (const JobFailure& failure : done->failures)
+    status = report("qdel", server.refuse_job(jobs.at(failure.job), failure.error).value());
+  return status;
+}
 
 // In one call, so that no job starts in the room that the one before it has left.
 Checked<int> act_on_each(const Invocation& invocation, const JobAction& action,
@@ -30,9 +48,11 @@ Checked<int> act_on_each(const Invocation& invocation, const JobAction& action,
     // qdel -x is for finished jobs too.
     if (failure.error.fault == Fault::JobEnded && invocation.has('x')) continue;
     status = report(invocation.manual->name, server.refuse_job(names[failure.job], failure.error).value());
+    names.erase(failure.job);
   }
   if (afterwards) static_cast<void>(server.call(ControlJobs{.filter = named, .action = *afterwards}));
-  return status;
+  const int unlisted = invocation.has('x') ? unlist(names, server) : 0;
+  return status != 0 ? status : unlisted;
 }
 
 Checked<int> qdel(const Invocation& invocation) {
@@ -89,8 +109,8 @@ Checked<int> qmove(const Invocation& invocation) {
                           });
 }
 
-constexpr std::array kDeleteFlags{
-    Flag{{nullptr, 'x', "", "a job that has finished is no error; its history stays"}}};
+constexpr std::array kDeleteFlags{Flag{
+    {nullptr, 'x', "", "take them out of qstat's history too, finished ones included; sacct keeps them"}}};
 constexpr std::array kDeleteAttributes{
     Flag{{"force", 0, "", "kill them at once; one on a silent node ends when that is given up for lost"}},
     Flag{{"suppress_email", 0, "N", "the mail that jobs have asked for is sent"}, Support::NoEffect}};

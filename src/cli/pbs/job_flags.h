@@ -31,7 +31,8 @@ inline constexpr auto kJobFlags = std::to_array<Flag>({
 });
 
 inline constexpr auto kJobAttributes = std::to_array<Flag>({
-    {{"depend", 0, "TYPE:ID,...", "after, afterok, afternotok, afterany, their before forms, or on:COUNT"}},
+    {{"depend", 0, "TYPE:ID,...",
+      "after, afterok, afternotok, afterany, their before forms, on:COUNT or runone"}},
     {{"max_run_subjobs", 0, "N", "run at most so many subjobs at once"}},
     {{"stagein", 0, "LOCAL@HOST:PATH,...", "copy these files to the job before its script runs"}},
     {{"stageout", 0, "LOCAL@HOST:PATH,...", "copy these files from the job after it"}},
@@ -42,7 +43,8 @@ inline constexpr auto kJobAttributes = std::to_array<Flag>({
     {{"release_nodes_on_stageout", 0, "BOOLEAN", "a job keeps its nodes until its files are copied"},
      Support::NoEffect},
     {{"x", 0, "TEXT", "it is for Moab"}, Support::NoEffect},
-    {{"create_resv_from_job", 0, "BOOLEAN", "use pbs_rsub --job once it runs"}, Support::Refused},
+    {{"create_resv_from_job", 0, "BOOLEAN",
+      "at its start, reserve its nodes for you until its walltime ends"}},
 });
 
 }  // namespace gangway::pbs

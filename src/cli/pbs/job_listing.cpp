@@ -1,6 +1,7 @@
 #include "cli/pbs/job_listing.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -9,6 +10,7 @@
 #include "base/text.h"
 #include "cli/common/job_list.h"
 #include "cli/common/step_usage.h"
+#include "os/clock.h"
 
 namespace gangway::pbs {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 // PBS's own default. A job that is named is found however long ago it ended.
 constexpr Duration kHistoryListed = std::chrono::days{14};
 constexpr Duration kTimeForNodes = std::chrono::seconds{1};
+constexpr int kMostMeasured = 50;
 
 }  // namespace
 
@@ -61,11 +64,26 @@ void JobListing::measure(Job& job) {
   });
 }
 
+void JobListing::measure_if_own(Job& job) {
+  if (!scope_.live_usage || job.state != State::Running || job.user->uid != ::geteuid() || has_waited_ ||
+      (job.array.is_set() && !scope_.subjobs) || ++measured_ > kMostMeasured)
+    return;
+  const Duration before = os::monotonic_now();
+  measure(job);
+  has_waited_ = os::monotonic_now() - before >= kTimeForNodes;
+}
+
 void JobListing::add_entries(const Records& records, const IndexSet& indices) {
   const auto first = static_cast<std::ptrdiff_t>(entries.size());
   std::map<JobId, ArrayTally*> arrays;
+  std::set<JobId> unlisted;
+  for (const JobView& view : records) {
+    if (has_ended(view.job.state) && view.job.program->record.find(kUnlistedKey))
+      unlisted.insert(submission_id(view.job));
+  }
   for (const JobView& view : records) {
     const Job& job = view.job;
+    if (has_ended(job.state) && unlisted.contains(submission_id(job))) continue;
     if (!job.array.is_set()) {
       entries.push_back({&view});
       continue;
@@ -105,7 +123,8 @@ Checked<> JobListing::add_queue(std::string_view destination, const std::functio
         now = page.now;
         server_name = std::move(page.cluster_name);
         for (JobView& view : page.jobs) {
-          if (!take || view.job.array.is_set()) {
+          // The connection is busy with the pages, so a job that may be measured is kept for later.
+          if (!take || view.job.array.is_set() || (scope_.live_usage && view.job.state == State::Running)) {
             records.push_back(std::move(view));
           } else if (!is_elsewhere(view)) {
             take({&view});
@@ -125,6 +144,7 @@ Checked<> JobListing::add_queue(std::string_view destination, const std::functio
     if (auto added = add_history(records, {.filter = filter, .since = since}); !added) return added;
   }
   std::erase_if(records, is_elsewhere);
+  for (JobView& view : records) measure_if_own(view.job);
   add_entries(records, {});
   return {};
 }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "dialect/pbs/attributes.h"
 #include "dialect/pbs/job_environment.h"
 #include "dialect/pbs/request.h"
 #include "dialect/pbs/staging.h"
@@ -69,6 +70,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"S", [](Text text) { return text.starts_with('/'); }, "give the shell's full path"},
     {"t", is_array, kArrayFix},
     {"block", [](Text text) { return parse_boolean(text).has_value(); }, "write block=true"},
+    {"create_resv_from_job", [](Text text) { return parse_boolean(text).has_value(); },
+     "write true or false"},
     {"max_run_subjobs", [](Text text) { return parse_number<std::uint32_t>(text).has_value(); },
      "write a whole number"},
     {"sandbox", [](Text text) { return is_among(lower_case(text), "private home"); },
@@ -85,7 +88,7 @@ struct Kept {
 };
 constexpr auto kKept = std::to_array<Kept>({{'c', "Checkpoint"},
                                             {'j', kJoinKey},
-                                            {'k', "Keep_Files"},
+                                            {'k', kKeepKey},
                                             {'m', "Mail_Points"},
                                             {'M', "Mail_Users"},
                                             {'p', "Priority"},
@@ -126,9 +129,7 @@ std::vector<std::string> idle_resources(const ResourceList& list) {
   std::set<std::string> idle;
   const auto note = [&](const ResourceList& resources) {
     for (const auto& [name, value] : resources.entries) {
-      const BuiltIn* known = find_built_in(name);
-      if (known != nullptr && known->help.empty() && !(name == "arch" && value == "linux"))
-        idle.insert("-l " + name);
+      if (is_idle_resource(name, value)) idle.insert("-l " + name);
     }
   };
   note(list);
@@ -158,7 +159,7 @@ void loosen_to_fit(Request& request, Server& server) {
 }
 
 void record_attributes(DialectRecord& record, const Invocation& invocation) {
-  for (const Text name : {kStageInKey, kStageOutKey, kSandboxKey}) {
+  for (const Text name : {kStageInKey, kStageOutKey, kSandboxKey, kReserveKey}) {
     if (const auto value = invocation.find(name)) record.set(name, *value);
   }
   for (const auto& [letter, attribute] : kKept) {

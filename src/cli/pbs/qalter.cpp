@@ -7,6 +7,7 @@
 #include "cli/pbs/commands.h"
 #include "cli/pbs/job_flags.h"
 #include "cli/pbs/job_options.h"
+#include "dialect/pbs/attributes.h"
 #include "dialect/pbs/staging.h"
 #include "os/clock.h"
 
@@ -16,9 +17,8 @@ namespace {
 constexpr auto kFlags =
     joined(std::to_array<Flag>({
                {{nullptr, 'h', "TYPES", "the holds that it is to have: n, or some of u, o and s"}},
-               {{nullptr, 'k', "LETTERS", "its files stay where they were to go"},
-                Support::NoEffect,
-                "n oed eod doe"},
+               {{nullptr, 'k', "LETTERS",
+                 "write o or e in place from the start; its files stay where they were to go"}},
            }),
            kJobFlags);
 
@@ -38,6 +38,7 @@ Checked<> check_running(const Invocation& invocation, const ResourceList& typed,
                                                                             {'A', "Account_Name"},
                                                                             {'e', "Error_Path"},
                                                                             {'j', kJoinKey},
+                                                                            {'k', kKeepKey},
                                                                             {'o', "Output_Path"},
                                                                             {'R', kRemoveKey},
                                                                             {'S', "Shell_Path_List"}});
@@ -85,6 +86,8 @@ Checked<> change_resources(JobChanges& changes, const Job& job, const ResourceLi
     changes.groups = std::move(request->groups);
     if (job.program->dialect == Dialect::Pbs) changes.pools = std::move(request->pools);
   }
+  changes.cpu_time = parse_duration(typed.find("cput").value_or(""));
+  changes.expected_run = parse_duration(typed.find("soft_walltime").value_or(""));
   const bool changes_bounds = typed.find("min_walltime") || typed.find("max_walltime");
   if (changes_bounds && job.state == State::Pending) {
     changes.time_limit = request->time_limit;
@@ -123,6 +126,7 @@ Checked<JobChanges> changes_for(const Job& job, const Invocation& invocation, co
   changes.not_before = parse_instant(invocation.find('a').value_or(""), os::now());
   if (const auto rerunnable = invocation.find('r')) changes.may_requeue = *rerunnable == "y";
   if (job.state == State::Pending) changes.nice = nice_of(invocation);
+  changes.reserves_its_nodes = parse_boolean(invocation.find(kReserveKey).value_or(""));
   record_attributes(changes.record, invocation);
   return (typed.entries.empty() ? Checked<>{} : change_resources(changes, job, typed, server))
       .and_then([&] { return change_files(changes, job, invocation, server); })
@@ -154,16 +158,11 @@ Checked<> alter(const JobName& name, const Invocation& invocation, const Resourc
   if (!depend) return refuse(depend.error());
   Checked<JobChanges> changes = changes_for(job, invocation, typed, server);
   if (!changes) return refuse(changes.error());
-  const bool has_only_followers = !depend->followers.empty() && depend->own.status() == DependencyStatus::Met;
+  const bool has_only_followers = !depend->followers.empty() && depend->own.rivals.empty() &&
+                                  depend->own.status() == DependencyStatus::Met;
   if (invocation.find("depend") && !has_only_followers) changes->dependencies = depend->own;
   const std::optional<Holds> holds = parse_holds(invocation.find('h').value_or(""));
-  const bool moves_expiry = job.state == State::Pending && job.program->dialect == Dialect::Pbs &&
-                            !job.request->reservation.empty() && changes->time_limit;
-  if (moves_expiry) changes->deadline = Instant{};
   return server.control(name, action::Update{std::move(*changes)})
-      .map([&] {
-        if (moves_expiry) server.expire_with_reservation({.jobs = {name.ref}});
-      })
       .and_then([&] { return add_followers(*depend, name.ref.id, server); })
       .and_then([&] { return holds ? set_holds(name, *holds, server) : Checked<>{}; });
 }

@@ -137,7 +137,7 @@ Checked<int> qstat(const Invocation& invocation) {
                     .history = invocation.has_any("xH"),
                     .subjobs = invocation.has('t'),
                     .estimates = invocation.has('T'),
-                    .live_usage = is_detailed};
+                    .live_usage = invocation.has('f') || shows_sessions(invocation)};
   Server server;
   JobListing listing{server, scope};
   const std::vector<std::string> operands =

@@ -15,6 +15,8 @@ struct JobTable {
   std::function<std::string(std::string_view server)> headings;
   std::function<std::string(const Entry&, const JobListing&)> row;
 };
+// It asks for the alternate layout.
+bool shows_sessions(const Invocation& invocation);
 JobTable job_table(const Invocation& invocation);
 
 // -Q and -q.

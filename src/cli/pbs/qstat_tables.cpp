@@ -111,12 +111,13 @@ JobTable alternate_table(const Invocation& invocation) {
     const LeastSize size = least_size(*job.request, *job.terms);
     const char state = state_letter(entry, listing.now);
     const bool has_limit = job.terms->time_limit != kUnlimited && (entry.has_run() || !job.request->min_time);
+    const std::uint32_t session = entry.has_run() ? usage_of(job).session : 0;
     std::string line =
         row_text(columns, {id_text(entry, listing.server_name),
                            job.user->name,
                            queue_of(job),
                            job.name,
-                           kNothing,
+                           session != 0 ? std::to_string(session) : kNothing,
                            std::to_string(job.program->dialect == Dialect::Pbs ? size.tasks : size.nodes),
                            std::to_string(size.resources.cpus.whole()),
                            memory_text(size.resources.memory, invocation),
@@ -138,8 +139,10 @@ JobTable alternate_table(const Invocation& invocation) {
 
 }  // namespace
 
+bool shows_sessions(const Invocation& invocation) { return invocation.has_any("aiGHMnrsuT"); }
+
 JobTable job_table(const Invocation& invocation) {
-  return invocation.has_any("aiGHMnrsuT") ? alternate_table(invocation) : default_table(invocation);
+  return shows_sessions(invocation) ? alternate_table(invocation) : default_table(invocation);
 }
 
 }  // namespace gangway::pbs

@@ -39,7 +39,8 @@ constexpr auto kFlags = joined(
         {{nullptr, 'V', "", "give the job all your variables"}},
         {{nullptr, 'h', "", "hold the job until qrls"}},
         {{nullptr, 'I', "", "wait for the job, and attach this terminal to a shell in it"}},
-        {{nullptr, 'k', "LETTERS", "o and e without d put the default files in your home directory"}},
+        {{nullptr, 'k', "LETTERS",
+          "write o or e in place from the start; without d, the default files go to your home directory"}},
         {{nullptr, 'd', "DIR", "Torque's: start in this directory, not at home"}},
         {{nullptr, 'F', "WORDS", "Torque's: arguments for the script"}},
         {{nullptr, 'C', "PREFIX", "what directives begin with; by default $PBS_DPREFIX or #PBS"}},
@@ -235,13 +236,19 @@ Checked<JobSpec> job_for(const Invocation& options, const Script& script, const 
   if (!request) return refuse(request.error());
   auto program = program_for(options, script, resources);
   if (!program) return refuse(program.error());
-  JobSpec spec{.kind = options.has('I') ? JobKind::Allocation : JobKind::Batch,
-               .name = std::string{options.find('N').value_or(script.job_name)},
-               .request = std::move(*request),
-               .program = std::move(*program),
-               .rules = {.cancel_if_dependency_fails = true},
-               .held = options.has('h'),
-               .not_before = parse_instant(options.find('a').value_or(""), os::now()).value_or(Instant{})};
+  JobSpec spec{
+      .kind = options.has('I') ? JobKind::Allocation : JobKind::Batch,
+      .name = std::string{options.find('N').value_or(script.job_name)},
+      .request = std::move(*request),
+      .program = std::move(*program),
+      .rules = {.cancel_if_dependency_fails = true,
+                .cpu_time = parse_duration(resources.find("cput").value_or("")).value_or(Duration{}),
+                .expected_run =
+                    parse_duration(resources.find("soft_walltime").value_or("")).value_or(Duration{}),
+                .ends_with_reservation = true,
+                .reserves_its_nodes = parse_boolean(options.find(kReserveKey).value_or("")).value_or(false)},
+      .held = options.has('h'),
+      .not_before = parse_instant(options.find('a').value_or(""), os::now()).value_or(Instant{})};
   spec.request.account = options.find('A').value_or("");
   spec.request.nice = nice_of(options).value_or(0);
   if (const auto rerunnable = options.find('r')) spec.rules.may_requeue = *rerunnable == "y";
@@ -318,7 +325,6 @@ Checked<int> qsub(const Invocation& typed) {
     static_cast<void>(server.control(job, action::Cancel{}));
     return refuse(added.error());
   }
-  if (!call.command.spec.request.reservation.empty()) server.expire_with_reservation({.jobs = {job.ref}});
   if (!idle.empty() && !streams_share_a_pipe()) warn_of_idle("qsub", idle);
   if (const auto warning = cli::mail_warning(call.command.spec.program); warning && !streams_share_a_pipe())
     cli::print_error("qsub: warning: " + *warning);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 #include "base/text.h"
@@ -11,46 +10,6 @@
 
 namespace gangway::pbs {
 namespace {
-
-using namespace std::string_view_literals;
-
-constexpr std::array kDays{"SU"sv, "MO"sv, "TU"sv, "WE"sv, "TH"sv, "FR"sv, "SA"sv};
-constexpr std::uint32_t kMostTimes = 100'000;
-
-tl::unexpected<Refusal> refuse_times(std::string advice) {
-  return refuse(Status::Failed, "Bad time specification(s)", std::move(advice));
-}
-
-Checked<> set_days(Reservation& reservation, std::string_view list, const TimeZone& zone) {
-  std::vector<std::string> days = split_list(list);
-  std::ranges::sort(days);
-  const std::string sorted = join(days, ",");
-  if (const auto* day = std::ranges::find(kDays, sorted); day != kDays.end()) {
-    const Instant wall = zone.to_wall(reservation.start);
-    const std::chrono::weekday first{std::chrono::floor<std::chrono::days>(wall)};
-    reservation.start =
-        zone.from_wall(wall + (std::chrono::weekday{static_cast<unsigned>(day - kDays.begin())} - first));
-    reservation.recurrence = Recurrence::Weekly;
-  } else if (sorted == "FR,MO,TH,TU,WE" || sorted == "SA,SU") {
-    reservation.recurrence = sorted == "SA,SU" ? Recurrence::Weekends : Recurrence::Weekdays;
-  } else {
-    return refuse_option(
-        'r', list, "BYDAY is one day, MO to FR, or SA and SU; for others make a reservation for each day");
-  }
-  return {};
-}
-
-// The core finds the time that is under way, so one that is longer than its period would be found twice.
-Instant last_start_within(Reservation reservation, std::uint32_t count, Instant until, const TimeZone& zone) {
-  reservation.length = std::chrono::seconds{1};
-  Instant last;
-  for (auto window = window_at(reservation, reservation.start, zone);
-       window && count > 0 && window->start <= until; --count) {
-    last = window->start;
-    window = window_at(reservation, window->end, zone);
-  }
-  return last;
-}
 
 bool has_labels(const NodeView& node, std::string_view constraint) {
   return std::ranges::all_of(split_list(constraint, '&'), [&](const std::string& term) {
@@ -108,6 +67,10 @@ bool choose_in(const Partition& partition, Reservation& reservation, const Reque
 
 }  // namespace
 
+tl::unexpected<Refusal> refuse_times(std::string advice) {
+  return refuse(Status::Failed, "Bad time specification(s)", std::move(advice));
+}
+
 Checked<> set_times(Reservation& reservation, const Invocation& invocation, Instant now) {
   const auto start = parse_instant(invocation.find('R').value_or(""), now);
   const auto end = parse_instant(invocation.find('E').value_or(""), start.value_or(now));
@@ -131,56 +94,26 @@ Checked<> set_times(Reservation& reservation, const Invocation& invocation, Inst
   return {};
 }
 
-Checked<> set_recurrence(Reservation& reservation, std::string_view rule, const TimeZone& zone) {
-  std::string days;
-  std::optional<std::uint32_t> count;
-  std::optional<Instant> until;
-  for (const auto& [name, typed] : parse_assignments(rule, ';').value_or(std::vector<Assignment>{})) {
-    const std::string value = typed.value_or("");
-    if (name == "FREQ" && (value == "HOURLY" || value == "DAILY" || value == "WEEKLY")) {
-      reservation.recurrence = value == "HOURLY"  ? Recurrence::Hourly
-                               : value == "DAILY" ? Recurrence::Daily
-                                                  : Recurrence::Weekly;
-    } else if (name == "BYDAY") {
-      days = value;
-    } else if (name == "COUNT") {
-      count = parse_number<std::uint32_t>(value);
-    } else if (name == "UNTIL" && (value.size() == 8 || value.size() == 15)) {
-      until = parse_instant(
-          value.substr(0, 8) + (value.size() == 8 ? "2359.59" : value.substr(9, 4) + '.' + value.substr(13)),
-          {});
-    } else if (name != "INTERVAL" || value != "1") {
-      return refuse_option(
-          'r', name + '=' + value,
-          "a rule has FREQ=HOURLY, DAILY or WEEKLY, BYDAY, and COUNT or UNTIL=YYYYMMDD[THHMMSS]");
-    }
-  }
-  if (reservation.recurrence == Recurrence::Once || (!count && !until) || count > kMostTimes ||
-      (!days.empty() && reservation.recurrence == Recurrence::Hourly))
-    return refuse_option(
-        'r', rule,
-        fmt::format("give FREQ, and UNTIL or a COUNT up to {}; BYDAY is not for HOURLY", kMostTimes));
-  if (auto set = days.empty() ? Checked<>{} : set_days(reservation, days, zone); !set) return set;
-  reservation.last_start =
-      last_start_within(reservation, count.value_or(kMostTimes), until.value_or(kNever), zone);
-  if (reservation.last_start == Instant{}) return refuse_times("the rule ends before its first time");
-  return {};
-}
-
 Checked<> set_access(Reservation& reservation, const Invocation& invocation, const std::string& owner) {
   if (const auto name = invocation.find('N')) reservation.description = *name;
+  if (const auto hosts = invocation.find('H')) {
+    reservation.submit_hosts = split_list(*hosts);
+    for (std::string& host : reservation.submit_hosts) host.erase(0, host.starts_with('+') ? 1 : 0);
+    if (hosts->empty() || contains(reservation.submit_hosts, "") || contains(reservation.submit_hosts, "-"))
+      return refuse_option('H', *hosts, "write hosts as in -login2,+*.example.org");
+  }
   if (!invocation.has_any("UG") && !reservation.users.empty()) return {};
   reservation.users = {owner};
+  reservation.barred.clear();
   for (const char letter : {'U', 'G'}) {
     for (std::string_view entry : split_list(invocation.find(letter).value_or(""))) {
+      AccessList& list = entry.starts_with('-') ? reservation.barred : reservation.users;
       // Whoever is not admitted is refused anyway.
-      if (entry.starts_with('-') && entry.size() > 1 && !contains(reservation.users, "*")) continue;
-      if (entry.starts_with('+')) entry.remove_prefix(1);
+      if (entry == "-*") continue;
+      if (entry.starts_with('+') || entry.starts_with('-')) entry.remove_prefix(1);
       entry = entry.substr(0, entry.find('@'));
-      if (entry.starts_with('-') || (entry == "*" && contains(invocation.find(letter).value_or(""), '-')))
-        return refuse_option(letter, entry, "nobody can be left out of *; list those who are admitted");
       const std::string name = fmt::format("{}{}", letter == 'G' && entry != "*" ? "@" : "", entry);
-      if (!entry.empty() && !contains(reservation.users, name)) reservation.users.push_back(name);
+      if (!entry.empty() && !contains(list, name)) list.push_back(name);
     }
   }
   return {};

@@ -7,11 +7,10 @@
 
 namespace gangway::pbs {
 
+tl::unexpected<Refusal> refuse_times(std::string advice);
 // By -R, -E and -D. What is left out stays as it was; a new reservation needs two of them.
 Checked<> set_times(Reservation& reservation, const Invocation& invocation, Instant now);
-// By -r, from its start.
-Checked<> set_recurrence(Reservation& reservation, std::string_view rule, const TimeZone& zone);
-// By -N, -U and -G. With no list it is for `owner`.
+// By -N, -U, -G and -H. With no list it is for `owner`.
 Checked<> set_access(Reservation& reservation, const Invocation& invocation, const std::string& owner);
 // The nodes that would do for the request, and how many of them the core is to pick.
 Checked<> set_nodes(Reservation& reservation, const Request& request, const ClusterView& cluster);

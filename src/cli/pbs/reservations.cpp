@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <tuple>
 
 #include "base/text.h"
 #include "cli/common/job_list.h"
@@ -13,6 +14,7 @@
 #include "cli/pbs/commands.h"
 #include "cli/pbs/job_options.h"
 #include "cli/pbs/layouts.h"
+#include "cli/pbs/recurrence.h"
 #include "cli/pbs/reservation_request.h"
 #include "dialect/pbs/request.h"
 
@@ -75,7 +77,7 @@ Checked<int> announce(const Checked<>& outcome, const std::string& id, const Inv
 }
 
 // Names it, too.
-Checked<> add(Reservation& made, Server& server, bool ignores_jobs = false) {
+Checked<> add(Reservation& made, Server& server) {
   const char letter = made.is_maintenance ? 'M' : made.recurrence != Recurrence::Once ? 'S' : 'R';
   return edit(server, [&](cli::PolicyDraft& draft) {
     // The revision rises with each change, so no number comes twice.
@@ -84,7 +86,6 @@ Checked<> add(Reservation& made, Server& server, bool ignores_jobs = false) {
       if (find_named(draft.policy.reservations, made.name) == nullptr) break;
     }
     draft.policy.reservations.push_back(made);
-    draft.ignore_jobs = ignores_jobs;
     return Checked<>{};
   });
 }
@@ -116,6 +117,22 @@ Checked<> add_at_earliest(Reservation& made, const Job& job, const wire::Cluster
   return outcome;
 }
 
+// The controller makes it, since it alone can move a job that runs.
+Checked<> add_for_running(Reservation& made, const JobName& job, Server& server) {
+  if (auto reserved = server.control(job, action::Update{{.reserves_its_nodes = true}}); !reserved)
+    return reserved;
+  const auto page = cli::fetch_jobs(server.client, wire::ListHistory{.filter = {.jobs = {job.ref}}});
+  if (!page) return refuse(page.error());
+  made.name = page->jobs.empty() ? "" : page->jobs.front().job.request->reservation;
+  return edit(server, [&](cli::PolicyDraft& draft) -> Checked<> {
+    Reservation* one = cli::find_to_edit(draft.policy.reservations, made.name);
+    if (one == nullptr) return refuse(Status::BadState, "its nodes cannot be reserved");
+    std::tie(one->description, one->users, one->barred, one->submit_hosts) =
+        std::tie(made.description, made.users, made.barred, made.submit_hosts);
+    return {};
+  });
+}
+
 // For --job, the nodes that it runs on. For -W qmove, the earliest that would hold it.
 Checked<int> reserve_for_job(const Invocation& invocation) {
   const auto running = invocation.find("job");
@@ -142,11 +159,11 @@ Checked<int> reserve_for_job(const Invocation& invocation) {
   }
   if (!(*info)->caller_is_operator && (*info)->caller.uid != job.user->uid)
     return server.refuse_job(*name, {.fault = Fault::Denied, .problem = "it is another user's"});
-  Reservation made{
-      .start = job.run->start, .length = job.terms->time_limit, .nodes = node_names(job.run->slots)};
+  Reservation made{.length = job.terms->time_limit};
   if (auto set = set_access(made, invocation, job.user->name); !set) return refuse(set.error());
   warn_of_idle_options(invocation);
-  const Checked<> outcome = running ? add(made, server, true) : add_at_earliest(made, job, **info, server);
+  const Checked<> outcome =
+      running ? add_for_running(made, *name, server) : add_at_earliest(made, job, **info, server);
   Checked<int> status = announce(outcome, made.name + '.' + page->cluster_name, invocation);
   if (!outcome || running) return status;
   // The first has the policy from before the reservation.
@@ -180,19 +197,13 @@ Checked<int> pbs_ralter(const Invocation& invocation) {
   const Checked<Reservation> known = reservation_named(invocation.operands.front(), server);
   if (!known) return refuse(known.error());
   warn_of_idle_options(invocation);
-  Reservation changed;
   const Checked<> outcome = edit(server, [&](cli::PolicyDraft& draft) -> Checked<> {
     Reservation* one = cli::find_to_edit(draft.policy.reservations, known->name);
     if (one == nullptr) return refuse(Status::Failed, "Unknown Reservation Id " + known->name);
-    return set_times(*one, invocation, draft.info.now)
-        .and_then([&] {
-          return set_access(*one, invocation, one->made_by.empty() ? draft.info.caller.name : one->made_by);
-        })
-        .map([&] { changed = *one; });
+    return set_times(*one, invocation, draft.info.now).and_then([&] {
+      return set_access(*one, invocation, one->made_by.empty() ? draft.info.caller.name : one->made_by);
+    });
   });
-  // Its waiting jobs go when it ends.
-  if (outcome && final_end(changed) != final_end(*known))
-    server.expire_with_reservation({.reservations = {known->name}});
   const std::string id = known->name + '.' + server.name().value_or("");
   if (!outcome || invocation.has('I')) return announce(outcome, id, invocation);
   cli::print_line(fmt::format("pbs_ralter: {} ALTER REQUESTED", id));
@@ -252,6 +263,7 @@ Attributes attributes_of(const Reservation& reservation, Window window, const wi
   out.add_time("reserve_end", window.end);
   if (reservation.length != kUnlimited)
     out.add_count("reserve_duration", reservation.length / std::chrono::seconds{1});
+  add_recurrence(out, reservation, info.now, info.cluster.policy.zone);
   out.add("queue", reservation.name);
   std::int64_t cpus = 0;
   std::vector<std::string> nodes;
@@ -264,7 +276,16 @@ Attributes attributes_of(const Reservation& reservation, Window window, const wi
   out.add_count("Resource_List.ncpus", cpus);
   out.add_count("Resource_List.nodect", std::ssize(nodes));
   out.add("resv_nodes", join(nodes, "+"));
-  out.add("Authorized_Users", join(reservation.users, ","));
+  std::array<std::vector<std::string>, 2> users_and_groups;
+  for (const auto& [list, sign] : {std::pair{&reservation.barred, "-"}, {&reservation.users, ""}}) {
+    for (const std::string& entry : *list) {
+      const std::size_t is_group = entry.starts_with('@') ? 1 : 0;
+      users_and_groups.at(is_group).push_back(sign + entry.substr(is_group));
+    }
+  }
+  out.add("Authorized_Users", join(users_and_groups.front(), ","));
+  out.add("Authorized_Groups", join(users_and_groups.back(), ","));
+  out.add("Authorized_Hosts", join(reservation.submit_hosts, ","));
   out.add("server", info.cluster.policy.cluster_name);
   return out;
 }
@@ -314,7 +335,7 @@ constexpr auto kChangeFlags = std::to_array<Flag>({
     {{nullptr, 'E', "TIME", "when it ends"}},
     {{nullptr, 'D', "LENGTH", "how long it lasts: [[HOURS:]MINUTES:]SECONDS"}},
     {{nullptr, 'N', "NAME", "a name that listings show"}},
-    {{nullptr, 'U', "USERS", "who may submit to it, besides its owner"}},
+    {{nullptr, 'U', "USERS", "who may submit to it besides its owner, as in ada,bob or +*,-eve"}},
     {{nullptr, 'G', "GROUPS", "the groups that may"}},
     {{nullptr, 'I', "SECONDS", "print CONFIRMED or DENIED, which is known at once"}},
     {{nullptr, 'm', "EVENTS", "no mail is sent"}, Support::NoEffect, "n"},
@@ -323,12 +344,13 @@ constexpr auto kChangeFlags = std::to_array<Flag>({
 constexpr auto kSubmitFlags = joined(
     std::to_array<Flag>({
         {{nullptr, 'l', "LIST", "select and place; it gets enough whole nodes for them"}},
-        {{nullptr, 'r', "RULE", "come again, as in FREQ=WEEKLY;BYDAY=MO;COUNT=8"}},
+        {{nullptr, 'r', "RULE",
+          "come again by the clock of $PBS_TZID, as in FREQ=WEEKLY;BYDAY=MO,TH;BYHOUR=9,15;COUNT=8"}},
         {{"hosts", 0, "", "reserve the nodes that follow for maintenance, whatever runs there"}},
-        {{nullptr, 'H', "HOSTS", "access is by user and group"}, Support::Refused},
+        {{nullptr, 'H', "HOSTS", "where its jobs may be submitted, as in -login2,+*.example.org"}},
         {{nullptr, 'q', "QUEUE", "the default partition is tried first, then the others"}, Support::NoEffect},
         {{"job", 0, "JOB",
-          "for operators: reserve a running job's nodes for its owner, until its walltime ends"}},
+          "reserve a running job's nodes for its owner until its walltime ends, and move it there"}},
     }),
     kChangeFlags);
 constexpr std::array kSubmitAttributes{

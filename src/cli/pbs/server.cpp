@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cli/common/job_list.h"
+#include "os/environment.h"
 
 namespace gangway::pbs {
 
@@ -28,6 +28,19 @@ Checked<> Server::check_name(std::string_view typed) {
     if (names_server(typed, own)) return {};
     return refuse(Status::Failed, fmt::format("cannot connect to server {}", typed),
                   "the only server is " + own);
+  });
+}
+
+Checked<> Server::check_default() {
+  const std::optional<std::string> named = os::variable("PBS_DEFAULT");
+  if (!named) return {};
+  return info().and_then([&](const wire::ClusterInfo* known) -> Checked<> {
+    const std::string& own = known->cluster.policy.cluster_name;
+    if (names_server(*named, own) || names_server(*named, known->controller_host) ||
+        names_server(*named, "localhost"))
+      return {};
+    return refuse(Status::Failed, fmt::format("cannot connect to server {}", *named),
+                  fmt::format("PBS_DEFAULT names it, and the only server is {}; unset it", own));
   });
 }
 
@@ -83,29 +96,7 @@ Checked<> Server::move(const JobName& job, const Destination& queue) {
   const Reservation* reservation = find_named(policy.reservations, queue.reservation);
   std::string partition = reservation != nullptr ? reservation->partition : queue.partition;
   if (partition.empty()) partition = std::ranges::find_if(policy.partitions, &Partition::is_default)->name;
-  return control(job, action::Update{{.partitions = {partition}, .reservation = queue.reservation}}).map([&] {
-    expire_with_reservation({.jobs = {job.ref}});
-  });
-}
-
-void Server::expire_with_reservation(JobFilter jobs) {
-  jobs.states = {State::Pending};
-  const auto known = call(wire::DescribeCluster{});
-  const auto page = cli::fetch_jobs(client, wire::ListJobs{.filter = std::move(jobs)});
-  if (!known || !page) return;
-  for (const JobView& view : page->jobs) {
-    const Job& job = view.job;
-    const Reservation* reservation = find_named(known->cluster.policy.reservations, job.request->reservation);
-    Instant deadline = reservation == nullptr ? Instant{} : final_end(*reservation);
-    if (deadline == kNever) deadline = {};
-    // The core drops a job that could not end by its deadline, while PBS runs it until the reservation ends.
-    const Duration needed = job.request->min_time.value_or(job.terms->time_limit);
-    if (deadline != Instant{} && needed != kUnlimited) deadline += needed;
-    // A job from sbatch has only the deadline that it asked for.
-    if (job.program->dialect != Dialect::Pbs || deadline == job.rules->deadline) continue;
-    // It may have started meanwhile.
-    static_cast<void>(control({cli::ref_to_record(job)}, action::Update{{.deadline = deadline}}));
-  }
+  return control(job, action::Update{{.partitions = {partition}, .reservation = queue.reservation}});
 }
 
 }  // namespace gangway::pbs

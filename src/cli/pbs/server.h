@@ -33,6 +33,8 @@ class Server {
   Checked<const wire::ClusterInfo*> info(bool with_nodes = false);
   Checked<std::string> name();
   Checked<> check_name(std::string_view typed);
+  // So that what is meant for another server is not done here.
+  Checked<> check_default();
 
   // Refuses a job of another server, whose number may mean something else here.
   Checked<JobName> job_named(std::string_view text);
@@ -42,9 +44,6 @@ class Server {
   Checked<> control(const JobName& job, JobAction action);
   // Into a reservation or a partition.
   Checked<> move(const JobName& job, const Destination& queue);
-  // Has these waiting jobs deleted when their reservation is over for good, and no sooner. That rests on a
-  // job's limit, so it follows each change to the limit or the reservation.
-  void expire_with_reservation(JobFilter jobs);
   tl::unexpected<Refusal> refuse_job(const JobName& job, const Error& error);
 
   Client client;

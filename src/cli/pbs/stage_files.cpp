@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <span>
 #include <string>
 #include <system_error>
@@ -106,6 +107,19 @@ void clear_up(const std::vector<Chore>& chores, bool has_succeeded) {
   }
 }
 
+// A link, a pipe or a file that is added to stays what it is. After a failure the spool file stays too.
+bool deliver(const Chore& chore) {
+  struct stat target{};
+  const bool is_new = ::lstat(chore.to.c_str(), &target) != 0;
+  const bool replaces = chore.kind == "deliver";
+  if (!os::exists(chore.from)) return true;
+  if ((is_new || (replaces && S_ISREG(target.st_mode) && target.st_nlink == 1)) &&
+      ::rename(chore.from.c_str(), chore.to.c_str()) == 0)
+    return true;
+  const char* script = replaces ? R"(/bin/cat <"$0" >"$1")" : R"(/bin/cat <"$0" >>"$1")";
+  return run({"/bin/sh", "-c", script, chore.from, chore.to}) == 0 && ::unlink(chore.from.c_str()) == 0;
+}
+
 int end_as(int status) {
   if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
   const int signal = WTERMSIG(status);
@@ -126,6 +140,8 @@ int stage_files_main(int argc, char** argv) {
   std::vector<Chore> chores;
   for (; words.size() > 3 && std::string_view{words[0]} != "--"; words = words.subspan(3))
     chores.push_back({words[0], words[1], words[2]});
+  if (words.size() == 1 && !chores.empty())
+    return std::ranges::count_if(chores, deliver) == std::ssize(chores) ? 0 : 1;
   if (words.size() < 2 || std::string_view{words[0]} != "--") {
     cli::print_error("gangway: this command is for the agent; use qsub -W stagein= or -W stageout=");
     return 2;

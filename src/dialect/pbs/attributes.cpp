@@ -20,7 +20,9 @@ constexpr int kSignalBase = 256;
 constexpr int kCouldNotStart = -1;
 constexpr int kRerun = -11;
 constexpr int kNodeFailed = -20;
+constexpr int kOverAddressSpace = -26;
 constexpr int kOverMemory = -27;
+constexpr int kOverCpuTime = -28;
 constexpr int kOverWalltime = -29;
 
 bool awaits_others(const Job& job) {
@@ -79,7 +81,9 @@ std::string why_not_running(const JobView& view, const Explanation* explanation)
     case WaitReason::None: return {};
     case WaitReason::HeldByUser: return "Job held by its owner";
     case WaitReason::HeldByOperator: return "Job held by an operator";
-    case WaitReason::Dependency: return "Job held until its dependencies are met";
+    case WaitReason::Dependency:
+      return view.job.dependencies->running_rival == JobId{} ? "Job held until its dependencies are met"
+                                                             : "Job held while another runs in its place";
     case WaitReason::BeginTime: return "Job waits for its execution time";
     case WaitReason::DependencyNeverSatisfied: return "Can Never Run: A dependency can no longer be met";
     case WaitReason::Unsatisfiable:
@@ -110,6 +114,8 @@ void add_usage(Attributes& out, const Job& job, Instant now) {
   out.add("resources_used.cput", duration_text(cpu));
   out.add("resources_used.mem", size_text({std::max(usage.peak_memory, usage.peak_job_memory), 1}));
   out.add_count("resources_used.ncpus", total_resources(job.run->slots).cpus.whole());
+  if (usage.peak_address_space.count != 0)
+    out.add("resources_used.vmem", size_text({usage.peak_address_space, 1}));
   out.add("resources_used.walltime", duration_text(wall));
 }
 
@@ -278,6 +284,8 @@ std::optional<int> exit_status_of(const Job& job) {
   if (!has_ended(job.state) || !job.run.is_set()) return std::nullopt;
   const ExitStatus exit = job.outcome->exit;
   if (job.outcome->could_not_start) return kCouldNotStart;
+  if (const Excess excess = job.outcome->excess; excess != Excess::None)
+    return excess == Excess::CpuTime ? kOverCpuTime : kOverAddressSpace;
   switch (job.state) {
     case State::TimedOut: return kOverWalltime;
     case State::OutOfMemory: return kOverMemory;
@@ -351,7 +359,7 @@ Attributes attributes_of(const Entry& entry, const ListingContext& context) {
   out.add("Hold_Types", hold_types(job));
   if (job.kind != JobKind::Batch && job.kind != JobKind::Pods) out.add("interactive", "True");
   add_files(out, entry);
-  add_recorded("Keep_Files", "n");
+  add_recorded(kKeepKey, "n");
   add_recorded("Mail_Points", "a");
   add_recorded("Mail_Users");
   out.add_time("mtime", std::max({job.submitted, start, end}));
@@ -360,9 +368,10 @@ Attributes attributes_of(const Entry& entry, const ListingContext& context) {
   out.add("Rerunable", boolean_text(job.rules->may_requeue.value_or(false)));
   add_resource_list(out, entry);
   for (const std::string_view name :
-       {kShellKey, kStageInKey, kStageOutKey, kSandboxKey, kRemoveKey, kIdleKey})
+       {kShellKey, kStageInKey, kStageOutKey, kSandboxKey, kRemoveKey, kReserveKey, kIdleKey})
     add_recorded(name);
   out.add_time("stime", start);
+  if (entry.has_run() && usage_of(job).session != 0) out.add_count("session_id", usage_of(job).session);
   out.add_time("obittime", end);
   out.add_count("substate", substate_of(entry, state));
   if (context.environment != nullptr) add_variables(out, *context.environment, job);

@@ -15,6 +15,9 @@ namespace gangway::pbs {
 
 // In Program::record: the options of qsub that had no effect.
 inline constexpr std::string_view kIdleKey = "No_Effect";
+inline constexpr std::string_view kReserveKey = "create_resv_from_job";
+// Set by qdel -x: once it has finished, PBS's commands do not know it.
+inline constexpr std::string_view kUnlistedKey = "Unlisted";
 
 struct Attribute {
   enum class Shape : std::uint8_t {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
+
 namespace gangway::pbs {
 namespace {
 
@@ -53,6 +55,24 @@ std::string file_pattern(std::string_view path, const FileNaming& naming) {
 
 std::string with_index(const std::string& path, const Job& job) {
   return job.array.is_set() ? replaced(path, kIndexMark, std::to_string(job.array->indices.front())) : path;
+}
+
+std::string spool_file(const Job& job, Stream stream) {
+  // With the rest, a name stays within what file systems allow.
+  constexpr std::size_t kMostOfName = 200;
+  if (job.program->dialect != Dialect::Pbs || job.kind != JobKind::Batch) return {};
+  const std::string path = slurm::batch_file(job, stream);
+  const std::string_view kept = job.program->record.find(kKeepKey).value_or("");
+  const auto is_kept_as = [&](Stream one, char letter) {
+    return contains(kept, letter) && slurm::batch_file(job, one) == path;
+  };
+  if (path.starts_with("/dev/") || kept == "d" || is_kept_as(Stream::Output, 'o') ||
+      is_kept_as(Stream::Error, 'e'))
+    return {};
+  const std::size_t name = path.rfind('/') + 1;
+  const bool is_own_error = path != slurm::batch_file(job, Stream::Output);
+  return fmt::format("{}.{}.{}.{}", path.substr(0, name), path.substr(name, kMostOfName), number(job.id),
+                     is_own_error ? "ER" : "OU");
 }
 
 void route_streams(Program& program) {

@@ -16,6 +16,7 @@ using slurm::Stream;
 // Its keys in Program::record, which keep the pattern of a stream that -j has joined to the other.
 std::string_view path_key(Stream stream);
 inline constexpr std::string_view kJoinKey = "Join_Path";
+inline constexpr std::string_view kKeepKey = "Keep_Files";
 
 struct FileNaming {
   std::string_view job_name;
@@ -34,6 +35,10 @@ std::string file_pattern(std::string_view path, const FileNaming& naming);
 
 // For a subjob, with its index in place of ^array_index^.
 std::string with_index(const std::string& path, const Job& job);
+
+// A hidden file beside the stream's own, which has the output until the job ends. Empty for a stream that is
+// always written in place.
+std::string spool_file(const Job& job, Stream stream);
 
 // Sets `output` and `error` from the record.
 void route_streams(Program& program);

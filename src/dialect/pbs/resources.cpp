@@ -34,10 +34,11 @@ constexpr auto kBuiltIns = std::to_array<BuiltIn>({
     {"file", Type::Size, false, "the largest file that it may write"},
     {"software", Type::Text, false, "a note that listings show"},
     {"site", Type::Text, false, "a note that listings show"},
+    {"vmem", Type::Size, true, "the address space of all its processes on the node"},
+    {"cput", Type::Duration, false, "the CPU time of all its processes"},
+    {"soft_walltime", Type::Duration, false,
+     "for operators: how long it is expected to run; it is not stopped then"},
     {"arch", Type::Text, true},
-    {"vmem", Type::Size, true},
-    {"cput", Type::Duration},
-    {"soft_walltime", Type::Duration},
     {"nice", Type::Text},
 });
 
@@ -263,6 +264,11 @@ std::span<const BuiltIn> built_in_resources() { return kBuiltIns; }
 const BuiltIn* find_built_in(std::string_view name) {
   const auto* found = std::ranges::find(kBuiltIns, name, &BuiltIn::name);
   return found == kBuiltIns.end() ? nullptr : found;
+}
+
+bool is_idle_resource(std::string_view name, std::string_view value) {
+  const BuiltIn* known = find_built_in(name);
+  return known != nullptr && known->help.empty() && !(name == "arch" && value == "linux");
 }
 
 Checked<std::vector<DialectRecord::Entry>> parse_resources(std::string_view list) {

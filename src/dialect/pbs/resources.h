@@ -33,6 +33,8 @@ struct BuiltIn {
 std::span<const BuiltIn> built_in_resources();
 // Null for a site's own resource.
 const BuiltIn* find_built_in(std::string_view name);
+// It has no effect, and does not ask for what happens anyway.
+bool is_idle_resource(std::string_view name, std::string_view value);
 
 // Sizes and durations come out as listings show them.
 Checked<std::vector<DialectRecord::Entry>> parse_resources(std::string_view list);

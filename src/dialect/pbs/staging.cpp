@@ -38,7 +38,8 @@ std::string sandbox_of(const Job& job, std::string_view home, std::string_view s
   return fmt::format("{}/pbs.{}.x8z", home, job_id_text(job, server));
 }
 
-std::vector<std::string> staging_words(const Job& job, std::string_view home, std::string_view server) {
+std::vector<std::string> staging_words(const Job& job, std::string_view home, std::string_view server,
+                                       bool is_spooled) {
   std::vector<std::string> words;
   if (const std::string sandbox = sandbox_of(job, home, server); !sandbox.empty())
     words = {"sandbox", sandbox, "-"};
@@ -51,8 +52,21 @@ std::vector<std::string> staging_words(const Job& job, std::string_view home, st
   const std::string_view join = job.program->record.find(kJoinKey).value_or("n");
   for (const auto& [stream, letter] : {std::pair{Stream::Output, 'o'}, {Stream::Error, 'e'}}) {
     // A stream that is joined to the other has no file of its own.
-    if (contains(removed, letter) && !join.ends_with(letter))
-      words.insert(words.end(), {"remove", slurm::batch_file(job, stream), "-"});
+    if (!contains(removed, letter) || join.ends_with(letter)) continue;
+    const std::string spool = is_spooled ? spool_file(job, stream) : "";
+    words.insert(words.end(), {"remove", spool.empty() ? slurm::batch_file(job, stream) : spool, "-"});
+  }
+  return words;
+}
+
+std::vector<std::string> delivery_words(const Job& job) {
+  std::vector<std::string> words;
+  // Whoever waits for the output file then finds both.
+  for (const Stream stream : {Stream::Error, Stream::Output}) {
+    const std::string spool = spool_file(job, stream);
+    if (spool.empty() || contains(words, spool)) continue;
+    words.insert(words.end(),
+                 {restart_count(job) > 0 ? "append" : "deliver", spool, slurm::batch_file(job, stream)});
   }
   return words;
 }

@@ -33,6 +33,9 @@ std::optional<std::vector<StagedFile>> parse_staged_files(std::string_view list)
 std::string sandbox_of(const Job& job, std::string_view home, std::string_view server);
 // For kStageCommand, in threes: "sandbox DIR -", "in FROM TO", "out FROM TO" and "remove FILE -". Empty if
 // the script needs no such parent.
-std::vector<std::string> staging_words(const Job& job, std::string_view home, std::string_view server);
+std::vector<std::string> staging_words(const Job& job, std::string_view home, std::string_view server,
+                                       bool is_spooled);
+// Likewise "deliver SPOOL FILE", or for a rerun "append SPOOL FILE", for when the job has ended.
+std::vector<std::string> delivery_words(const Job& job);
 
 }  // namespace gangway::pbs

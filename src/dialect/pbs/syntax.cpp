@@ -25,6 +25,7 @@ constexpr auto kEndings = std::to_array<Ending>({
 });
 constexpr std::string_view kAfter = "after";
 constexpr std::string_view kBefore = "before";
+constexpr std::string_view kRunOne = "runone";
 
 bool is_directive(std::string_view line, std::string_view prefix) {
   return line.starts_with(prefix) &&
@@ -43,7 +44,6 @@ Checked<> add_terms(Depend& depend, std::string_view part, std::string_view clus
     if (words.size() == 2 && depend.own.awaited > 0) return {};
     return refuse_depend(part, "write on:COUNT");
   }
-  if (type == "runone") return refuse_depend(part, "runone is not supported; submit one job");
   // Torque has types of their own for arrays.
   if (constexpr std::string_view kArray = "array"; type.ends_with(kArray)) type.remove_suffix(kArray.size());
   if (type == "afterstart") type = kAfter;
@@ -52,7 +52,8 @@ Checked<> add_terms(Depend& depend, std::string_view part, std::string_view clus
       is_before || type.starts_with(kAfter)
           ? std::ranges::find(kEndings, type.substr((is_before ? kBefore : kAfter).size()), &Ending::word)
           : kEndings.end();
-  if (ending == kEndings.end() || words.size() < 2)
+  const bool is_rivalry = words.front() == kRunOne;
+  if ((ending == kEndings.end() && !is_rivalry) || words.size() < 2)
     return refuse_depend(part,
                          "write TYPE:ID[:ID...], with a type such as after, afterok, afternotok or afterany");
   for (const std::string_view word : std::span{words}.subspan(1)) {
@@ -62,6 +63,10 @@ Checked<> add_terms(Depend& depend, std::string_view part, std::string_view clus
     if (!names_server(name->server, cluster))
       return refuse(Status::UnknownJob, fmt::format("Unknown Job Id {}", word),
                     fmt::format("this server is {}", cluster));
+    if (is_rivalry) {
+      depend.own.rivals.push_back(name->ref.id);
+      continue;
+    }
     Dependency term{.kind = ending->kind, .target = name->ref.id};
     if (!name->ref.indices.empty()) term.index = name->ref.indices.front();
     (is_before ? depend.followers : depend.own.terms).push_back(term);
@@ -134,6 +139,9 @@ std::string depend_text(const Dependencies& dependencies, std::string_view serve
     }
     if (!ids.empty()) parts.push_back(fmt::format("{}{}{}", kAfter, ending.word, ids));
   }
+  if (!dependencies.rivals.empty()) parts.emplace_back(kRunOne);
+  for (const JobId rival : dependencies.rivals)
+    parts.back() += fmt::format(":{0}.{1}@{1}", number(rival), server);
   if (dependencies.awaited > 0) parts.push_back(fmt::format("on:{}", dependencies.awaited));
   return join(parts, ",");
 }

@@ -17,12 +17,6 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-std::string_view unquoted(std::string_view text) {
-  text = trim(text);
-  const bool is_quoted = text.size() > 1 && text.front() == text.back() && contains("'\"", text.front());
-  return is_quoted ? text.substr(1, text.size() - 2) : text;
-}
-
 class QmgrReader {
  public:
   QmgrReader(PbsSite& pbs, sim::LogFile& file) : pbs_{pbs}, ledger_{pbs.site.ledger}, file_{file} {}

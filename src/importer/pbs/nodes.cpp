@@ -136,6 +136,18 @@ void import_sets(PbsSite& pbs) {
       }
     }
   }
+  Placement& placement = pbs.site.policy.placement;
+  bool never_spans = false;
+  Setting* strict = pbs.server.take("do_not_span_psets");
+  if (strict != nullptr) never_spans = strict->read(parse_pbs_boolean).value_or(false);
+  if (placement.sets.empty()) {
+    for (Setting* idle : pbs.server.take_all("only_explicit_psets"))
+      idle->needless("there are no placement sets");
+    if (strict != nullptr) strict->needless("there are no placement sets");
+    return;
+  }
+  placement.when_sets_are_full = never_spans ? WhenSetsAreFull::NeverSpan : WhenSetsAreFull::Wait;
+  if (strict != nullptr) strict->carry("when_sets_are_full");
 }
 
 }  // namespace

@@ -35,13 +35,13 @@ constexpr auto kRules = std::to_array<Rule>({
     {"acl_host* acl_resv_host* acl_roots", Unsupported,
      "jobs may come from any host that has joined, and from root"},
     {"from_route_only", Unsupported, "jobs may name any partition"},
-    {"do_not_span_psets", Unsupported, "a job that fits no set spans several"},
+    {"only_explicit_psets", Unsupported, "the nodes that are in no placement set count as one more"},
     {"mail_from mailer", Unsupported, "set notifications.mail_command to a program that is called as mail is",
      "adm"},
     {"checkpoint_min kill_delay power_provisioning partition", Unsupported, "Gangway has nothing like it"},
     {"job_history_* keep_completed", NotNeeded, "history is kept for good"},
     {"log_* scheduler_iteration pbs_* license_* max_concurrent_provision flatuid rpp_* python_* sched_* "
-     "throughput_mode opt_backfill_fuzzy only_explicit_psets job_run_wait server_dyn_res_alarm "
+     "throughput_mode opt_backfill_fuzzy job_run_wait server_dyn_res_alarm "
      "jobscript_max_size "
      "eligible_time_enable max_job_sequence_id reserve_retry_* resv_post_processing_time job_requeue_timeout "
      "route_* hasnodes comment restrict_res_to_release_on_suspend attr_update_period state tcp_timeout "
@@ -344,6 +344,13 @@ void import_pbs_server(PbsSite& pbs) {
   if (server.has("node_fail_requeue", "0 -*"))
     server.take("node_fail_requeue")->unsupported("a silent node is lost after node_timeout");
   server.carry("node_fail_requeue", parse_pbs_duration, policy.node_timeout, "node_timeout");
+  if (Setting* usual = server.find("default_qsub_arguments")) {
+    std::string letters = join(words_of(usual->value), "");
+    const bool is_keep = letters.starts_with("-k");
+    std::ranges::sort(letters);
+    policy.execution.spools_pbs_output = !is_keep || letters != "-deko";
+    if (!policy.execution.spools_pbs_output) server.take("default_qsub_arguments")->carry("spool_pbs_output");
+  }
   import_server_limits(pbs);
 
   Partition usual;

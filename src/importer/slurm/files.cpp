@@ -165,12 +165,6 @@ std::vector<std::string_view> dump_fields(std::string_view text) {
   return is_quoted ? std::vector<std::string_view>{} : fields;
 }
 
-std::string_view unquoted(std::string_view text) {
-  text = trim(text);
-  const bool is_quoted = text.size() > 1 && text.front() == text.back() && contains("'\"", text.front());
-  return is_quoted ? text.substr(1, text.size() - 2) : text;
-}
-
 }  // namespace
 
 std::vector<Record*> ConfFile::all(std::string_view keys) {

@@ -130,11 +130,17 @@ Result<> import_slurm(Site& site, SlurmExports& exports) {
 
   SlurmSite slurm{
       .site = site, .path = exports.path, .conf = std::move(*conf), .has_dump = exports.dump.has_value()};
-  return import_slurm_settings(slurm).and_then([&] { return import_slurm_nodes(slurm); }).map([&] {
-    import_slurm_classes(slurm, std::move(*classes));
-    import_slurm_accounts(slurm, *lines);
-    import_slurm_partitions(slurm);
-  });
+  return import_slurm_settings(slurm)
+      .and_then([&] { return import_slurm_nodes(slurm); })
+      .map([&] {
+        import_slurm_classes(slurm, std::move(*classes));
+        import_slurm_accounts(slurm, *lines);
+        import_slurm_partitions(slurm);
+      })
+      .and_then([&] {
+        return exports.reservations ? import_slurm_reservations(site, *exports.reservations, exports.now)
+                                    : Result<>{};
+      });
 }
 
 }  // namespace gangway::importer

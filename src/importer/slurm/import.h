@@ -15,6 +15,9 @@ struct SlurmExports {
   // From `sacctmgr dump` and `sacctmgr -P show qos`.
   std::optional<sim::LogFile> dump;
   std::optional<sim::LogFile> classes;
+  // From `scontrol show reservations`.
+  std::optional<sim::LogFile> reservations;
+  Instant now;
 };
 
 // Fails only for a file that cannot be opened or is of another kind. Faulty lines go into the ledger.

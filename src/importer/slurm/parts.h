@@ -33,6 +33,7 @@ Result<> import_slurm_nodes(SlurmSite& slurm);
 void import_slurm_classes(SlurmSite& slurm, std::vector<Record> classes);
 void import_slurm_accounts(SlurmSite& slurm, std::vector<Record>& lines);
 void import_slurm_partitions(SlurmSite& slurm);
+Result<> import_slurm_reservations(Site& site, sim::LogFile& file, Instant now);
 
 // Slurm's values, as they are read in several steps.
 Result<Duration> parse_seconds(std::string_view text);
