@@ -35,6 +35,19 @@ void EventLog::note(const Changes& changes) {
   if (is_read_) keep(changes);
 }
 
+// A running job's record also changes with each of its steps, in ways that no event shows.
+bool EventLog::is_news(const Job& job) {
+  if (job.state != State::Running) {
+    running_.erase(job.id);
+    return true;
+  }
+  const Job told = std::exchange(running_[job.id], job);
+  return told.id != job.id || told.attempt != job.attempt || told.name != job.name ||
+         *told.terms != *job.terms || *told.rules != *job.rules ||
+         told.program->comment != job.program->comment ||
+         !std::ranges::equal(told.run->slots, job.run->slots, {}, &Slot::node, &Slot::node);
+}
+
 void EventLog::keep(const Changes& changes) {
   const std::uint64_t before = noted_;
   const Instant now = os::now();
@@ -42,7 +55,9 @@ void EventLog::keep(const Changes& changes) {
     if (kept_.size() == kMostKept) kept_.pop_front();
     kept_.push_back({{run_, ++noted_, now}, std::move(what)});
   };
-  for (const Job& job : changes.jobs) add(job);
+  for (const Job& job : changes.jobs) {
+    if (is_news(job)) add(job);
+  }
   for (const std::string& name : changes.removed_nodes) add(wire::NodeChange{.name = name, .removed = true});
   for (const Node& node : changes.nodes) {
     add(wire::NodeChange{.name = node.spec.name,

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <unordered_map>
 #include <vector>
 
 #include "controller/callers.h"
@@ -26,6 +27,7 @@ class EventLog {
     wire::ReadEvents call;
   };
 
+  bool is_news(const Job& job);
   void keep(const Changes& changes);
   // False if it waits on.
   bool serve(Reader& reader, bool must_answer);
@@ -35,6 +37,8 @@ class EventLog {
   Instant run_;
   bool is_read_ = false;
   std::deque<wire::Happening> kept_;
+  // As each was last noted.
+  std::unordered_map<JobId, Job> running_;
   std::uint64_t noted_ = 0;
   std::uint64_t stored_ = 0;
   std::vector<Reader> readers_;

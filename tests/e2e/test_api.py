@@ -474,7 +474,7 @@ def test_events_come_in_order_and_resume_exactly(api, site):
     with api.events() as stream:
         start = next(stream)
         assert start["type"] == "position"
-        job = submit(api, site, **HELD)
+        job = submit(api, site, command=["srun", "true"], hold=True)
         held = next(changes(stream))
         assert (held["job"]["id"], held["job"]["reason"]) == (job, "held_by_user")
     api.post(f"/jobs/{job}/release")
@@ -484,7 +484,7 @@ def test_events_come_in_order_and_resume_exactly(api, site):
 
     rest = api.get(f"/events?follow=false&cursor={held['cursor']}")
     told = [event["job"]["state"] if event["type"] == "job" else event["node"]["drained"] for event in rest["events"]]
-    stages = [state for state, _ in itertools.groupby(told) if state != "completing"]
+    stages = [state for state in told if state != "completing"]
     assert stages == ["running", "completed", True, False]
     with api.events(f"?cursor={start['cursor']}", {"Last-Event-ID": held["cursor"]}) as stream:
         assert list(itertools.islice(changes(stream), len(told))) == rest["events"]
