@@ -40,7 +40,14 @@ Result<pid_t> start_site_program(std::vector<std::string> command, std::string e
   ::posix_spawn_file_actions_addchdir_np(&files, "/");
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  // The daemons ignore SIGPIPE and others, which a script could not undo.
+  sigset_t signals;
+  ::sigfillset(&signals);
+  ::posix_spawnattr_setsigdefault(&attributes, &signals);
+  ::sigemptyset(&signals);
+  ::posix_spawnattr_setsigmask(&attributes, &signals);
+  ::posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
   pid_t child = 0;
   const int failure =
       ::posix_spawn(&child, words.front(), &files, &attributes, words.data(), variables.data());
