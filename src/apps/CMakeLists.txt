@@ -35,12 +35,15 @@ foreach(name gangway gangwayd)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/links/${name} TYPE BIN)
 endforeach()
 
-# Man pages and completions, which the commands make of their own option tables.
-set(share ${CMAKE_BINARY_DIR}/share)
-add_custom_command(OUTPUT ${share}/man/man1/gangway.1 COMMAND gangway manual ${share} DEPENDS gangway gangwayd
-                   COMMENT "Writing man pages and completions")
-add_custom_target(manual ALL DEPENDS ${share}/man/man1/gangway.1)
-install(DIRECTORY ${share}/ TYPE DATA)
-
 # What scripts/build makes: everything but the tests.
-add_custom_target(programs DEPENDS gangway gangwayd gangway-keeper gangway-pmi manual)
+add_custom_target(programs DEPENDS gangway gangwayd gangway-keeper gangway-pmi)
+
+# Man pages and completions, which the commands make of their own option tables. That means running them.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(share ${CMAKE_BINARY_DIR}/share)
+  add_custom_command(OUTPUT ${share}/man/man1/gangway.1 COMMAND gangway manual ${share} DEPENDS gangway gangwayd
+                     COMMENT "Writing man pages and completions")
+  add_custom_target(manual ALL DEPENDS ${share}/man/man1/gangway.1)
+  add_dependencies(programs manual)
+  install(DIRECTORY ${share}/ TYPE DATA)
+endif()

@@ -26,6 +26,14 @@ def test_every_command_has_a_page_with_its_options():
         assert set(re.findall(r"--[a-z][-a-z]+", help_text)) <= set(re.findall(r"--[a-z][-a-z]+", page.stdout)), name
 
 
+def test_pages_are_made_where_gangwayd_needs_a_library_path(tmp_path):
+    shutil.copy(BIN / "gangway", tmp_path)
+    (tmp_path / "gangwayd").write_text('#!/bin/sh\ntest "$LD_LIBRARY_PATH" = /modules && echo Usage: gangwayd\n')
+    (tmp_path / "gangwayd").chmod(0o755)
+    subprocess.run([tmp_path / "gangway", "manual", tmp_path], check=True, env={"LD_LIBRARY_PATH": "/modules"})
+    assert "gangwayd" in (tmp_path / "man/man1/gangway-store.1").read_text()
+
+
 def test_bash_completes_commands_options_and_what_the_cluster_has(cluster):
     def completed(*words):
         return cluster.out("bash", "-c", COMPLETE, SHARE / "bash-completion/completions/gangway", *words).split()

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 
+#include "base/environment_block.h"
 #include "base/text.h"
 #include "cli/compatibility/manual.h"
 #include "os/descriptor.h"
+#include "os/environment.h"
 #include "os/files.h"
 #include "os/paths.h"
 #include "os/site_program.h"
@@ -22,7 +24,10 @@ Result<std::string> help_of(const std::string& directory, const std::string& nam
   std::vector<std::string> command{directory + "/gangway", name, "--help"};
   std::erase(command, "");
   const os::Descriptor output{::memfd_create("help", MFD_CLOEXEC)};
-  const Result<pid_t> child = os::start_site_program(command, {}, output.get());
+  // Other variables could change the help, but gangwayd may need this one to start.
+  Variables environment;
+  if (const auto libraries = os::variable("LD_LIBRARY_PATH")) environment.set("LD_LIBRARY_PATH", *libraries);
+  const Result<pid_t> child = os::start_site_program(command, environment.block(), output.get());
   if (!child) return fail(child.error());
   int status = 0;
   if (::waitpid(*child, &status, 0) < 0 || status != 0)
