@@ -61,6 +61,8 @@ def test_usage_is_what_was_held_for_as_long_as_it_ran(site):
 
     assert [row["account"] for row in report(site, "usage", "--since", "1d", "-A", "Physics")["rows"]] == ["optics"]
     assert report(site, "usage", "--until", "2020")["rows"] == []
+    assert "no account 'optcs' now; did you mean 'optics'" in site.run("gangway", "usage", "-A", "optcs").stderr
+    assert site.run("gangway", "usage", "-A", "root,Arts").stderr == ""
     table = site.out("gangway", "usage")
     assert "MATLAB-HOURS" in table and re.search(r"physics +year +100.00", table)
     (budget,) = report(site, "usage", "--budgets", "-A", "optics")["budgets"]

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/common/terminal.h"
@@ -159,6 +160,20 @@ Result<> complete(const ReportKind& kind, Client& client, Request& request) {
               "--until is the first moment that is left out; for one day or month, use --in");
 }
 
+// A slip would look like a bill of nothing. It is no error, since the account may have been deleted.
+void warn_of_unknown_accounts(const ReportKind& kind, const Request& request) {
+  const std::vector<Account>& accounts = request.info.cluster.policy.accounts;
+  if (accounts.empty()) return;
+  std::vector<Value> known{kRootAccount};
+  for (const Account& account : accounts) known.emplace_back(account.name);
+  for (const std::string& name : request.filter.accounts) {
+    if (contains(known, Value{name})) continue;
+    const auto meant = nearest_word(name, known);
+    print_error(fmt::format("{}: warning: there is no account '{:.80}' now{}", kind.command, name,
+                            meant ? fmt::format("; did you mean '{}'?", *meant) : ""));
+  }
+}
+
 Result<> run(const ReportKind& kind, int argc, char** argv) {
   const auto options = options_named(fmt::format("{} csv json no-header help", kind.options));
   const CommandLine line = scan_options(argc, argv, options, Operands::Anywhere);
@@ -179,6 +194,7 @@ Result<> run(const ReportKind& kind, int argc, char** argv) {
   }
   Client client;
   if (auto completed = complete(kind, client, request); !completed) return completed;
+  warn_of_unknown_accounts(kind, request);
   Result<> printed =
       request.format == SheetFormat::Json
           ? kind.json(client, request).map([](const Json& json) { print_line(printable(json.text())); })
