@@ -93,7 +93,8 @@ std::string body_of(const Notice& notice, const NoticeSite& site) {
   if (notice.array) {
     add("Tasks:", std::to_string(job.array->count));
     if (tells_of_end(notice) && notice.array->failed > 0)
-      add("Failed:", fmt::format("{}; see `gangway failures {}`", notice.array->failed, id));
+      add("Failed:", fmt::format("{}, with any that were cancelled; see `gangway failures {}`",
+                                 notice.array->failed, id));
     return body;
   }
   add("State:", state_name(state_told(notice)));

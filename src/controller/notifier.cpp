@@ -50,10 +50,11 @@ std::optional<Occasion> mail_for(const Job& job, Occasion occasion, const MailWi
 Notifier::Notifier(net::Loop& loop, DurableCluster& cluster, const std::string& command_socket)
     : cluster_{cluster},
       timer_{loop},
-      mail_{loop, "mail", mail_calls},
-      hook_{loop, "hook", [](const Notice& notice, const NoticeSite& site) {
-              return std::vector{hook_call(notice, site)};
-            }} {
+      mail_{loop, "mail", mail_calls, {}},
+      hook_{loop,
+            "hook",
+            [](const Notice& notice, const NoticeSite& site) { return std::vector{hook_call(notice, site)}; },
+            {}} {
   Variables own;
   own.set("PATH", os::program_directory().value_or("/usr/local/bin") +
                       ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");

@@ -4,6 +4,7 @@
 #include <semaphore>
 
 #include "controller/commit_gate.h"
+#include "controller/notice_queue.h"
 #include "controller/shares.h"
 #include "controller/text_cache.h"
 #include "controller/worker.h"
@@ -133,6 +134,32 @@ TEST(Worker, UsersTakeTurns) {
   all_queued.release();
   loop.run();
   EXPECT_THAT(order, ElementsAre(10, 20, 11, 12, 13));
+}
+
+class NoticeQueueTest : public testing::Test {
+ protected:
+  static std::vector<SiteCall> compose(const Notice& notice, const NoticeSite& /*site*/) {
+    sent.push_back(number(notice.job.id));
+    return {{.command = {"/bin/true"}}};
+  }
+
+  void SetUp() override { sent.clear(); }
+  // Its tens are its user.
+  void add(std::uint32_t job) {
+    queue->add({.job = {.id = JobId{job}, .user = User{.uid = job / 10}}}, std::make_shared<NoticeSite>());
+  }
+
+  static inline std::vector<std::uint64_t> sent;
+  net::Loop loop;
+  std::unique_ptr<NoticeQueue> queue = std::make_unique<NoticeQueue>(
+      loop, "test", compose, NoticeQueue::Bounds{.most_waiting = 8, .time_at_stop = 5min});
+};
+
+// A notice keeps its place until the loop runs.
+TEST_F(NoticeQueueTest, OneUserFillsHalfOfWhatIsLeftAndAStopSendsThose) {
+  for (const std::uint32_t job : {10, 11, 12, 13, 14, 15, 20, 21, 22, 30, 31, 40, 50}) add(job);
+  queue.reset();
+  EXPECT_THAT(sent, testing::UnorderedElementsAre(10, 11, 12, 13, 20, 21, 30, 40));
 }
 
 }  // namespace

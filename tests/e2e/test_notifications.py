@@ -13,6 +13,7 @@ import json, os, sys
 with open(sys.argv[0] + ".log", "a") as log:
     print(json.dumps({"words": sys.argv[1:], "input": sys.stdin.read(), "env": dict(os.environ)}), file=log)
 """
+HANGER = '#!/bin/sh\nsleep 600 & echo $! >>"$0.pids"; wait\n'
 
 
 def with_programs(make, **programs):
@@ -30,6 +31,10 @@ def with_programs(make, **programs):
 def calls(cluster, program):
     log = cluster.work / f"{program}.log"
     return [json.loads(line) for line in log.read_text().split("\n")[:-1]] if log.exists() else []
+
+
+def log_of(cluster):
+    return (cluster.dir / "log/controller.log").read_text()
 
 
 def all_mail(cluster):
@@ -125,10 +130,22 @@ def test_the_hook_hears_of_each_attempt_once_across_a_restart(make_cluster):
     ]
 
 
-def test_a_hook_that_hangs_is_killed_and_holds_up_no_job(make_cluster):
-    cluster = with_programs(make_cluster, hook='#!/bin/sh\nsleep 600 & echo $! >"$0.$1$2"; wait\n', timeout="2s")
-    cluster.out("sbatch", "-W", "-a", "1-30", "--wrap", "true")
-    assert len(list(cluster.work.glob("hook.*"))) < 60
-    child = int(cluster.text_of("hook.begin1_1"))
+def test_a_hook_that_hangs_holds_up_neither_jobs_nor_a_stop(make_cluster):
+    cluster = with_programs(make_cluster, hook=HANGER, timeout="1h")
+    cluster.out("sbatch", "-W", "-a", "1-5", "--wrap", "true")
+    child = int(cluster.text_of("hook.pids"))
+    cluster.kill("controller", signal.SIGTERM)
     eventually(lambda: not is_alive(child))
-    eventually(lambda: "the hook for job 1_1 failed: it was killed" in (cluster.dir / "log/controller.log").read_text())
+    assert "stops with 10 notices unsent to the hook" in log_of(cluster)
+
+
+def test_a_hook_is_killed_at_its_timeout(make_cluster):
+    cluster = with_programs(make_cluster, hook=HANGER, timeout="1s")
+    cluster.sbatch("--wrap", "true")
+    eventually(lambda: log_of(cluster).count("the hook for job 1 failed: it was killed after 1 second") == 2)
+
+
+def test_a_hook_inherits_no_ignored_signal(make_cluster):
+    cluster = with_programs(make_cluster, hook="#!/bin/sh\nkill -PIPE $$\n")
+    cluster.sbatch("--wrap", "true")
+    eventually(lambda: "the hook for job 1 failed: signal 13" in log_of(cluster))
