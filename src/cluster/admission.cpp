@@ -12,6 +12,7 @@
 #include "cluster/rivals.h"
 #include "cluster/terms.h"
 #include "cluster/waiting.h"
+#include "model/member_clusters.h"
 #include "sched/diagnosis.h"
 
 namespace gangway::cluster {
@@ -224,6 +225,12 @@ Result<> admit(ClusterState& state, const Caller& caller, Job& job) {
   if (auto sane = check_request(*job.request, job.kind); !sane) return sane;
   state.jobs.intern(job);
   const Job* before = job.terms.is_set() ? &state.jobs.find(job.id)->job : nullptr;
+  // A job that waits passes over clusters that have gone since it named them.
+  if (const std::vector<std::string>& named = job.request->groups.front().clusters;
+      !named.empty() && !state.policy.clusters.empty() &&
+      (before == nullptr || before->request->groups.front().clusters != named)) {
+    if (auto known = chosen_clusters(named, cluster_names(state.policy)); !known) return fail(known.error());
+  }
   if (auto entered = set_terms(state, caller, job); !entered) return entered;
   // A change must not be refused for a count that it does not add to.
   if (before != nullptr && before->terms->account == job.terms->account &&

@@ -16,6 +16,7 @@
 #include "cluster/terms.h"
 #include "cluster/waiting.h"
 #include "model/run_record.h"
+#include "sched/across_clusters.h"
 #include "sched/platform.h"
 
 namespace gangway::cluster {
@@ -178,6 +179,9 @@ void mark_stopping(ClusterState& state, Record& record, Outcome outcome) {
 void start_job(ClusterState& state, sched::Start decision) {
   Record* record = state.jobs.find(decision.job);
   if (record->job.array.is_set()) record = &split_off(state, *record, {record->job.array->indices.front()});
+  std::string cluster = decision.slots.empty()
+                            ? ""
+                            : sched::cluster_of_node(state.scheduler.state(), decision.slots.front().node);
   // Kubernetes picks the CPUs and devices.
   if (record->job.kind == JobKind::Pods) {
     for (Slot& slot : decision.slots)
@@ -195,7 +199,8 @@ void start_job(ClusterState& state, sched::Start decision) {
                       .slots = std::move(decision.slots),
                       .billing = decision.billing,
                       .priority = decision.priority,
-                      .is_backfill = decision.is_backfill};
+                      .is_backfill = decision.is_backfill,
+                      .cluster = std::move(cluster)};
     if (needs_preparing(state, job)) job.run.edit([](Attempt& run) { run.is_preparing = true; });
     if (job.rules->deadline != Instant{})
       decision.time_limit = std::min(decision.time_limit, job.rules->deadline - state.now);

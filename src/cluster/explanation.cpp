@@ -11,6 +11,7 @@
 #include "cluster/prospects.h"
 #include "cluster/queries.h"
 #include "cluster/waiting.h"
+#include "model/member_clusters.h"
 #include "sched/diagnosis.h"
 #include "sched/job_pods.h"
 #include "sched/platform.h"
@@ -69,7 +70,8 @@ std::string about_started(const Job& job, Instant now) {
     return fmt::format("It does not wait: it has ended as {}{}{}.", state_name(job.state),
                        detail.empty() ? "" : ", ", detail);
   }
-  const std::string nodes = fold_host_list(node_names(job.run->slots));
+  const std::string nodes = fold_host_list(node_names(job.run->slots)) +
+                            (job.run->cluster.empty() ? "" : " in cluster " + job.run->cluster);
   const std::optional<Displacement>& displacement = job.run->displacement;
   if (job.run->epilog_has_begun) return fmt::format("It has ended, and the site's epilog runs on {}.", nodes);
   if (runs_in_pods(job) && job.state == State::Completing)
@@ -194,7 +196,7 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
     case WaitReason::ArrayThrottle:
       return fmt::format("Its array may run only {} at once.", counted(job.array->throttle, "task"));
     case WaitReason::NodesUnavailable:
-      if (job.kind == JobKind::Pods)
+      if (job.kind == JobKind::Pods && view.nodes_in_question.empty())
         return "Other schedulers' pods have the room that it needs." + what_is_lacking(job, findings);
       return fmt::format("It needs nodes that are down, drained or not connected: {}.",
                          view.nodes_in_question);
@@ -230,12 +232,27 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
   return {};
 }
 
+// Sentences, each with a space before it, on the clusters that it runs in or may go to.
+std::string about_clusters(const Policy& policy, const Job& job) {
+  if (policy.clusters.empty() || has_ended(job.state) || job.holds.any()) return {};
+  const std::vector<std::string>& wanted = job.request->groups.front().clusters;
+  std::vector<std::string> names;
+  std::string troubles;
+  for (const MemberCluster& cluster : all_clusters(policy)) {
+    if (job.run.is_set() ? job.run->cluster != cluster.name : !allows_cluster(wanted, cluster.name)) continue;
+    names.push_back(cluster.name);
+    if (!cluster.trouble.empty()) troubles += fmt::format(" Cluster {} {}.", cluster.name, cluster.trouble);
+  }
+  if (job.run.is_set() || wanted.empty() || names.empty()) return troubles;
+  return fmt::format(" It may go only to cluster {}.{}", listed(std::move(names), "or"), troubles);
+}
+
 }  // namespace
 
 Explanation explain_briefly(ClusterState& state, const Record& record) {
   Explanation explanation{.now = state.now, .view = view(state, record, {.priority_parts = true})};
   if (record.job.state != State::Pending) {
-    explanation.message = about_started(record.job, state.now);
+    explanation.message = about_started(record.job, state.now) + about_clusters(state.policy, record.job);
     return explanation;
   }
   sched::Findings findings;
@@ -245,7 +262,8 @@ Explanation explain_briefly(ClusterState& state, const Record& record) {
       explanation.promised_start = explanation.view.expected_start;
     findings = sched::investigate(state.scheduler.state(), record.ticket);
   }
-  explanation.message = about_waiting(state, explanation, findings);
+  explanation.message =
+      about_waiting(state, explanation, findings) + about_clusters(state.policy, record.job);
   explanation.nodes = std::move(findings.nodes);
   explanation.ahead_count = findings.ahead_count;
   explanation.ahead = std::move(findings.ahead);

@@ -170,8 +170,9 @@ void remove_node(ClusterState& state, const std::string& name) {
 }
 
 bool is_usable(const NodeRecord& record) {
-  // Whether a pod may go to a cordoned or failing node is a matter of its tolerations.
-  if (record.takes_pods) return true;
+  // Whether a pod may go to a cordoned or failing node is a matter of its tolerations. It is lost while its
+  // whole cluster is.
+  if (record.takes_pods) return !record.node.lost;
   return record.connected && !record.node.drained && !record.node.down && !record.node.lost &&
          record.strays.empty() && record.node.machine.phase != MachinePhase::Interrupted;
 }

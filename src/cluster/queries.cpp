@@ -7,6 +7,7 @@
 #include "cluster/nodes.h"
 #include "cluster/prospects.h"
 #include "cluster/waiting.h"
+#include "model/member_clusters.h"
 #include "sched/diagnosis.h"
 
 namespace gangway::cluster {
@@ -120,8 +121,10 @@ ClusterView describe(const ClusterState& state) {
   for (const Partition& partition : state.policy.partitions)
     members.emplace_back(partition.nodes.begin(), partition.nodes.end());
 
+  const ClusterMap clusters{state.policy};
   for (const auto& [name, record] : state.nodes) {
     if (record.is_pod()) continue;
+    clusters.add_traits(name, record.takes_pods, traits[name]);
     const std::vector<JobId> jobs = state.scheduler.jobs_on(name);
     NodeView& node =
         cluster.nodes.emplace_back(NodeView{.node = record.node,
@@ -132,6 +135,7 @@ ClusterView describe(const ClusterState& state) {
                                             .last_busy = state.scheduler.last_busy(name),
                                             .priority = traits[name].priority,
                                             .reservation = std::string{reserved[name]}});
+    node.cluster = traits[name].cluster;
     for (std::size_t i = 0; i < members.size(); ++i) {
       if (state.policy.partitions[i].routes.empty() && (members[i].empty() || members[i].contains(name)))
         node.partitions.push_back(state.policy.partitions[i].name);

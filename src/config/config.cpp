@@ -25,6 +25,8 @@ Result<> read_execution(const Setting& setting, Policy& policy) {
 
 constexpr auto kPolicyKeys = std::to_array<Key<Policy>>({
     {"cluster_name", kScalar<&Policy::cluster_name, parse_name>},
+    {"clusters", kPart<&Policy::clusters, read_clusters>},
+    {"cluster_timeout", kScalar<&Policy::cluster_timeout, parse_timeout>},
     {"operators", kWords<&Policy::operators, parse_access_list>},
     {"administrators", kWords<&Policy::administrators, parse_access_list>},
     {"reservers", kWords<&Policy::reservers, parse_access_list>},
@@ -120,6 +122,7 @@ Result<Policy> load_policy(const std::string& path, const Policy& defaults) {
 std::vector<std::string> key_paths() {
   Names paths;
   add_paths<Policy>(paths, "", kPolicyKeys);
+  add_cluster_paths(paths);
   add_node_paths(paths);
   add_elastic_paths(paths);
   add_account_paths(paths);

@@ -23,7 +23,9 @@ struct Options {
   std::string webhook_certificates;
   // Where the PodTemplates and the pods of Slurm's kinds of job are; empty is none.
   std::string batch_namespace;
-  // Where those pods, and other hosts, reach the controller.
+  // Where the Secrets are that MultiKueueClusters name.
+  std::string multikueue_namespace = "kueue-system";
+  // Where batch jobs' pods, and other hosts, reach the controller.
   std::optional<os::Endpoint> address;
 };
 

@@ -9,6 +9,7 @@
 #include "controller/controller.h"
 #include "controller/log.h"
 #include "kube/batch/batch_pods.h"
+#include "kube/clusters/fleet.h"
 #include "kube/scheduling/intake.h"
 #include "kube/scheduling/nodes.h"
 #include "kube/scheduling/platform.h"
@@ -17,7 +18,9 @@
 #include "kube/scheduling/requests.h"
 #include "kube/scheduling/review.h"
 #include "kube/volcano/jobs.h"
+#include "kube/webhook/standby.h"
 #include "kube/webhook/webhook.h"
+#include "model/member_clusters.h"
 #include "os/clock.h"
 
 namespace gangway::kube {
@@ -48,6 +51,7 @@ class Driver final : public controller::Edge {
         world_{options, cluster, *client_, os::now(), [this] { review_soon(); }},
         volcano_{loop, *client_, [this](const std::string& name_space) { return world_.serves(name_space); }},
         batch_{loop, world_, hosts},
+        fleet_{loop, world_, batch_, *client_},
         wake_timer_{loop},
         queue_timer_{loop} {
     cluster.edit().set_platform(platform_);
@@ -55,6 +59,9 @@ class Driver final : public controller::Edge {
     watch_what_pods_name();
     watch_jobs_and_queues();
     watch_batch_templates();
+    watch(
+        kMultiKueueCluster, [this](JsonView object) { fleet_.objects().set(object); },
+        [this](const ObjectRef& object) { fleet_.objects().remove(object); });
     restore_jobs();
   }
 
@@ -75,6 +82,9 @@ class Driver final : public controller::Edge {
   void extend(Policy& policy) const override {
     world_.queues.extend(policy);
     batch_.extend(policy);
+    fleet_.extend(policy);
+    // The file may name other clusters now.
+    world_.review_soon();
     for (const std::int32_t value : world_.priority_values)
       policy.priority_classes.push_back(
           {.name = priority_class_name(value), .priority = value, .owner = Owner::Kubernetes});
@@ -248,11 +258,25 @@ class Driver final : public controller::Edge {
     }
   }
 
+  [[nodiscard]] std::vector<std::string> names_of_clusters() const {
+    std::vector<std::string> names = cluster_names(world_.cluster->policy());
+    names.push_back(managing_cluster(world_.cluster->policy()));
+    return names;
+  }
+
   void review_dirty() {
     world_.now = os::now();
+    fleet_.review();
+    if (fleet_.is_gathering()) {
+      review_is_posted_ = false;
+      return;
+    }
     tell_nodes(world_);
+    // Requests name their clusters.
+    if (auto names = names_of_clusters(); std::exchange(cluster_names_, names) != names) world_.touch_all();
     if (std::exchange(queues_changed_, false)) {
       world_.queues_revision = world_.queues.revision();
+      if (webhook_) webhook_->set_dispatching_queues(world_.queues.dispatching_queues());
       world_.cluster.apply_policy();
       world_.touch_all();
     }
@@ -311,6 +335,8 @@ class Driver final : public controller::Edge {
   KubePlatform platform_{world_};
   VolcanoJobs volcano_;
   BatchPods batch_;
+  Fleet fleet_;
+  std::vector<std::string> cluster_names_;
   bool queues_changed_ = false;
   bool queue_report_is_due_ = false;
   net::Timer wake_timer_;
@@ -357,11 +383,7 @@ int run(const os::ClusterDirectory& directory, const std::string& config_path, c
   };
   controller::Variant variant{
       .config_path = config_path, .defaults = default_policy(), .make_edge = make_driver};
-  variant.serve_on_standby = [&](net::Loop& loop) {
-    return Webhook::start(loop, options).map([](std::unique_ptr<Webhook> webhook) {
-      return std::shared_ptr<void>{std::move(webhook)};
-    });
-  };
+  variant.serve_on_standby = [&](net::Loop& loop) { return start_standby_webhook(loop, options); };
   // A name is that of a Service, whose address is no host's own.
   if (options.address && options.address->is_numeric()) {
     variant.defaults.listen = options.address->text();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/member_clusters.h"
 
 namespace gangway {
 namespace {
@@ -38,6 +39,13 @@ bool allows_partition(const std::vector<std::string>& wanted, const Job& job) {
   if (job.run.is_set()) return allows(wanted, job.run->partition);
   return wanted.empty() || std::ranges::any_of(job.terms->partitions, [&](const std::string& name) {
            return contains(wanted, name);
+         });
+}
+
+bool is_in_cluster(const std::vector<std::string>& wanted, const Job& job) {
+  if (job.run.is_set()) return allows(wanted, job.run->cluster);
+  return wanted.empty() || std::ranges::any_of(wanted, [&](const std::string& name) {
+           return !name.empty() && allows_cluster(job.request->groups.front().clusters, name);
          });
 }
 
@@ -78,7 +86,7 @@ bool matches_attributes(const JobFilter& filter, const Job& job) {
          allows_name_or_id(filter.groups, job.user->group, job.user->gid) &&
          allows_partition(filter.partitions, job) && allows(filter.accounts, job.terms->account) &&
          allows(filter.priority_classes, job.terms->priority_class) &&
-         allows(filter.reservations, job.request->reservation) &&
+         allows(filter.reservations, job.request->reservation) && is_in_cluster(filter.clusters, job) &&
          (filter.nodes.empty() || std::ranges::any_of(job.run->slots, on_wanted_node));
 }
 

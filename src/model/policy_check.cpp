@@ -66,6 +66,7 @@ class Checker {
       for (const Partition& partition : policy_.partitions) check_partition(partition);
       check_routes();
       check_placement_sets();
+      check_clusters();
     }
     for (const Account& account : policy_.accounts) check_account(account);
     check_guarantees_add_up();
@@ -183,6 +184,26 @@ class Checker {
   }
 
   // Taken from the largest down, all of a set's nodes must so far lie in the same smallest set.
+  void check_clusters() {
+    std::unordered_set<std::string> names;
+    std::unordered_map<std::string_view, std::string_view> owners;
+    const MemberCluster* managing = nullptr;
+    for (const MemberCluster& cluster : policy_.clusters) {
+      const Entry entry{"clusters", "cluster", cluster.name};
+      if (!names.insert(lower_case(cluster.name)).second)
+        refuse(entry, "", "is listed twice", "rename or remove one");
+      if (cluster.name == policy_.cluster_name && !cluster.kubeconfig.empty())
+        refuse(entry, "name", "has a kubeconfig, and the controller's own cluster_name", "rename one");
+      if (cluster.is_managing && std::exchange(managing, &cluster) != nullptr)
+        refuse(entry, "managing", "is the second managing one", "keep 'managing: true' on one");
+      for (const std::string& node : cluster.nodes) {
+        if (const std::string_view owner = owners.emplace(node, cluster.name).first->second;
+            owner != cluster.name)
+          refuse(entry, "nodes", fmt::format("shares {} with '{}'", node, owner), "list each node once");
+      }
+    }
+  }
+
   void check_placement_sets() {
     std::vector<const PlacementSet*> sets;
     sets.reserve(policy_.placement.sets.size());

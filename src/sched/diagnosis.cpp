@@ -8,6 +8,7 @@
 #include "base/host_list.h"
 #include "base/spoken.h"
 #include "base/text.h"
+#include "sched/across_clusters.h"
 #include "sched/planner.h"
 #include "sched/platform.h"
 #include "sched/seating.h"
@@ -96,7 +97,7 @@ std::vector<std::string> names_of(const Situation& state, const std::vector<Plac
 }
 
 std::string unusable_nodes(const Situation& state, const Shape& shape) {
-  const GroupDemand& group = shape.ways.back().groups.front();
+  const GroupDemand group = first_group_anywhere(shape);
   std::vector<std::string> names;
   for (std::uint32_t index = 0; index < state.nodes.hosts().size(); ++index) {
     const NodeId node{index};
@@ -114,7 +115,7 @@ class Verdicts {
   Verdicts(Situation& state, const Candidate& candidate)
       : state_{state},
         candidate_{candidate},
-        group_{candidate.shape->ways.back().groups.front()},
+        group_{first_group_anywhere(*candidate.shape)},
         outlook_{present_outlook(state, *candidate.shape)} {
     outlook_.own = candidate.plan;
     set_run(outlook_, state, candidate, state.now, least_limit(*candidate.job));
@@ -174,6 +175,8 @@ class Verdicts {
     const Policy& policy = *state_.policy;
     if (contains(group_.excluded, node)) {
       add(node, "excluded", "the job excludes them");
+    } else if (std::string why = why_cluster_is_out(state_, *candidate_.shape, kind); !why.empty()) {
+      add(node, "cluster", std::move(why));
     } else if (!group_.allowed_nodes.empty() && !group_.allowed_nodes[number(node)]) {
       add(node, "constraint",
           trial_ ? "its selector, affinity, tolerations or volumes rule them out"
@@ -238,7 +241,7 @@ class Verdicts {
 
   Situation& state_;
   const Candidate& candidate_;
-  const GroupDemand& group_;
+  GroupDemand group_;
   Outlook outlook_;
   // Set for pods.
   std::unique_ptr<Trial> trial_;
@@ -247,9 +250,12 @@ class Verdicts {
 
 bool share_nodes(const Shape& a, const Shape& b) {
   if (a.ways.empty() || b.ways.empty() || a.setting.reservation != b.setting.reservation) return false;
-  const GroupDemand& other = b.ways.back().groups.front();
-  return std::ranges::any_of(a.ways.back().groups.front().kinds,
-                             [&](std::uint32_t kind) { return contains(other.kinds, kind); });
+  const auto is_of_b = [&](std::uint32_t kind) {
+    return std::ranges::any_of(b.ways,
+                               [&](const Way& way) { return contains(way.groups.front().kinds, kind); });
+  };
+  return std::ranges::any_of(
+      a.ways, [&](const Way& way) { return std::ranges::any_of(way.groups.front().kinds, is_of_b); });
 }
 
 void count_ahead(Situation& state, const Job& job, const Seat& own, Findings& findings) {
@@ -293,7 +299,8 @@ void name_reservation(const Situation& state, const Standing& standing, Findings
   std::uint32_t place = shape.setting.reservation;
   if (standing.reason == WaitReason::NodesReserved) {
     place = kNone;
-    for (const std::uint32_t kind : shape.ways.back().groups.front().kinds) {
+    const GroupDemand group = first_group_anywhere(shape);
+    for (const std::uint32_t kind : group.kinds) {
       const std::uint32_t next =
           state.calendar.next_to_close(state.nodes.kinds()[kind], shape.setting.reservation);
       if (next != kNone &&

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/host_list.h"
+#include "model/member_clusters.h"
 
 namespace gangway::sched {
 namespace {
@@ -40,6 +41,7 @@ NodeTable::NodeTable(const Policy& policy, std::vector<Host> hosts, const Platfo
   ids_.reserve(hosts_.size());
   for (std::uint32_t index = 0; index < hosts_.size(); ++index)
     ids_.emplace(hosts_[index].name, NodeId{index});
+  if (!policy.clusters.empty()) clusters_ = all_clusters(policy);
   sort_into_kinds(policy);
   make_cells(policy);
   for (std::uint32_t index = 0; index < hosts_.size(); ++index) {
@@ -57,6 +59,10 @@ NodeTable::NodeTable(const Policy& policy, std::vector<Host> hosts, const Platfo
 
 void NodeTable::sort_into_kinds(const Policy& policy) {
   auto traits = traits_by_node(policy);
+  if (!clusters_.empty()) {
+    const ClusterMap map{policy};
+    for (const Host& host : hosts_) map.add_traits(host.name, host.takes_pods, traits[host.name]);
+  }
   auto partitions = holders(policy.partitions, *this);
   auto reservations = holders(policy.reservations, *this);
   using Places = std::vector<std::uint32_t>;

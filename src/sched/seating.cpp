@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "sched/across_clusters.h"
 #include "sched/explain.h"
 #include "sched/fitting.h"
 
@@ -16,6 +18,7 @@ constexpr std::size_t kUnparkedInTurn = 2;
 
 Error misfit_of(const Situation& state, const Shape& shape, const Way& way) {
   std::string where = "partition " + state.policy->partitions[shape.setting.partition].name;
+  if (!way.cluster.empty()) where += " of cluster " + way.cluster;
   if (shape.setting.reservation != kNone)
     where = fmt::format("reservation {} in {}", shape.request->reservation, where);
   for (const GroupDemand& group : way.groups) {
@@ -31,6 +34,24 @@ Error misfit_of(const Situation& state, const Shape& shape, const Way& way) {
   return {.fault = Fault::Unsatisfiable,
           .problem = fmt::format("each of its groups fits {}, but not all at once", where),
           .fix = "ask for less"};
+}
+
+// With several clusters, it tells of each that has any nodes for the job.
+Error misfit_of(const Situation& state, const Shape& shape, const std::vector<Way>& ways) {
+  Error error = misfit_of(state, shape, ways.back());
+  std::vector<std::string> problems;
+  for (const MemberCluster& cluster : state.nodes.clusters()) {
+    const auto way = std::ranges::find(ways.rbegin(), ways.rend(), cluster.name, &Way::cluster);
+    if (way == ways.rend()) continue;
+    if (contains(way->groups.front().allowed_kinds, 1)) {
+      error = misfit_of(state, shape, *way);
+      problems.push_back(error.problem);
+    } else if (!cluster.trouble.empty()) {
+      problems.push_back(fmt::format("cluster {} {}", cluster.name, cluster.trouble));
+    }
+  }
+  if (!problems.empty()) error.problem = join(problems, "; ");
+  return error;
 }
 
 Result<> check_names(const Situation& state, const Shape& shape) {
@@ -89,6 +110,7 @@ void resolve(Situation& state, Shape& shape) {
     return ways_of(shape.request->groups, shape.setting, state.nodes,
                    state.policy->partitions[shape.setting.partition].name);
   });
+  if (ways) ways = ways_in_clusters(state, shape, std::move(*ways));
   if (!ways) {
     shape.why_not = std::move(ways.error());
     return;
@@ -99,7 +121,7 @@ void resolve(Situation& state, Shape& shape) {
   for (Way& way : *ways) {
     if (state.search.when_idle(way, idle, placed)) shape.ways.push_back(way);
   }
-  if (shape.ways.empty()) shape.why_not = misfit_of(state, shape, ways->back());
+  if (shape.ways.empty()) shape.why_not = misfit_of(state, shape, *ways);
   confine_to_sets(state, shape, idle);
   // There is nothing to wait for if the preferred nodes could never hold it.
   if (shape.is_patient && std::ranges::any_of(shape.ways, &Way::meets_preference))

@@ -357,6 +357,11 @@ TEST(Config, AFaultInThePolicyIsNamedWithItsLine) {
        "2: predictor: 'simliar' is not a predictor; did you mean 'similar'?"},
       {reservation + "start: 2030-02-30, length: 1h}", "2: start: '2030-02-30' is not in the calendar"},
       {reservation + "start: tomorrow, length: 1h}", "2: start: 'tomorrow' is not a date and time"},
+      {"clusters:\n- {name: a}\n- {name: A}", "3: cluster 'A' is listed twice"},
+      {"clusters:\n- {name: all}", "2: clusters: 'all' would be taken for every cluster"},
+      {"clusters:\n- {name: gangway, kubeconfig: /k}", "2: cluster 'gangway' has a kubeconfig"},
+      {"clusters:\n- {name: a, kubeconfig: /k, nodes: n1}", "2: clusters: 'a' has a kubeconfig"},
+      {"clusters:\n- {name: a, nodes: n1}\n- {name: b, nodes: n1}", "3: cluster 'b' shares n1 with 'a'"},
       {reservation + "start: 2030-01-02}", "2: reservations: 'r' has neither a length nor an end"},
       {reservation + "start: 2030-01-02, end: 2030-01-01}", "2: reservation 'r' ends before it has begun"},
       {reservation + "start: 2030-01-02, length: 2d, repeat: daily}", "2: reservation 'r' would begin again"},
@@ -387,8 +392,8 @@ TEST(Config, AGroupOfNodesNeedsItsSizeAndCommandsThatNoShellReads) {
 
 TEST(ConfigurationPages, TheirExamplesLoadAndTheyListEveryKey) {
   std::string pages;
-  for (const std::string page :
-       {"configuration", "accounts", "accounting", "clusters", "nodes", "elastic", "isolation", "containers"})
+  for (const std::string page : {"configuration", "accounts", "accounting", "clusters", "many-clusters",
+                                 "nodes", "elastic", "isolation", "containers"})
     pages += os::read_file(REPOSITORY "/docs/" + page + ".md").value();
   constexpr std::string_view kFence = "```yaml\n";
   int examples = 0;

@@ -108,6 +108,9 @@ class Announcing : public testing::Test, public Client {
     calls.push_back(std::move(call));
     unanswered_.push_back(std::move(done));
   }
+  Result<> renew(Access /*access*/) override { return {}; }
+  [[nodiscard]] std::string trouble() const override { return {}; }
+  [[nodiscard]] bool has_kind(const Kind& /*kind*/) const override { return true; }
   void announce(Notice notice) override { events_.announce(std::move(notice), now); }
   void watch(const Kind& /*kind*/, WatchHandlers /*handlers*/, WatchScope /*scope*/) override {}
   [[nodiscard]] std::string api_version(const Kind& /*kind*/) const override { return "v1"; }

@@ -300,7 +300,7 @@ TEST_F(KueueTest, AStoppedQueueHoldsOrDrainsAndStillCountsItsJobs) {
 TEST_F(KueueTest, AnAdmissionCheckIsNeverBypassed) {
   flavors({"x", "y"});
   kueue("all", group({"cpu"}, {"x", "y"}), "'admissionChecks': ['budget']");
-  EXPECT_THAT(apply("all").obstacle, HasSubstr("admission check budget, and Gangway runs none"));
+  EXPECT_THAT(apply("all").obstacle, HasSubstr("admission check budget, and Gangway runs only MultiKueue's"));
   const std::string on_x =
       "'admissionChecksStrategy': {'admissionChecks': [{'name': 'grow', 'onFlavors': ['x']}]}";
   kueue("some", group({"cpu"}, {"x", "y"}), on_x);

@@ -120,7 +120,7 @@ TEST(Workloads, EveryKindIsAdmittedAndThenRestoredToWhatItWas) {
   ASSERT_EQ(all.size(), workload_kinds().size());
   for (const Stored& before : all) {
     SCOPED_TRACE(before.kind->name);
-    EXPECT_TRUE(is_queued(*before.kind, before.object.view()));
+    EXPECT_TRUE(is_queued(before.object.view()));
     EXPECT_EQ(before.read().admitted_to, std::nullopt);
     Stored stored = before;
     stored.admit();
@@ -192,11 +192,9 @@ TEST(Workloads, ACopyOfAnAdmittedObjectStartsAfresh) {
 }
 
 TEST(Workloads, ChildrenAndThoseOfAnotherClusterAreNotQueued) {
-  const auto queued = [](const std::string& patch) {
-    return is_queued(*job().kind, job().change(patch).object.view());
-  };
+  const auto queued = [](const std::string& patch) { return is_queued(job().change(patch).object.view()); };
   EXPECT_FALSE(queued(R"({"metadata": {"labels": null}})"));
-  EXPECT_FALSE(queued(R"({"spec": {"managedBy": "kueue.x-k8s.io/multikueue"}})"));
+  EXPECT_TRUE(queued(R"({"spec": {"managedBy": "kueue.x-k8s.io/multikueue"}})"));
   EXPECT_FALSE(
       queued(R"({"metadata": {"ownerReferences": [{"apiVersion": "ray.io/v1", "kind": "RayJob"}]}})"));
   EXPECT_TRUE(

@@ -18,6 +18,15 @@ from ports import free_port
 pytestmark = pytest.mark.gangway(start=False)
 
 
+def end_with_keeper(agent):
+    """The keeper is not the agent's to end, and the tasks are the keeper's."""
+    keepers = Path(f"/proc/{agent.pid}/task/{agent.pid}/children").read_text().split()
+    agent.kill()
+    agent.wait()
+    for keeper in keepers:
+        os.kill(int(keeper), signal.SIGTERM)
+
+
 class Kubelet:
     """Runs the command of each job's pod, until the pod is deleted."""
 
@@ -65,15 +74,9 @@ class Kubelet:
         self.case.api.patch(pod.path + "/status", {"status": {"containerStatuses": [status]}}, tolerate=[404])
 
     def kill(self, uid):
-        """The keeper is not the agent's to end, and the tasks are the keeper's."""
         process, self.processes[uid] = self.processes[uid], None
-        if not process:
-            return
-        keepers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        process.kill()
-        process.wait()
-        for keeper in keepers:
-            os.kill(int(keeper), signal.SIGTERM)
+        if process:
+            end_with_keeper(process)
 
     def stop(self):
         self.is_over.set()

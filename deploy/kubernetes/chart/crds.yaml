@@ -211,3 +211,66 @@ spec:
       additionalPrinterColumns:
         - {name: Value, type: integer, jsonPath: .value}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: admissionchecks.kueue.x-k8s.io
+  labels: {app.kubernetes.io/name: gangway}
+spec:
+  group: kueue.x-k8s.io
+  names: {kind: AdmissionCheck, plural: admissionchecks}
+  scope: Cluster
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+    - name: v1beta1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: multikueueconfigs.kueue.x-k8s.io
+  labels: {app.kubernetes.io/name: gangway}
+spec:
+  group: kueue.x-k8s.io
+  names: {kind: MultiKueueConfig, plural: multikueueconfigs}
+  scope: Cluster
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+    - name: v1beta1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: multikueueclusters.kueue.x-k8s.io
+  labels: {app.kubernetes.io/name: gangway}
+spec:
+  group: kueue.x-k8s.io
+  names: {kind: MultiKueueCluster, plural: multikueueclusters}
+  scope: Cluster
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+    - name: v1beta1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}

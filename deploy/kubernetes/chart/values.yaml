@@ -38,6 +38,11 @@ batch:
   partitions:
     batch: {}
 
+# The Secrets with the kubeconfigs that MultiKueueClusters name, and their namespace, which must exist.
+multikueue:
+  namespace: kueue-system
+  secrets: []
+
 rbac:
   # To run Volcano's Job it must create pods, and create and read Secrets, in every namespace.
   volcanoJobs: true

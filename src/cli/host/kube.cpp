@@ -109,6 +109,11 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
      }},
     kHttpOption<Settings>,
     kHttpCertificatesOption<Settings>,
+    {{"multikueue-namespace", 0, "NAME", "where the Secrets of MultiKueueClusters are (kueue-system)"},
+     [](Settings& s, Value value) {
+       s.options.multikueue_namespace = value;
+       return Result<>{};
+     }},
     {{"help", 'h', "", "show this"}, set_flag<Settings, &Settings::wants_help>},
 });
 

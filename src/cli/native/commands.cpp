@@ -16,6 +16,7 @@ std::span<const Command> native_commands() {
       {"nodes", nodes_main, "list nodes"},
       {"top", top_main, "watch the cluster, its jobs and its nodes"},
       {"node", node_main, "drain, resume, roll, invite and revoke nodes"},
+      {"clusters", clusters_main, "list the clusters that share the queue"},
       {"cancel", cancel_main, "cancel jobs"},
       {"wait", wait_main, "wait until jobs have ended"},
       {"logs", logs_main, "print or follow a job's output"},

@@ -26,6 +26,7 @@ int why_main(int argc, char** argv);
 int account_main(int argc, char** argv);
 int nodes_main(int argc, char** argv);
 int top_main(int argc, char** argv);
+int clusters_main(int argc, char** argv);
 int node_main(int argc, char** argv);
 int cancel_main(int argc, char** argv);
 int wait_main(int argc, char** argv);

@@ -13,6 +13,7 @@
 #include "dialect/slurm/resource_syntax.h"
 #include "dialect/slurm/time_syntax.h"
 #include "model/mail.h"
+#include "model/member_clusters.h"
 #include "model/policy_syntax.h"
 #include "os/clock.h"
 
@@ -187,6 +188,11 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"constraint", 'C', "LABELS", "only nodes with these labels, such as 'fast&ssd'"},
      [](Settings& settings, std::string_view labels) -> Result<> {
        shape(settings).constraint = labels;
+       return {};
+     }},
+    {{"clusters", 'M', "NAMES", "one of these clusters; 'all,-NAME' leaves one out"},
+     [](Settings& settings, std::string_view list) -> Result<> {
+       shape(settings).clusters = parse_cluster_list(list);
        return {};
      }},
     {{"prefer", 0, "LABELS", "nodes with these labels if they are free, and else any"}, add_preference},

@@ -11,6 +11,7 @@
 #include "cli/slurm/listing_format.h"
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/node_values.h"
+#include "model/member_clusters.h"
 #include "os/environment.h"
 #include "os/files.h"
 
@@ -117,23 +118,25 @@ std::optional<std::uint32_t> ClusterFacts::uid_of(const std::string& user) {
   return users_.back().uid;
 }
 
-bool names_cluster(std::string_view clusters, std::string_view name) {
-  return std::ranges::any_of(split(clusters, ','), [&](std::string_view given) {
-    return equal_ignoring_case(given, name) || equal_ignoring_case(given, "all") || given == "-1";
-  });
-}
-
 Result<> check_clusters(std::string_view command, std::string_view clusters, ClusterFacts& cluster) {
   if (!cluster.info()) return call_failure(fmt::format("{}: error", command), cluster.info().error());
-  for (const std::string& name : split_list(clusters)) {
-    if (names_cluster(name, cluster.name())) continue;
-    print_slurm_error(command, fmt::format("No cluster '{}' known by database.", name));
+  const Policy& policy = cluster.info()->cluster.policy;
+  const auto chosen = clusters_named(clusters, policy);
+  if (!chosen && !policy.clusters.empty()) return listing_error(chosen.error().text());
+  for (const std::string& name : parse_cluster_list(clusters)) {
+    if (!name.starts_with('-') && !chosen_clusters({name}, cluster_names(policy)))
+      print_slurm_error(command, fmt::format("No cluster '{}' known by database.", name));
   }
-  if (names_cluster(clusters, cluster.name())) return {};
+  if (chosen) return {};
   return listing_error(fmt::format("'{}' can't be reached now, or it is an invalid entry for --cluster.  "
                                    "Use 'sacctmgr list clusters' to see available clusters.",
                                    clusters),
-                       fmt::format("this cluster is named '{}'", cluster.name()));
+                       chosen.error().text());
+}
+
+std::vector<std::string> listed_clusters(const Typed& clusters, ClusterFacts& cluster) {
+  if (!clusters || !cluster.info()) return {};
+  return clusters_named(*clusters, cluster.info()->cluster.policy).value_or(std::vector<std::string>{});
 }
 
 bool names_tasks_of(const std::vector<JobRef>& refs, const Job& range) {

@@ -113,9 +113,9 @@ class ClusterFacts {
   std::vector<User> users_;
 };
 
-// Whether the list of -M has this cluster, or "all".
-bool names_cluster(std::string_view clusters, std::string_view name);
-// Fails unless it does, as squeue and sinfo do.
+// Those that -M names; none without it.
+std::vector<std::string> listed_clusters(const Typed& clusters, ClusterFacts& cluster);
+// Fails for a list of -M with a name that is not known.
 Result<> check_clusters(std::string_view command, std::string_view clusters, ClusterFacts& cluster);
 
 // Whether `refs` pick tasks out of this range, and none of them names it whole.

@@ -11,6 +11,7 @@
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/node_values.h"
 #include "dialect/slurm/shown_exit.h"
+#include "model/member_clusters.h"
 
 namespace gangway::cli {
 namespace {
@@ -195,7 +196,7 @@ std::string queued_job_json(const JobView& view, std::string_view cluster) {
   json.set("user_name", job.user->name).set("user_id", job.user->uid);
   json.set("group_name", job.user->group).set("group_id", job.user->gid);
   json.set("account", job.terms->account).set("partition", partition_text(job)).set("qos", qos_text(job));
-  json.set("cluster", cluster).set("priority", view.priority);
+  json.set("cluster", cluster_of_job(view.job, cluster)).set("priority", view.priority);
   json.set("dependency", dependency_text(*job.dependencies));
   json.set("submit_time", epoch_seconds(job.submitted)).set("deadline", epoch_seconds(job.rules->deadline));
   set_each(json, "eligible_time accrue_time", epoch_seconds(eligible_time(job)));
@@ -241,7 +242,9 @@ std::string accounted_job_json(const JobView& view, std::span<const Step> steps,
   const Tres asked = requested_tres(job);
   const Tres granted = allocated_tres(job);
   Json json = Json::object({{"job_id", number(job.id)}, {"name", job.name}, {"user", job.user->name}});
-  json.set("group", job.user->group).set("account", job.terms->account).set("cluster", cluster);
+  json.set("group", job.user->group)
+      .set("account", job.terms->account)
+      .set("cluster", cluster_of_job(job, cluster));
   json.set("association", Json::object({{"account", job.terms->account},
                                         {"cluster", cluster},
                                         {"partition", nullptr},

@@ -7,6 +7,7 @@
 #include "cli/slurm/listing_format.h"
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/policy_values.h"
+#include "model/member_clusters.h"
 
 namespace gangway::cli {
 namespace {
@@ -204,7 +205,7 @@ constexpr auto kFields = std::to_array<HistoryField>({
     {"AveRSS", 10, kStep, if_one_task<peak_memory>},
     {"AveVMSize", 10},
     {"BlockID", 16},
-    {"Cluster", 10, kBoth, [](Row r) { return r.cluster.name(); }},
+    {"Cluster", 10, kBoth, [](Row r) { return cluster_of_job(r.job, r.cluster.name()); }},
     {"Comment", 14, kJob, [](Row r) { return r.job.program->comment; }},
     {"Constraints", 19, kJob, [](Row r) { return first_group(r.job).constraint; }},
     {"ConsumedEnergy", 14, kBoth, always<"0">},

@@ -106,7 +106,7 @@ constexpr auto kOptions = std::to_array<Option<S>>({
     {{"constraints", 'C', "LIST", "only jobs that asked for all these features"}, add_to<&S::constraints>},
     {{"reason", 'R', "LIST", "only jobs that wait for one of these reasons"}, add_to<&S::reasons>},
     {{"wckeys", 'W', "LIST", "only jobs with these workload keys"}, add_to<&S::wckeys>},
-    {{"clusters", 'M', "LIST", "this cluster's name, or 'all'"}, add_to<&S::clusters>},
+    {{"clusters", 'M', "LIST", "only these clusters, or 'all'"}, add_to<&S::clusters>},
     {{"cluster", 'M', "LIST"}, add_to<&S::clusters>},
     {{"allocations", 'X', "", "leave out the steps"}, switch_on<&S::no_steps>},
     {{"duplicates", 'D', "", "also the earlier runs of requeued jobs"}, switch_on<&S::all_attempts>},

@@ -8,8 +8,10 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "cli/common/job_list.h"
+#include "cli/common/terminal.h"
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/time_syntax.h"
+#include "model/member_clusters.h"
 #include "os/clock.h"
 
 namespace gangway::cli {
@@ -208,7 +210,13 @@ Result<HistorySelection> select_from_history(const HistoryOptions& options, Clus
   if (auto done = read_users(options, cluster, selection.query.filter); !done) return fail(done.error());
   if (options.clusters) {
     if (!cluster.info()) return call_failure("sacct: error", cluster.info().error());
-    selection.matches_nothing |= !names_cluster(*options.clusters, cluster.name());
+    const Policy& policy = cluster.info()->cluster.policy;
+    const std::vector<std::string> list = parse_cluster_list(*options.clusters);
+    const auto known = clusters_named(*options.clusters, policy);
+    // History also has the clusters that are gone.
+    if (!known && !policy.clusters.empty()) print_error("sacct: warning: " + known.error().text());
+    if (!list.empty() && (selection.query.filter.jobs.empty() || !known))
+      selection.query.filter.clusters = as_recorded(known.value_or(list), policy);
   }
   return selection;
 }

@@ -10,6 +10,7 @@
 #include "dialect/slurm/display.h"
 #include "dialect/slurm/policy_values.h"
 #include "dialect/slurm/time_syntax.h"
+#include "model/member_clusters.h"
 #include "model/policy_syntax.h"
 
 namespace gangway::cli::sacctmgr {
@@ -387,7 +388,10 @@ constexpr auto kFields = std::to_array<Field>({
     {{"Accounts", 3}, "Account", 10, [](Row r) { return r.account != nullptr ? r.account->name : ""; }},
     {{"Acct", 4}, "Account", 10, [](Row r) { return r.account != nullptr ? r.account->name : ""; }},
     {{"AdminLevel", 2}, "Admin", 9, admin_level, set_admin_level},
-    {{"Clusters", 3}, "Cluster", 10, [](Row r) { return r.policy.cluster_name; }},
+    {{"Clusters", 3},
+     "Cluster",
+     10,
+     [](Row r) { return std::string{cluster_or_own(r.cluster, r.policy.cluster_name)}; }},
     {{"ControlHost", 8}, "ControlHost", 15, [](Row r) { return r.info.controller_host; }},
     {{"ControlPort", 8}, "ControlPort", 12},
     {{"Coordinators", 3}, "Coord Accounts", 20, coordination},

@@ -21,6 +21,8 @@ struct Subject {
   Account* account = nullptr;
   Member* member = nullptr;
   PriorityClass* qos = nullptr;
+  // Empty is the controller's own.
+  std::string_view cluster;
 };
 
 struct Assignment {

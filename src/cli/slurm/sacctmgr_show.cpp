@@ -197,6 +197,10 @@ std::vector<Subject> Conditions::select(const wire::ClusterInfo& info, Policy& p
       }
     }
   }
+  for (const MemberCluster& cluster : policy.clusters) {
+    if (kind_ == Kind::Cluster && cluster.name != policy.cluster_name)
+      offer({.info = info, .policy = policy, .account = tree.front().first, .cluster = cluster.name});
+  }
   for (const auto& [user, subject] : by_user) chosen.push_back(subject);
   return chosen;
 }

@@ -14,6 +14,7 @@
 #include "cli/slurm/slurm_errors.h"
 #include "dialect/slurm/display.h"
 #include "dialect/slurm/job_values.h"
+#include "model/member_clusters.h"
 
 namespace gangway::cli {
 namespace {
@@ -75,16 +76,24 @@ class Cancellation {
       report_failure("scancel", "", info.error());
       return false;
     }
-    for (const std::string& name : split_list(*settings_.clusters)) {
-      if (name == info->cluster.policy.cluster_name) continue;
+    const Policy& policy = info->cluster.policy;
+    const std::vector<std::string> list = parse_cluster_list(*settings_.clusters);
+    const auto chosen = chosen_clusters(list, cluster_names(policy));
+    if (chosen && settings_.filter.jobs.empty()) settings_.filter.clusters = as_recorded(*chosen, policy);
+    if (!policy.clusters.empty()) {
+      if (!chosen) print_slurm_error("scancel", chosen.error().text());
+      return chosen.has_value();
+    }
+    for (const std::string& name : list) {
+      if (chosen_clusters({name}, cluster_names(policy))) continue;
       print_slurm_error("scancel", fmt::format("No cluster '{}' known by database.", name));
       print_slurm_error("scancel",
                         fmt::format("'{}' can't be reached now, or it is an invalid entry for --cluster.  "
                                     "Use 'sacctmgr list clusters' to see available clusters.",
                                     name));
-      return false;
+      break;
     }
-    return true;
+    return chosen.has_value();
   }
 
   bool find_user() {

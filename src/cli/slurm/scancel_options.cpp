@@ -114,7 +114,7 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"interactive", 'i', "", "ask about each job"}, switch_on<&Settings::interactive>},
     {{"quiet", 'Q', "", "say nothing of jobs that have ended"}, switch_on<&Settings::quiet>},
     {{"verbose", 'v', "", "name each job, and those that had ended"}, switch_on<&Settings::verbose>},
-    {{"clusters", 'M', "NAME", "fail unless this is the cluster's name, or all"},
+    {{"clusters", 'M', "NAME", "only jobs in these clusters, or all"},
      [](Settings& settings, std::string_view names) -> Result<> {
        settings.clusters = names;
        return {};

@@ -11,6 +11,7 @@
 #include "cli/slurm/commands.h"
 #include "cli/slurm/scontrol_commands.h"
 #include "cli/slurm/slurm_errors.h"
+#include "model/member_clusters.h"
 #include "os/host_name.h"
 
 namespace gangway::cli {
@@ -47,9 +48,11 @@ void reconfigure(Session& session, Words /*words*/) {
 
 void use_cluster(Session& session, std::string_view name) {
   const auto info = session.describe_cluster("scontrol: error", false);
-  if (!info || name == "all" || name == info->cluster.policy.cluster_name) return;
+  if (!info) return;
+  const auto chosen = chosen_clusters(parse_cluster_list(name), cluster_names(info->cluster.policy));
+  if (chosen) return;
   session.refuse(fmt::format("No cluster '{}' known by database.", name));
-  advise("scontrol", fmt::format("this cluster is '{}'", info->cluster.policy.cluster_name));
+  advise("scontrol", chosen.error().text());
 }
 
 // No partition is hidden, so there is nothing for `all` and `hide` to change.
@@ -277,7 +280,7 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
        set_verbose(true);
        return {};
      }},
-    {{"clusters", 'M', "NAME", "fail unless this is the cluster's name"},
+    {{"clusters", 'M', "NAME", "fail unless there is such a cluster"},
      [](Settings& settings, std::string_view name) -> Result<> {
        settings.cluster = name;
        return {};

@@ -12,6 +12,7 @@
 #include "dialect/slurm/memory_syntax.h"
 #include "dialect/slurm/resource_syntax.h"
 #include "dialect/slurm/time_syntax.h"
+#include "model/member_clusters.h"
 #include "os/clock.h"
 #include "os/files.h"
 
@@ -74,6 +75,8 @@ template <auto Field, auto Parse = parse_text>
 Result<> change_shape(JobUpdate& update, std::string_view text) {
   return reshape(update, Parse(text), [](Group& group, const auto& value) { group.*Field = value; });
 }
+
+Result<std::vector<std::string>> parse_clusters(std::string_view text) { return parse_cluster_list(text); }
 
 template <Resources Group::* Scope>
 Result<> change_cpus(JobUpdate& update, std::string_view text) {
@@ -195,6 +198,7 @@ constexpr auto kJobKeys = std::to_array<JobKey>({
     {{"EndTime", 2}, change_end},
     {{"ExcNodeList", 3}, change_shape<&Group::excluded_nodes, parse_nodes>},
     {{"Extra", 3}, check_nothing, "extra"},
+    {{"Clusters", 8}, change_shape<&Group::clusters, parse_clusters>},
     {{"Features", 1}, change_shape<&Group::constraint>},
     {{"Gres", 2}, change_devices<&Group::per_node>},
     {{"JobName", 4}, change<&JobChanges::name>},
@@ -249,7 +253,6 @@ constexpr auto kJobKeys = std::to_array<JobKey>({
 
     {{"AdminComment", 6}},
     {{"BurstBuffer", 1}},
-    {{"Clusters", 8}},
     {{"ClusterFeatures", 8}},
     {{"SiteFactor", 5}},
 });

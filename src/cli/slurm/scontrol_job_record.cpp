@@ -151,6 +151,7 @@ void add_size(Record& record, const Job& job, bool details) {
                                slurm::memory_text(memory.amount), recorded_or(job, "tmp", "0")));
   record.push_back(fmt::format("Features={} DelayBoot=00:00:00", or_null(group.constraint)));
   add_unless_empty(record, "Prefer", group.preference);
+  add_unless_empty(record, "Clusters", join(group.clusters, ","));
   add_unless_empty(record, "Reservation", job.request->reservation);
   record.push_back(fmt::format("OverSubscribe={} Contiguous={} Licenses={} Network={}",
                                slurm::oversubscribe_text(job), has_flag(job, "contiguous"),

@@ -9,6 +9,7 @@
 #include "cli/slurm/scontrol_records.h"
 #include "cli/slurm/sinfo_fields.h"
 #include "cli/slurm/sinfo_options.h"
+#include "model/member_clusters.h"
 
 namespace gangway::cli {
 namespace {
@@ -75,16 +76,21 @@ class NodeListing {
     ClusterFacts facts;
     const auto& info = facts.info_with_nodes();
     if (!info) return call_failure("slurm_load_partitions", info.error());
+    const std::vector<std::string> clusters = listed_clusters(options_.clusters, facts);
     if (options_.json) {
-      print_json(info->cluster);
+      print_json(info->cluster, as_recorded(clusters, info->cluster.policy));
       return {};
     }
     if (!options_.no_header && (options_.is_long || options_.interval)) print(date_line());
-    if (options_.clusters) print_line("CLUSTER: " + facts.name());
     if (options_.wants_reservations) {
+      if (options_.clusters) print_line("CLUSTER: " + join(clusters, ","));
       print(scontrol::reservation_table(*info, !options_.no_header));
-    } else {
-      print_rows(rows_of(facts, info->cluster));
+      return {};
+    }
+    if (clusters.empty()) print_rows(rows_of(facts, info->cluster, {}));
+    for (const std::string& name : clusters) {
+      print_line((name == clusters.front() ? "CLUSTER: " : "\nCLUSTER: ") + name);
+      print_rows(rows_of(facts, info->cluster, as_recorded({name}, info->cluster.policy)));
     }
     return {};
   }
@@ -108,14 +114,19 @@ class NodeListing {
     return text;
   }
 
-  std::vector<NodeRow> rows_of(ClusterFacts& facts, const ClusterView& cluster) const {
+  [[nodiscard]] bool wants(const NodeView& node, const std::vector<std::string>& clusters) const {
+    return selection_.wants(node) && (clusters.empty() || contains(clusters, node.cluster));
+  }
+
+  std::vector<NodeRow> rows_of(ClusterFacts& facts, const ClusterView& cluster,
+                               const std::vector<std::string>& clusters) const {
     std::vector<NodeRow> rows;
     std::unordered_map<std::string, std::size_t> places;
     for (const Partition& partition : cluster.policy.partitions) {
       if (!selection_.wants(partition)) continue;
       NodeRow single{&facts, {.convert = !options_.no_convert}, &partition};
       for (const NodeView& node : cluster.nodes) {
-        if (!contains(node.partitions, partition.name) || !selection_.wants(node)) continue;
+        if (!contains(node.partitions, partition.name) || !wants(node, clusters)) continue;
         single.nodes = {&node};
         const std::size_t place = options_.each_node
                                       ? rows.size()
@@ -159,7 +170,7 @@ class NodeListing {
     for (const std::string_view line : lines.in_order()) print(line);
   }
 
-  void print_json(const ClusterView& cluster) const {
+  void print_json(const ClusterView& cluster, const std::vector<std::string>& clusters) const {
     std::vector<std::string> elements;
     for (const NodeView& node : cluster.nodes) {
       const auto has_node = [&](const Partition& partition) {
@@ -167,7 +178,7 @@ class NodeListing {
       };
       const bool is_in_partition =
           !options_.partitions || std::ranges::any_of(cluster.policy.partitions, has_node);
-      if (is_in_partition && selection_.wants(node)) elements.push_back(node_json(node));
+      if (is_in_partition && wants(node, clusters)) elements.push_back(node_json(node));
     }
     print_json_listing("nodes", std::vector<std::string_view>{elements.begin(), elements.end()});
   }

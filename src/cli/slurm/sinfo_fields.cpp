@@ -39,6 +39,12 @@ std::pair<std::uint64_t, std::uint64_t> extremes(Row row, Count count) {
   return {count(*least), count(*most)};
 }
 
+std::string cluster_name(Row row) {
+  const Result<wire::ClusterInfo>& info = row.cluster->info();
+  if (row.nodes.empty() || !info || info->cluster.policy.clusters.empty()) return "N/A";
+  return first(row).cluster.empty() ? row.cluster->name() : first(row).cluster;
+}
+
 // "8", or "8+" if some have more.
 template <Count kCount>
 std::string at_least(Row row) {
@@ -189,7 +195,7 @@ constexpr auto kFields = std::to_array<NodeField>({
     {{"AllocMem", 0, "ALLOCMEM"}, Always, [](Row r) { return to_string(first(r).allocated.memory.mib()); }},
     {{"AllocNodes", 'S', "ALLOCNODES"}, Never, always<"all">},
     {{"Available", 'a', "AVAIL"}, Always, availability},
-    {{"Cluster", 'V', "CLUSTER"}, Never, always<"N/A">},
+    {{"Cluster", 'V', "CLUSTER"}, Always, cluster_name},
     {{"Comment", 0, "COMMENT"}, Always, [](Row r) { return or_null(first(r).node.comment); }},
     {{"Cores", 'Y', "CORES"}, IfExact, at_least<cores>},
     {{"CPUs", 'c', "CPUS"}, IfExact, at_least<cpus>},

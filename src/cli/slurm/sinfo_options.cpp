@@ -94,7 +94,7 @@ constexpr auto kOptions = std::to_array<Option<S>>({
      keep_value<&S::states>},
     {{"dead", 'd', "", "only nodes that do not respond"}, switch_on<&S::only_dead>},
     {{"responding", 'r', "", "only nodes that respond"}, switch_on<&S::only_responding>},
-    {{"clusters", 'M', "LIST", "this cluster's name, or 'all'"}, keep_value<&S::clusters>},
+    {{"clusters", 'M', "LIST", "only these clusters, or 'all'"}, keep_value<&S::clusters>},
     {{"cluster", 'M', "LIST"}, keep_value<&S::clusters>},
     {{"Node", 'N', "", "a line for each node in each of its partitions"}, switch_on<&S::each_node>},
     {{"summarize", 's', "", "a line for each partition"}, switch_on<&S::summarize>},

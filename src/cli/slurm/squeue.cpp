@@ -10,6 +10,7 @@
 #include "cli/slurm/slurm_errors.h"
 #include "cli/slurm/squeue_fields.h"
 #include "cli/slurm/squeue_selection.h"
+#include "model/member_clusters.h"
 
 namespace gangway::cli {
 namespace {
@@ -192,7 +193,7 @@ Result<> list_once(Client& client, const QueueOptions& options, const QueueSelec
   }
   if (!options.no_header) {
     if (options.is_long || options.interval) print(date_line());
-    if (options.clusters) print_line("CLUSTER: " + cluster.name());
+    if (options.clusters) print_line("CLUSTER: " + join(listed_clusters(options.clusters, cluster), ","));
     print(layout.heading);
   }
   for (const std::string_view line : lines) print(line);
@@ -210,8 +211,12 @@ Result<> run(const QueueOptions& options) {
   if (options.clusters) {
     if (auto checked = check_clusters("squeue", *options.clusters, cluster); !checked) return checked;
   }
-  const auto selection = select_from_queue(options, client, cluster);
+  auto selection = select_from_queue(options, client, cluster);
   if (!selection) return fail(selection.error());
+  // Job numbers are the same in all clusters, and sbatch cannot know in which its job will run.
+  if (options.clusters && selection->filter.jobs.empty())
+    selection->filter.clusters =
+        as_recorded(listed_clusters(options.clusters, cluster), cluster.info()->cluster.policy);
   const auto layout = lay_out(options);
   if (!layout) return fail(layout.error());
   return repeat_listing(interval, [&] { return list_once(client, options, *selection, *layout, cluster); });

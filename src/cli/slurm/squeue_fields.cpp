@@ -5,6 +5,7 @@
 #include "base/host_list.h"
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/shown_exit.h"
+#include "model/member_clusters.h"
 #include "os/environment.h"
 
 namespace gangway::cli {
@@ -89,7 +90,7 @@ std::string name(Row row) { return row.step != nullptr ? std::string{step_name(*
 std::string user_name(Row row) { return row.job.user->name; }
 std::string user_id(Row row) { return id_text(row.job.user->uid); }
 std::string partition(Row row) { return partition_text(row.job); }
-std::string cluster_name(Row row) { return row.context.cluster.name(); }
+std::string cluster_name(Row row) { return cluster_of_job(row.job, row.context.cluster.name()); }
 std::string raw_id(Row row) { return to_string(number(row.job.id)); }
 std::string state_compact(Row row) { return std::string{state_code(row.job.state)}; }
 std::string cpus_per_task_text(Row row) { return to_string(task_cpus(row.job)); }

@@ -66,7 +66,7 @@ constexpr auto kOptions = std::to_array<Option<S>>({
     {{"nodes", 'w', "HOSTS"}, keep_value<&S::nodes>},
     {{"running-over", 0, "TIME", "only jobs that have run for longer"}, keep_value<&S::running_over>},
     {{"running-under", 0, "TIME", "only jobs that have run for less"}, keep_value<&S::running_under>},
-    {{"clusters", 'M', "LIST", "this cluster's name, or 'all'"}, keep_value<&S::clusters>},
+    {{"clusters", 'M', "LIST", "only these clusters, or 'all'"}, keep_value<&S::clusters>},
     {{"cluster", 'M', "LIST"}, keep_value<&S::clusters>},
     {{"format", 'o', "FORMAT", "columns by letter, as in '%.10i %20j %T'"}, set_letter_format},
     {{"Format", 'O', "FIELDS", "columns by name, as in 'JobID:.10,Name,State'"}, set_named_format},

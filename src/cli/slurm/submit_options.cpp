@@ -61,7 +61,7 @@ constexpr auto kOptions = std::to_array<SubmitOption>({
      text<&S::directory>,
      "SLURM_REMOTE_CWD SLURM_WORKING_DIR"},
     {{"cluster", 0, "NAMES"}, kAll, text<&S::clusters>},
-    {{"clusters", 'M', "NAMES", "submit only if this cluster is one of these, or they are 'all'"},
+    {{"clusters", 'M', "NAMES", "run in one of these clusters; 'all,-NAME' leaves one out"},
      kAll,
      text<&S::clusters>,
      "SLURM_CLUSTERS *_CLUSTERS"},

@@ -22,6 +22,7 @@
 #include "dialect/slurm/dependency_syntax.h"
 #include "dialect/slurm/display.h"
 #include "dialect/slurm/resource_limits.h"
+#include "model/member_clusters.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 #include "os/environment.h"
@@ -459,6 +460,7 @@ Checked<JobSpec> job_of(const Submission& submission, Shape shape, Program progr
                          .retry_delay = submission.retry_delay},
                .held = submission.hold,
                .not_before = submission.begin};
+  shape.group.clusters = parse_cluster_list(submission.clusters);
   spec.request.groups.push_back(std::move(shape.group));
   if (spec.request.min_time == kUnlimited) spec.request.min_time.reset();
   if (spec.request.min_time > spec.request.time_limit.value_or(kUnlimited)) {
@@ -476,14 +478,16 @@ Checked<std::string> prepare_client(const Submission& submission, Client& client
   if (submission.clusters.empty()) return std::string{};
   const auto info = client.call(wire::DescribeCluster{.with_nodes = false});
   if (!info) return refuse("Unable to look up the cluster", info.error());
-  const std::string& name = info->cluster.policy.cluster_name;
-  if (submission.clusters == "all" || contains(split_list(submission.clusters), name)) return name;
+  const Policy& policy = info->cluster.policy;
+  const auto chosen = clusters_named(submission.clusters, policy);
+  if (chosen) return chosen->size() == 1 ? chosen->front() : policy.cluster_name;
+  if (!policy.clusters.empty()) return refuse({.lines = {"error: " + chosen.error().text()}});
   return refuse(
       {.lines = {fmt::format("error: No cluster '{}' known by database.", submission.clusters),
                  fmt::format("error: '{}' can't be reached now, or it is an invalid entry for --cluster. "
                              " Use 'sacctmgr list clusters' to see available clusters.",
                              submission.clusters)},
-       .advice = fmt::format("this cluster is '{}'", name)});
+       .advice = chosen.error().text()});
 }
 
 std::string_view failure_lead(Submitter command) {

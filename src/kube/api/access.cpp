@@ -23,6 +23,7 @@ constexpr std::string_view kServiceAccount = "/var/run/secrets/kubernetes.io/ser
 struct File {
   std::string path;
   std::shared_ptr<const Value> root;
+  bool is_secret = false;
 };
 
 // A cluster, a user or a context.
@@ -159,12 +160,35 @@ Result<Access> read_context(const std::vector<File>& files, const std::string& n
     return read_cluster(cluster, access);
   });
   if (read && context->has("user")) {
-    read = find_entry(files, "user", context->text("user")).and_then([&](const Entry& user) {
+    read = find_entry(files, "user", context->text("user")).and_then([&](const Entry& user) -> Result<> {
+      for (const char* key : {"tokenFile", "client-certificate", "client-key"}) {
+        if (!files.front().is_secret || !user.has(key)) continue;
+        return user.refuse(key,
+                           {.problem = fmt::format("a kubeconfig in a Secret may have no '{}'", key),
+                            .fix = "put the credentials in it, as 'kubectl config view --flatten' does"});
+      }
       return read_user(user, access);
     });
   }
   if (!read) return fail(read.error());
   return access;
+}
+
+Result<File> parse_file(const std::string& text, const std::string& path) {
+  auto root = config::parse_document(text);
+  if (root) return File{path, *root};
+  root.error().place = path + ':' + root.error().place;
+  return fail(root.error());
+}
+
+Result<Access> read_current_context(const std::vector<File>& files) {
+  for (const File& file : files) {
+    const std::string name = Entry{file.path, file.root.get()}.text("current-context");
+    if (!name.empty()) return read_context(files, name);
+  }
+  return fail(Error{.place = files.front().path,
+                    .problem = "there is no current-context",
+                    .fix = "choose one with 'kubectl config use-context NAME'"});
 }
 
 Result<Access> read_service_account(const std::string& host) {
@@ -194,30 +218,34 @@ Result<std::string> read_token(const std::string& path) {
   return fail(Error{.place = path, .problem = "this is not a token", .fix = "put one token on one line"});
 }
 
-Result<Access> read_kubeconfig(const std::vector<std::string>& paths) {
+Result<Access> read_kubeconfig(const std::vector<std::string>& paths, const std::string& context) {
   std::vector<File> files;
   for (const std::string& path : paths) {
     if (::access(path.c_str(), F_OK) != 0) continue;
-    const Result<std::string> text = os::read_file(path, kLargestFile);
-    if (!text) return fail(text.error());
-    auto root = config::parse_document(*text);
-    if (!root) {
-      root.error().place = path + ':' + root.error().place;
-      return fail(root.error());
-    }
-    files.push_back({path, *root});
+    const Result<File> file = os::read_file(path, kLargestFile).and_then([&](const std::string& text) {
+      return parse_file(text, path);
+    });
+    if (!file) return fail(file.error());
+    files.push_back(*file);
   }
   if (files.empty()) {
     return fail(Fault::Invalid, "there is no kubeconfig at " + join(paths, " or "),
                 "set KUBECONFIG to the file that kubectl uses");
   }
-  for (const File& file : files) {
-    const std::string name = Entry{file.path, file.root.get()}.text("current-context");
-    if (!name.empty()) return read_context(files, name);
+  return context.empty() ? read_current_context(files) : read_context(files, context);
+}
+
+Result<Access> read_secret_kubeconfig(const std::string& base64, const std::string& place) {
+  const std::optional<std::string> text = from_base64(base64);
+  if (!text) {
+    return fail(Error{.place = place,
+                      .problem = "it is missing, or has no key 'kubeconfig'",
+                      .fix = "make it with --from-file=kubeconfig=FILE"});
   }
-  return fail(Error{.place = files.front().path,
-                    .problem = "there is no current-context",
-                    .fix = "choose one with 'kubectl config use-context NAME'"});
+  return parse_file(*text, place).and_then([](File file) {
+    file.is_secret = true;
+    return read_current_context({std::move(file)});
+  });
 }
 
 Result<Access> find_access() {

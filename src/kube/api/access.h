@@ -30,8 +30,12 @@ struct Access {
 
 // From $KUBECONFIG, else the pod's service account, else ~/.kube/config.
 Result<Access> find_access();
-// As in kubectl, files that do not exist are passed over, and the first to give a name wins.
-Result<Access> read_kubeconfig(const std::vector<std::string>& paths);
+// As in kubectl, files that do not exist are passed over, and the first to give a name wins. An empty
+// context is the current one.
+Result<Access> read_kubeconfig(const std::vector<std::string>& paths, const std::string& context = {});
+// From the data of a Secret, which `place` names. Its user may name no file: whoever writes the Secret could
+// have that sent to a server of their own.
+Result<Access> read_secret_kubeconfig(const std::string& base64, const std::string& place);
 Result<std::string> read_token(const std::string& path);
 
 }  // namespace gangway::kube

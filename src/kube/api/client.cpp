@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "kube/api/events.h"
 #include "kube/api/watch.h"
@@ -40,6 +42,18 @@ class HttpClient final : public Client {
                  if (!reply.ok()) log_failure(verb, kind, part, reply, done != nullptr);
                  if (done) done(reply);
                });
+  }
+
+  Result<> renew(Access access) override {
+    return Route::to(access).map([&](const Route& route) { server_.renew(std::move(access), route); });
+  }
+
+  [[nodiscard]] std::string trouble() const override { return server_.trouble(); }
+
+  [[nodiscard]] bool has_kind(const Kind& kind) const override {
+    return std::ranges::any_of(watches_, [&](const auto& watch) {
+      return &watch->kind() == &kind && !watch->served_version().empty();
+    });
   }
 
   void announce(Notice notice) override { events_.announce(std::move(notice), os::now()); }
@@ -110,11 +124,13 @@ class HttpClient final : public Client {
 std::string Reply::message() const { return failure_message(status, body); }
 
 Result<std::unique_ptr<Client>> Client::open(net::Loop& loop) {
-  Result<Access> access = find_access();
-  if (!access) return fail(access.error());
-  Result<Route> route = Route::to(*access);
+  return find_access().and_then([&](Access access) { return open(loop, std::move(access)); });
+}
+
+Result<std::unique_ptr<Client>> Client::open(net::Loop& loop, Access access) {
+  Result<Route> route = Route::to(access);
   if (!route) return fail(route.error());
-  return std::make_unique<HttpClient>(loop, std::move(*access), std::move(*route));
+  return std::make_unique<HttpClient>(loop, std::move(access), std::move(*route));
 }
 
 }  // namespace gangway::kube

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/result.h"
+#include "kube/api/access.h"
 #include "kube/api/json.h"
 #include "kube/api/kinds.h"
 #include "net/loop.h"
@@ -45,7 +46,15 @@ class Client {
  public:
   // From $KUBECONFIG, else the pod's service account, else ~/.kube/config. It connects only when used.
   static Result<std::unique_ptr<Client>> open(net::Loop& loop);
+  static Result<std::unique_ptr<Client>> open(net::Loop& loop, Access access);
   virtual ~Client() = default;
+
+  // New credentials, or a new address, for the same cluster.
+  virtual Result<> renew(Access access) = 0;
+  // Why the server was last found to be away; empty once it has answered.
+  [[nodiscard]] virtual std::string trouble() const = 0;
+  // Of a kind that is watched.
+  [[nodiscard]] virtual bool has_kind(const Kind& kind) const = 0;
 
   // It is tried until the server gives its own answer, so `done` sees neither a lost connection nor 401, nor
   // 429 but from an eviction. A call may therefore arrive twice. Calls have no order among themselves.

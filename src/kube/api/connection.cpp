@@ -42,8 +42,9 @@ struct Route::Inner {
 
 Result<Route> Route::to(const Access& access) {
   Route route;
-  route.inner_ = std::make_shared<Inner>(access.endpoint, access.server_name, access.uses_tls);
-  asio::ssl::context& tls = route.inner_->tls;
+  route.inner_ = std::make_shared<std::shared_ptr<Inner>>(
+      std::make_shared<Inner>(access.endpoint, access.server_name, access.uses_tls));
+  asio::ssl::context& tls = (*route.inner_)->tls;
   const char* part = "certificate authority";
   try {
     SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
@@ -225,7 +226,7 @@ Connection::Connection(net::Loop& loop, Route route) : loop_{loop}, route_{std::
 Connection::~Connection() { close(); }
 
 void Connection::exchange(std::string request, Duration patience, Handlers handlers) {
-  if (!socket_) socket_ = std::make_shared<Socket>(*this, route_.inner_);
+  if (!socket_) socket_ = std::make_shared<Socket>(*this, *route_.inner_);
   socket_->exchange(std::move(request), patience, std::move(handlers));
 }
 

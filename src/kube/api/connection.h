@@ -17,11 +17,13 @@ namespace gangway::kube {
 class Route {
  public:
   static Result<Route> to(const Access& access);
+  // From now on it and all its copies make their connections as `other` does.
+  void become(const Route& other) { *inner_ = *other.inner_; }
 
  private:
   friend class Connection;
   struct Inner;
-  std::shared_ptr<Inner> inner_;
+  std::shared_ptr<std::shared_ptr<Inner>> inner_;
 };
 
 struct Answer {

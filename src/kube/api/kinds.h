@@ -43,10 +43,13 @@ struct ObjectRef {
   // Empty means the collection.
   std::string name;
   std::string uid;
+  // The worker cluster that has it; empty for the managing one.
+  std::string cluster;
 
-  static ObjectRef of(const Kind& kind, JsonView object) {
+  static ObjectRef of(const Kind& kind, JsonView object, std::string cluster = {}) {
     const JsonView metadata = object["metadata"];
-    return {&kind, metadata["namespace"].string(), metadata["name"].string(), metadata["uid"].string()};
+    return {&kind, metadata["namespace"].string(), metadata["name"].string(), metadata["uid"].string(),
+            std::move(cluster)};
   }
   // Unique within its kind.
   [[nodiscard]] std::string key() const { return name_space.empty() ? name : name_space + '/' + name; }

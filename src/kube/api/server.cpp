@@ -32,6 +32,10 @@ std::pair<std::string_view, std::string_view> http_words(Verb verb) {
   return {"GET", "json"};
 }
 
+std::string fixed_headers(const Access& access) {
+  return fmt::format("Host: {}\r\nUser-Agent: gangway/{}\r\n", access.endpoint.text(), version());
+}
+
 }  // namespace
 
 std::string escaped(std::string_view text) {
@@ -66,9 +70,14 @@ Duration Backoff::next(Duration longest) {
 Server::Server(Access access, Route route)
     : access_{std::move(access)},
       route_{std::move(route)},
-      fixed_headers_{
-          fmt::format("Host: {}\r\nUser-Agent: gangway/{}\r\n", access_.endpoint.text(), version())},
+      fixed_headers_{fixed_headers(access_)},
       token_read_{os::monotonic_now()} {}
+
+void Server::renew(Access access, const Route& route) {
+  access_ = std::move(access);
+  route_.become(route);
+  fixed_headers_ = fixed_headers(access_);
+}
 
 std::string Server::wire_text(const Request& request) {
   if (os::monotonic_now() - token_read_ >= kTokenAge) read_token_again();
@@ -96,7 +105,7 @@ void Server::read_token_again() {
 
 bool Server::is_away(const Result<Answer>& answer) {
   if (answer && answer->status != 401 && answer->status != 502 && answer->status != 503) {
-    if (std::exchange(is_in_trouble_, false)) controller::log_info("the API server answers again");
+    if (!std::exchange(trouble_, {}).empty()) controller::log_info("the API server answers again");
     return false;
   }
   std::string why = answer ? failure_message(answer->status, answer->body) : answer.error().problem;
@@ -105,7 +114,7 @@ bool Server::is_away(const Result<Answer>& answer) {
     why = access_.token_file.empty() ? "it refuses the credentials (renew them, and start Gangway again)"
                                      : "it refuses the token in " + access_.token_file;
   }
-  if (!std::exchange(is_in_trouble_, true)) {
+  if (std::exchange(trouble_, answer && answer->status == 401 ? "it refuses the credentials" : why).empty()) {
     controller::log_warning(
         fmt::format("cannot use the API server at {}: {}; trying again", access_.server, why));
   }

@@ -40,6 +40,9 @@ class Server {
   Server(Access access, Route route);
 
   [[nodiscard]] const Route& route() const { return route_; }
+  void renew(Access access, const Route& route);
+  // Why it was last found to be away; empty once it has answered.
+  [[nodiscard]] const std::string& trouble() const { return trouble_; }
   // All of it, for one write.
   std::string wire_text(const Request& request);
   // Whether the outcome says nothing of the request itself: no connection, an expired token, or a server that
@@ -54,7 +57,7 @@ class Server {
   Route route_;
   std::string fixed_headers_;
   Duration token_read_;
-  bool is_in_trouble_ = false;
+  std::string trouble_;
   std::set<std::string> topics_;
 };
 

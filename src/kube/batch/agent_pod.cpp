@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kube/scheduling/pod.h"
+#include "model/member_clusters.h"
 
 namespace gangway::kube {
 namespace {
@@ -99,7 +100,7 @@ Json agent_pod(JsonView pod_template, const Job& job, const std::string& name,
   pod.set({"metadata", "name"}, name);
   pod.set({"metadata", "labels", kBatchJobLabel}, std::to_string(number(job.id)));
   pod.set({"metadata", "annotations", kAttemptAnnotation}, attempt_mark(job));
-  pod.set({"spec", "nodeName"}, slots.front().host);
+  pod.set({"spec", "nodeName"}, name_within_worker(slots.front().host));
   pod.set({"spec", "hostname"}, name);
   pod.set({"spec", "restartPolicy"}, "Never");
   pod.append({"spec", "volumes"}, Json::object({{"name", kVolumeName}, {"emptyDir", Json::object()}}));

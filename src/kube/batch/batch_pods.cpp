@@ -50,7 +50,7 @@ BatchPods::BatchPods(net::Loop& loop, World& world, const controller::Membership
     : world_{world}, hosts_{hosts}, timer_{loop} {}
 
 ObjectRef BatchPods::ref(const Kind& kind, const std::string& name) const {
-  return {&kind, world_.options.batch_namespace, name};
+  return {&kind, world_.options.batch_namespace, name, {}, places_.at(name).worker};
 }
 
 void BatchPods::touch(const std::string& name) {
@@ -60,9 +60,9 @@ void BatchPods::touch(const std::string& name) {
 
 void BatchPods::template_changed(const ObjectRef& ref, JsonView object) {
   if (object) {
-    templates_[ref.name] = {ref, object["template"], fault_in_template(object["template"])};
+    templates_[{ref.name, ref.cluster}] = {ref, object["template"], fault_in_template(object["template"])};
   } else {
-    templates_.erase(ref.name);
+    templates_.erase({ref.name, ref.cluster});
   }
   templates_changed_ = true;
   world_.review_soon();
@@ -73,11 +73,12 @@ void BatchPods::volumes_changed() {
   world_.review_soon();
 }
 
-void BatchPods::pod_changed(JsonView object) {
+void BatchPods::pod_changed(JsonView object, const std::string& worker) {
   const JsonView metadata = object["metadata"];
   if (!metadata["labels"][kBatchJobLabel] || metadata["namespace"].text() != world_.options.batch_namespace)
     return;
   Place& place = places_[metadata["name"].string()];
+  place.worker = worker;
   place.uid = metadata["uid"].string();
   place.mark = metadata["annotations"][kAttemptAnnotation].string();
   place.is_leaving = metadata["deletionTimestamp"].is_text();
@@ -92,6 +93,15 @@ void BatchPods::pod_removed(const ObjectRef& object) {
   touch(object.name);
 }
 
+void BatchPods::worker_changed(const std::string& worker) {
+  for (auto& [name, place] : places_) {
+    if (place.worker != worker) continue;
+    if (world_.standing_of(worker) == Standing::Lost) place = {.worker = worker};
+    touch(name);
+  }
+  volumes_changed();
+}
+
 void BatchPods::job_changed(const Job& job) {
   if (!job.run.is_set() || !holds_resources(job.state)) return;
   for (const Slot& slot : job.run->slots) {
@@ -100,7 +110,8 @@ void BatchPods::job_changed(const Job& job) {
 }
 
 void BatchPods::extend(Policy& policy) const {
-  for (const auto& [name, one] : templates_) {
+  for (const auto& [key, one] : templates_) {
+    const std::string& name = one.object.name;
     if (find_named(policy.partitions, name) == nullptr) policy.partitions.push_back({.name = name});
   }
 }
@@ -111,15 +122,19 @@ void BatchPods::review() {
 }
 
 void BatchPods::review_templates() {
-  std::map<std::string, Filter> filters;
-  for (const auto& [name, one] : templates_) {
+  std::map<std::string, std::vector<Filter>> filters;
+  for (const auto& [key, one] : templates_) {
+    const std::string& worker = one.object.cluster;
+    if (!worker.empty() && world_.workers.at(worker).is_retired) continue;
+    const Volumes& volumes = world_.volumes_of(worker);
     const PodSpec pod = PodSpec::parse(one.pod.view(), one.object.name_space);
     Constraints constraints = pod.constraints;
-    std::string fault = one.fault.empty() ? world_.volumes.constrain(pod, constraints) : one.fault;
-    if (fault.empty() && !world_.volumes.unbound_claims(pod).empty())
+    if (!worker.empty()) constraints.workers.try_emplace(worker);
+    std::string fault = one.fault.empty() ? volumes.constrain(pod, constraints) : one.fault;
+    if (fault.empty() && !volumes.unbound_claims(pod).empty())
       fault = "A claim of its is not bound; use one whose class binds at once.";
     if (fault.empty()) {
-      filters[name] = world_.filters.of(pod, std::move(constraints), {});
+      filters[one.object.name].push_back(world_.filters.of(pod, std::move(constraints), {}));
     } else {
       world_.client.announce({one.object, "InvalidField", fault + " Until then no job runs in it."});
     }
@@ -132,10 +147,20 @@ void BatchPods::review_templates() {
 void BatchPods::review_place(const std::string& name) {
   Place& place = places_[name];
   const Node* node = world_.cluster->find_pod(name);
+  if (node != nullptr && place.uid.empty()) place.worker = worker_of(*world_.cluster->find(node->pod_of));
+  const Standing standing = world_.standing_of(place.worker);
+  if (standing == Standing::Unread) return;
+  if (standing == Standing::Lost) {
+    if (node != nullptr)
+      world_.cluster.edit().lose_pod(name, {"is out of reach: " + why_lost(world_.workers, place.worker)},
+                                     world_.now);
+    if (place.uid.empty()) places_.erase(name);
+    return;
+  }
   const bool is_own = node != nullptr && place.mark == attempt_mark(*world_.cluster->find(node->pod_of));
   if (!is_own && !place.uid.empty()) return remove(name, place);
-  if (!is_own && !place.mark.empty()) place = {};
   if (node == nullptr) return static_cast<void>(places_.erase(name));
+  if (!is_own && !place.mark.empty()) place = {.worker = place.worker};
   const std::optional<PodEnd> end = tend(name, place, *node);
   set_seated(place, !end);
   if (!end) return;
@@ -171,7 +196,7 @@ std::optional<PodEnd> BatchPods::tend(const std::string& name, Place& place, con
 // The Secret comes first, since a kubelet that misses it waits long before it looks again.
 void BatchPods::make(const std::string& name, const Job& job) {
   Place& place = places_.at(name);
-  const auto found = templates_.find(job.run->partition);
+  const auto found = templates_.find({job.run->partition, place.worker});
   const Result<net::Credentials> credentials = hosts_.passing_credentials(name, Role::Compute);
   if (found == templates_.end() || !credentials) {
     place.end = PodEnd{credentials ? "has no PodTemplate any more" : credentials.error().text()};
@@ -210,8 +235,8 @@ void BatchPods::remove(const std::string& name, Place& place) {
   ObjectRef pod = ref(kPod, name);
   pod.uid = place.uid;
   // The job's end must be stored first, or a restart would take it for a failure of the pod.
-  world_.cluster.hold(controller::Hold::Prompt, [this, name, pod = std::move(pod)] {
-    world_.client.send({Verb::Delete, ref(kSecret, name)}, Urgency::Change, [this, pod](const Reply&) {
+  world_.cluster.hold(controller::Hold::Prompt, [this, secret = ref(kSecret, name), pod = std::move(pod)] {
+    world_.client.send({Verb::Delete, secret}, Urgency::Change, [this, pod](const Reply&) {
       if (pod.uid.empty()) return;
       const Json only_this = Json::object({{"preconditions", Json::object({{"uid", pod.uid}})}});
       world_.client.send({Verb::Delete, pod, {}, only_this}, Urgency::Change);

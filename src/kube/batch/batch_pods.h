@@ -19,8 +19,10 @@ class BatchPods {
   void template_changed(const ObjectRef& ref, JsonView object);
   // These two after the world has been told.
   void volumes_changed();
-  void pod_changed(JsonView object);
+  void pod_changed(JsonView object, const std::string& worker = {});
   void pod_removed(const ObjectRef& object);
+  // After a change in a worker cluster's standing. Nothing that was known of a lost one's pods holds.
+  void worker_changed(const std::string& worker);
   void job_changed(const Job& job);
   // Once all kinds are listed, and after every change in them.
   void review();
@@ -36,6 +38,8 @@ class BatchPods {
 
   // One name: the core's node, the pod, or both.
   struct Place {
+    // Empty for the managing cluster.
+    std::string worker;
     // Of the pod that the API server has; empty if none.
     std::string uid;
     std::string mark;
@@ -62,7 +66,8 @@ class BatchPods {
 
   World& world_;
   const controller::Membership& hosts_;
-  std::map<std::string, Template> templates_;
+  // By name and worker cluster.
+  std::map<std::pair<std::string, std::string>, Template> templates_;
   bool templates_changed_ = false;
   bool volumes_changed_ = false;
   std::map<std::string, Place> places_;

@@ -52,8 +52,9 @@ Activity stopped(const Kind& kind, std::string_view name) {
 
 std::string unchecked(std::string_view queue, std::string_view check) {
   return fmt::format(
-      "ClusterQueue {} needs the admission check {}, and Gangway runs none; remove it from the queue", queue,
-      check);
+      "ClusterQueue {} needs the admission check {}, and Gangway runs only MultiKueue's, on all "
+      "flavors; create that AdmissionCheck, or remove it from the queue",
+      queue, check);
 }
 
 bool can_share_a_node(const std::vector<Flavor>& flavors, const Flavor& other) {
@@ -119,13 +120,17 @@ Kueue::Kueue(std::uint64_t& revision)
       cluster_queues_{"spec", kueue::read_cluster_queue, revision},
       cohorts_{"spec", kueue::read_cohort, revision},
       local_queues_{"spec", kueue::read_local_queue, revision},
-      priorities_{"value", kueue::read_priority, revision} {}
+      priorities_{"value", kueue::read_priority, revision},
+      checks_{"spec", kueue::read_checker, revision},
+      worker_lists_{"spec", kueue::read_workers, revision} {}
 
 std::vector<Notice> Kueue::set(const Kind& kind, JsonView object) {
   if (&kind == &kResourceFlavor) return flavors_.set(kind, object);
   if (&kind == &kClusterQueue) return cluster_queues_.set(kind, object);
   if (&kind == &kCohort) return cohorts_.set(kind, object);
   if (&kind == &kLocalQueue) return local_queues_.set(kind, object);
+  if (&kind == &kAdmissionCheck) return checks_.set(kind, object);
+  if (&kind == &kMultiKueueConfig) return worker_lists_.set(kind, object);
   return priorities_.set(kind, object);
 }
 
@@ -135,6 +140,36 @@ void Kueue::remove(const ObjectRef& object) {
   if (object.kind == &kLocalQueue) local_queues_.remove(object);
   if (object.kind == &kWorkloadPriorityClass) priorities_.remove(object);
   if (object.kind == &kResourceFlavor) flavors_.remove(object);
+  if (object.kind == &kAdmissionCheck) checks_.remove(object);
+  if (object.kind == &kMultiKueueConfig) worker_lists_.remove(object);
+}
+
+const kueue::Checker* Kueue::find_dispatcher(const std::string& check) const {
+  const kueue::Checker* checker = checks_.find(check);
+  return checker != nullptr && checker->controller == kMultiKueue ? checker : nullptr;
+}
+
+const kueue::Checker* Kueue::dispatcher_of(const ClusterQueue& queue) const {
+  for (const kueue::AdmissionCheck& check : queue.checks) {
+    const kueue::Checker* checker = find_dispatcher(check.name);
+    if (checker != nullptr && check.flavors.empty()) return checker;
+  }
+  return nullptr;
+}
+
+Activity Kueue::activity_of_check(const kueue::Checker& checker) const {
+  if (worker_lists_.find(checker.config) != nullptr) return {.reason = "Active"};
+  return {"BadConfig", worker_lists_.why_missing(kMultiKueueConfig, checker.config,
+                                                 "create it, or correct the AdmissionCheck's parameters")};
+}
+
+std::set<std::string> Kueue::dispatching_queues() const {
+  std::set<std::string> keys;
+  for (const auto& [key, entry] : local_queues_.entries()) {
+    const ClusterQueue* queue = entry.spec ? cluster_queues_.find(entry.spec->cluster_queue) : nullptr;
+    if (queue != nullptr && dispatcher_of(*queue) != nullptr) keys.insert(key);
+  }
+  return keys;
 }
 
 Activity Kueue::activity_of_cluster_queue(const std::string& name) const {
@@ -151,7 +186,15 @@ Activity Kueue::activity_of_cluster_queue(const std::string& name) const {
     }
   }
   for (const kueue::AdmissionCheck& check : queue->checks) {
-    if (check.flavors.empty()) return {"AdmissionCheckInactive", unchecked(name, check.name)};
+    if (!check.flavors.empty()) continue;
+    const kueue::Checker* checker = find_dispatcher(check.name);
+    if (checker == nullptr) return {"AdmissionCheckInactive", unchecked(name, check.name)};
+    if (checker != dispatcher_of(*queue)) {
+      return {"MultipleMultiKueueAdmissionChecks",
+              fmt::format("ClusterQueue {} has more than one of MultiKueue's checks; keep one", name)};
+    }
+    if (Activity activity = activity_of_check(*checker); !activity.obstacle.empty())
+      return {"AdmissionCheckInactive", std::move(activity.obstacle)};
   }
   return {};
 }
@@ -194,6 +237,10 @@ Queueing Kueue::place(const Applicant& applicant) {
   queueing.account = std::string{kPrefix} + local->cluster_queue;
   queueing.must_stop = queueing.must_stop || queue->stop == Stop::HoldAndDrain;
   queueing.is_strict = queue->is_strict;
+  if (const kueue::Checker* checker = dispatcher_of(*queue)) {
+    const std::vector<std::string>* workers = worker_lists_.find(checker->config);
+    queueing.workers = workers == nullptr ? std::vector<std::string>{} : *workers;
+  }
   if (!queue->namespaces.takes(applicant.namespace_labels)) {
     hold(fmt::format("ClusterQueue {} does not take namespace {}; {}", local->cluster_queue,
                      applicant.name_space,
@@ -372,6 +419,13 @@ void Kueue::add_status_changes(const std::vector<QueuedJob>& jobs, Instant now, 
     patch_status(entry,
                  status_of(entry, cluster_queues_.find(name), by_account[std::string{kPrefix} + name],
                            std::move(conditions)),
+                 calls);
+  }
+  for (const auto& [name, entry] : checks_.entries()) {
+    const kueue::Checker* checker = find_dispatcher(name);
+    if (checker == nullptr || division.serves) continue;
+    patch_status(entry,
+                 Json::object({{"conditions", conditions_with(entry, activity_of_check(*checker), now)}}),
                  calls);
   }
   for (const auto& [key, entry] : local_queues_.entries()) {

@@ -22,6 +22,7 @@ class Kueue {
   Queueing place(const Applicant& applicant);
   // Forgets the partitions of flavors that are gone, once no job is in them.
   void keep_only(const std::vector<QueuedJob>& jobs);
+  [[nodiscard]] std::set<std::string> dispatching_queues() const;
   void extend(Policy& policy) const;
   // Both are in ClusterQueues.
   [[nodiscard]] Displacing displacing(Party by, Party victim) const;
@@ -34,6 +35,11 @@ class Kueue {
 
   [[nodiscard]] Activity activity_of_cluster_queue(const std::string& name) const;
   [[nodiscard]] Activity activity_of_local_queue(const std::string& key) const;
+  // Of one that is MultiKueue's.
+  [[nodiscard]] Activity activity_of_check(const kueue::Checker& checker) const;
+  // Null unless the check is MultiKueue's.
+  [[nodiscard]] const kueue::Checker* find_dispatcher(const std::string& check) const;
+  [[nodiscard]] const kueue::Checker* dispatcher_of(const kueue::ClusterQueue& queue) const;
   // Returns the obstacle, if there is one.
   std::string choose(const std::string& name, const kueue::ClusterQueue& queue, const Needs& needs,
                      std::vector<Choice>& choices);
@@ -47,6 +53,8 @@ class Kueue {
   Shelf<kueue::Cohort> cohorts_;
   Shelf<kueue::LocalQueue> local_queues_;
   Shelf<std::int32_t> priorities_;
+  Shelf<kueue::Checker> checks_;
+  Shelf<std::vector<std::string>> worker_lists_;
   // Made when first chosen, since few of the possible mixtures of flavors are ever asked for.
   std::map<std::string, Charging, std::less<>> partitions_;
 };

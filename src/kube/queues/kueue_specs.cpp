@@ -115,14 +115,11 @@ void check_fungibility(const Field& field) {
 }
 
 std::vector<AdmissionCheck> read_checks(const Field& spec) {
-  constexpr std::string_view kWhy = "Gangway runs no admission checks, so jobs that need one wait";
   std::vector<AdmissionCheck> checks;
   for (std::string& name : spec["admissionChecks"].texts()) checks.push_back({.name = std::move(name)});
-  spec["admissionChecks"].has_no_effect(kWhy);
   const Field strategy = spec["admissionChecksStrategy"]["admissionChecks"];
   for (const Field& check : strategy.items())
     checks.push_back({check["name"].required_text(), check["onFlavors"].texts()});
-  strategy.has_no_effect(kWhy);
   return checks;
 }
 
@@ -173,6 +170,17 @@ LocalQueue read_local_queue(const Field& spec) {
   // A slip here would lift every quota.
   spec.knows({"clusterQueue", "stopPolicy"}, Field::Slip::IsFault);
   return {spec["clusterQueue"].text(), read_stop(spec["stopPolicy"])};
+}
+
+Checker read_checker(const Field& spec) {
+  Checker checker{.controller = spec["controllerName"].required_text()};
+  if (checker.controller == kMultiKueue) checker.config = spec["parameters"]["name"].required_text();
+  return checker;
+}
+
+std::vector<std::string> read_workers(const Field& spec) {
+  spec.knows({"clusters"});
+  return spec["clusters"].texts();
 }
 
 std::int32_t read_priority(const Field& value) {

@@ -61,11 +61,21 @@ struct LocalQueue {
   Stop stop = Stop::None;
 };
 
+// An AdmissionCheck itself.
+struct Checker {
+  std::string controller;
+  // For MultiKueue's: the name of a MultiKueueConfig.
+  std::string config;
+};
+
 // Its name and resources are left empty.
 Flavor read_flavor(const Field& spec);
 ClusterQueue read_cluster_queue(const Field& spec);
 Cohort read_cohort(const Field& spec);
 LocalQueue read_local_queue(const Field& spec);
+Checker read_checker(const Field& spec);
+// Of a MultiKueueConfig.
+std::vector<std::string> read_workers(const Field& spec);
 std::int32_t read_priority(const Field& value);
 
 }  // namespace gangway::kube::kueue

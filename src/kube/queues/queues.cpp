@@ -30,6 +30,8 @@ std::span<const WatchedKind> Queues::kinds() {
                                    WatchedKind{&kCohort},
                                    WatchedKind{&kLocalQueue},
                                    WatchedKind{&kWorkloadPriorityClass},
+                                   WatchedKind{&kAdmissionCheck},
+                                   WatchedKind{&kMultiKueueConfig},
                                    WatchedKind{&kVolcanoQueue},
                                    WatchedKind{&kConfigMap,
                                                {std::string{YuniKorn::kNamespaceName},
@@ -64,6 +66,8 @@ Queueing Queues::place(const Applicant& applicant) {
                                  applicant.needs);
   return applicant.scheduler == "yunikorn" ? parts_->yunikorn.place(applicant) : Queueing{};
 }
+
+std::set<std::string> Queues::dispatching_queues() const { return parts_->kueue.dispatching_queues(); }
 
 void Queues::extend(Policy& policy) const {
   parts_->kueue.extend(policy);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,6 +26,12 @@ inline constexpr Kind kCohort{kKueueGroup, kKueueVersions, "Cohort", "cohorts"};
 inline constexpr Kind kLocalQueue{kKueueGroup, kKueueVersions, "LocalQueue", "localqueues"};
 inline constexpr Kind kWorkloadPriorityClass{kKueueGroup, kKueueVersions, "WorkloadPriorityClass",
                                              "workloadpriorityclasses"};
+inline constexpr Kind kAdmissionCheck{kKueueGroup, kKueueVersions, "AdmissionCheck", "admissionchecks"};
+inline constexpr Kind kMultiKueueConfig{kKueueGroup, kKueueVersions, "MultiKueueConfig", "multikueueconfigs"};
+inline constexpr Kind kMultiKueueCluster{kKueueGroup, kKueueVersions, "MultiKueueCluster",
+                                         "multikueueclusters"};
+// As a workload's `managedBy`, and as an AdmissionCheck's controller.
+inline constexpr std::string_view kMultiKueue = "kueue.x-k8s.io/multikueue";
 inline constexpr Kind kVolcanoQueue{"scheduling.volcano.sh", {"v1beta1"}, "Queue", "queues"};
 
 // A pod, a gang or a suspended job that wants a queue.
@@ -82,6 +89,8 @@ struct Queueing {
   bool is_strict = false;
   // What YuniKorn's limits on applications count it as; to be handed back in QueuedJob.
   std::string application;
+  // Set for a queue with MultiKueue's check: the worker clusters that it sends its jobs to.
+  std::optional<std::vector<std::string>> workers;
 };
 
 // A job, as far as displacing goes.
@@ -142,6 +151,8 @@ class Queues {
 
   // It may make a queue, as YuniKorn's rules do, and raise the revision.
   Queueing place(const Applicant& applicant);
+  // "namespace/name" of the LocalQueues whose jobs go to worker clusters.
+  [[nodiscard]] std::set<std::string> dispatching_queues() const;
   // Adds the accounts and partitions that `place` names.
   void extend(Policy& policy) const;
   // An account that is not one of these goes by priority, and reclaims from no higher priority.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "kube/api/timestamps.h"
 #include "kube/scheduling/intake.h"
+#include "model/member_clusters.h"
 #include "os/clock.h"
 
 namespace gangway::kube {
@@ -17,13 +18,6 @@ using controller::Hold;
 constexpr int kNotFound = 404;
 constexpr int kConflict = 409;
 constexpr Duration kRetryPause = std::chrono::seconds{5};
-
-void send_when_stored(World& world, Call call, Urgency urgency, std::function<void(const Reply&)> done) {
-  world.cluster.hold(Hold::Prompt,
-                     [&world, call = std::move(call), urgency, done = std::move(done)]() mutable {
-                       world.client.send(std::move(call), urgency, std::move(done));
-                     });
-}
 
 // What the unit's flavors in that partition add to such a pod.
 Steering steering_for(const Unit& unit, const std::string& partition, const PodSpec& pod) {
@@ -56,8 +50,8 @@ Json preparation_of(const World& world, const Pod& pod, const std::string& parti
   if (!world.binds(facts.spec)) {
     const auto node = world.nodes.find(pod.chosen);
     const std::string_view host = node == world.nodes.end() ? "" : label(node->second.labels, kHostLabel);
-    patch.set({"spec", "nodeSelector", kHostLabel}, host.empty() ? pod.chosen : host);
-    patch.set({"metadata", "annotations", kNodeAnnotation}, pod.chosen);
+    patch.set({"spec", "nodeSelector", kHostLabel}, host.empty() ? name_within_worker(pod.chosen) : host);
+    patch.set({"metadata", "annotations", kNodeAnnotation}, name_within_worker(pod.chosen));
   }
   if (patch.view()) patch.set({"metadata", "uid"}, facts.object.uid);
   return patch;
@@ -82,7 +76,7 @@ Call binding_of(const Pod& pod) {
   call.body.set({"metadata", "name"}, object.name);
   call.body.set({"metadata", "uid"}, object.uid);
   call.body.set({"target", "kind"}, "Node");
-  call.body.set({"target", "name"}, pod.chosen);
+  call.body.set({"target", "name"}, name_within_worker(pod.chosen));
   return call;
 }
 
@@ -92,9 +86,10 @@ void send_binding(World& world, Pod& pod, const std::string& partition) {
   const auto announce = [&world, uid = object.uid](const Reply& reply) {
     const Pod* bound = pod_after(world, uid, reply);
     if (bound == nullptr || !reply.ok()) return;
-    world.client.announce(
-        {bound->facts.object, "Scheduled",
-         fmt::format("Successfully assigned {} to {}", bound->facts.object.key(), bound->place()), false});
+    world.client.announce({bound->facts.object, "Scheduled",
+                           fmt::format("Successfully assigned {} to {}", bound->facts.object.key(),
+                                       name_within_worker(bound->place())),
+                           false});
   };
   Json patch = preparation_of(world, pod, partition);
   if (!patch.view()) return send_when_stored(world, binding_of(pod), Urgency::Binding, announce);
@@ -147,17 +142,25 @@ void change_workload(World& world, Unit& unit, const MakeCall& make, Notice noti
 
 }  // namespace
 
+void send_when_stored(World& world, Call call, Urgency urgency, std::function<void(const Reply&)> done) {
+  world.cluster.hold(Hold::Prompt,
+                     [&world, call = std::move(call), urgency, done = std::move(done)]() mutable {
+                       world.client.send(std::move(call), urgency, std::move(done));
+                     });
+}
+
 void send_bindings(World& world, Unit& unit, const std::string& partition) {
   std::vector<Pod*> unsent;
   bool awaits_volumes = false;
   for (Pod* pod : unit.members) {
     if (!pod->is_seated || !pod->facts.node.empty() || pod->binding_was_sent) continue;
     unsent.push_back(pod);
-    for (const Volumes::Claim* claim : world.volumes.unbound_claims(pod->facts.spec)) {
+    for (const Volumes::Claim* claim :
+         world.volumes_of(pod->facts.spec.cluster).unbound_claims(pod->facts.spec)) {
       awaits_volumes = true;
       if (!claim->selected_node.empty()) continue;
       Call call{Verb::MergePatch, claim->object};
-      call.body.set({"metadata", "annotations", kSelectedNodeAnnotation}, pod->chosen);
+      call.body.set({"metadata", "annotations", kSelectedNodeAnnotation}, name_within_worker(pod->chosen));
       send_when_stored(world, std::move(call), Urgency::Change, {});
     }
   }

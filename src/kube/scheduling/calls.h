@@ -7,6 +7,8 @@
 // What the driver does to pods and workloads. Each leaves once the state that decided it has been stored.
 namespace gangway::kube {
 
+void send_when_stored(World& world, Call call, Urgency urgency, std::function<void(const Reply&)> done);
+
 // Binds or steers the unit's pods that have been given a node: all of them, or none while a volume is
 // missing.
 void send_bindings(World& world, Unit& unit, const std::string& partition);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/member_clusters.h"
 
 namespace gangway::kube {
 namespace {
@@ -90,10 +91,11 @@ NodeAffinity NodeAffinity::only(const std::string& node) {
 }
 
 bool NodeAffinity::takes(const KubeNode& node) const {
+  const std::string name{name_within_worker(node.name)};
   return std::ranges::any_of(terms, [&](const Term& term) {
     return term.labels.takes(node.labels) &&
            std::ranges::all_of(term.fields.requirements,
-                               [&](const Requirement& one) { return one.holds(&node.name); });
+                               [&](const Requirement& one) { return one.holds(&name); });
   });
 }
 
@@ -127,9 +129,16 @@ Result<Constraints> Constraints::parse(JsonView spec, const std::string& name_sp
   return parsed;
 }
 
+bool Constraints::may_be_in_cluster_of(const KubeNode& node) const {
+  const std::string_view cluster = worker_of_node(node.name);
+  return workers.empty() ? cluster.empty() : workers.contains(cluster);
+}
+
 bool Constraints::selects(const KubeNode& node) const {
-  return has_labels(node.labels, node_selector) &&
-         std::ranges::all_of(affinities, [&](const NodeAffinity& one) { return one.takes(node); });
+  const auto takes_it = [&](const NodeAffinity& one) { return one.takes(node); };
+  return may_be_in_cluster_of(node) && has_labels(node.labels, node_selector) &&
+         std::ranges::all_of(affinities, takes_it) &&
+         (workers.empty() || std::ranges::all_of(workers.find(worker_of_node(node.name))->second, takes_it));
 }
 
 bool has_labels(const Labels& labels, const Labels& wanted) {

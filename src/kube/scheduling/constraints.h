@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace gangway::kube {
 inline constexpr std::string_view kHostLabel = "kubernetes.io/hostname";
 
 struct KubeNode {
+  // As the core has it: CLUSTER/NODE in a worker cluster.
   std::string name;
   Labels labels;
   // A cordon is among them.
@@ -80,10 +82,14 @@ struct Constraints {
   std::vector<Toleration> tolerations;
   std::vector<NeighbourRule> neighbours;
   std::vector<HostPort> ports;
+  // The worker clusters that it may go to, each with what its volumes there demand. With none it stays in the
+  // managing cluster.
+  std::map<std::string, std::vector<NodeAffinity>, std::less<>> workers;
 
   // An error's place is the field.
   static Result<Constraints> parse(JsonView spec, const std::string& name_space, const Labels& labels);
-  // By the selector and the affinities.
+  [[nodiscard]] bool may_be_in_cluster_of(const KubeNode& node) const;
+  // By its clusters, the selector and the affinities.
   [[nodiscard]] bool selects(const KubeNode& node) const;
   auto operator<=>(const Constraints&) const = default;
 };

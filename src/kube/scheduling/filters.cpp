@@ -181,7 +181,10 @@ std::string Filters::ruled_out(const std::string& filter, const std::string& par
   if (rules == nullptr) return {};
   const NodeTest test{*rules, partition};
   std::map<std::string, std::int64_t> causes;
+  std::int64_t within_reach = 0;
   for (const auto& [name, node] : *nodes_) {
+    if (!rules->constraints.may_be_in_cluster_of(node)) continue;
+    ++within_reach;
     if (!test.passes(node)) ++causes[test.cause(node)];
   }
   std::vector<std::string> parts;
@@ -190,7 +193,7 @@ std::string Filters::ruled_out(const std::string& filter, const std::string& par
   }
   return parts.empty()
              ? ""
-             : fmt::format("Ruled out, of {}: {}", counted(std::ssize(*nodes_), "node"), join(parts, ", "));
+             : fmt::format("Ruled out, of {}: {}", counted(within_reach, "node"), join(parts, ", "));
 }
 
 bool Filters::minds_neighbours(const std::string& filter) const {

@@ -7,6 +7,8 @@
 #include "kube/scheduling/ignored_fields.h"
 #include "kube/scheduling/pod_defaults.h"
 #include "kube/scheduling/room.h"
+#include "kube/workloads/copy.h"
+#include "model/member_clusters.h"
 
 namespace gangway::kube {
 namespace {
@@ -73,7 +75,17 @@ void note_application(World& world, const PodFacts& pod) {
 }
 
 void wake_rivals_for_claims(World& world, const Pod& pod) {
-  if (!world.volumes.exclusive_claims(pod.facts.spec).empty()) world.touch_onlookers();
+  if (!world.volumes_of(pod.facts.spec.cluster).exclusive_claims(pod.facts.spec).empty())
+    world.touch_onlookers();
+}
+
+// All other pods on a worker cluster only take up room, also those of a copy that is out of date.
+bool is_of_present_copy(World& world, const PodSpec& pod) {
+  const Unit* unit =
+      pod.annotations.contains(kCopyAnnotation) ? world.find_unit(gang_named_by(pod)) : nullptr;
+  const Job* job = unit == nullptr ? nullptr : world.job_of(*unit);
+  return job != nullptr && holds_resources(job->state) && worker_of(*job) == pod.cluster &&
+         attempt_mark(*job) == label(pod.annotations, kCopyAnnotation);
 }
 
 }  // namespace
@@ -87,7 +99,12 @@ TemplateFinder template_finder(const World& world) {
 
 void claim(World& world, Pod& pod) {
   const PodFacts& facts = pod.facts;
-  release_from_kueue(world, facts);
+  const std::string& worker = facts.spec.cluster;
+  // One that has a job of its own may outlast its workload's.
+  if (!worker.empty() && !is_of_present_copy(world, facts.spec) &&
+      world.find_unit(unit_key(Form::Pod, facts.object.uid)) == nullptr)
+    return;
+  if (worker.empty()) release_from_kueue(world, facts);
   const bool was_steered = facts.spec.annotations.contains(kNodeAnnotation);
   const bool is_agent =
       facts.object.name_space == world.options.batch_namespace && facts.spec.labels.contains(kBatchJobLabel);
@@ -97,7 +114,7 @@ void claim(World& world, Pod& pod) {
     return;
   if (was_steered && !world.binds(facts.spec) && facts.own_gates.empty()) {
     world.uncount(pod);
-    pod.chosen = label(facts.spec.annotations, kNodeAnnotation);
+    pod.chosen = node_in_worker(worker, label(facts.spec.annotations, kNodeAnnotation));
     pod.binding_was_sent = true;
     world.count(pod);
   }
@@ -124,8 +141,8 @@ void take_in(World& world, Pod& pod) {
   world.join(pod, gang);
 }
 
-void pod_changed(World& world, JsonView object) {
-  PodFacts facts = PodFacts::parse(object);
+void pod_changed(World& world, JsonView object, const std::string& worker) {
+  PodFacts facts = PodFacts::parse(object, worker);
   Pod& pod = world.pods[facts.object.uid];
   if (pod.is_seated && (pod.place() != (facts.node.empty() ? pod.chosen : facts.node) ||
                         pod.facts.spec.needs != facts.spec.needs))
@@ -161,8 +178,9 @@ void pod_removed(World& world, const ObjectRef& object) {
   world.review_soon();
 }
 
-void node_changed(World& world, JsonView object) {
+void node_changed(World& world, JsonView object, const std::string& worker) {
   KubeNode node = KubeNode::parse(object);
+  node.name = node_in_worker(worker, node.name);
   KubeNode& known = world.nodes[node.name];
   if (known == node) return;
   known = std::move(node);
@@ -171,8 +189,9 @@ void node_changed(World& world, JsonView object) {
 }
 
 void node_removed(World& world, const ObjectRef& object) {
-  world.nodes.erase(object.name);
-  world.changed_nodes.insert(object.name);
+  const std::string name = node_in_worker(object.cluster, object.name);
+  world.nodes.erase(name);
+  world.changed_nodes.insert(name);
   world.review_soon();
 }
 
@@ -214,7 +233,7 @@ void group_removed(World& world, const ObjectRef& object) {
 
 void workload_changed(World& world, const Kind& kind, JsonView object) {
   const ObjectRef ref = ObjectRef::of(kind, object);
-  if (!is_queued(kind, object)) {
+  if (!is_queued(object)) {
     workload_removed(world, ref);
     const auto plain = read_workload(kind, object, template_finder(world));
     if (plain && plain->end == Workload::End::Succeeded) note_success(world, ref);

@@ -5,9 +5,10 @@
 // Takes note of what the watches tell, and marks the units that must be looked at again.
 namespace gangway::kube {
 
-void pod_changed(World& world, JsonView object);
+// `worker` is empty for the managing cluster.
+void pod_changed(World& world, JsonView object, const std::string& worker = {});
 void pod_removed(World& world, const ObjectRef& object);
-void node_changed(World& world, JsonView object);
+void node_changed(World& world, JsonView object, const std::string& worker = {});
 void node_removed(World& world, const ObjectRef& object);
 // True if it may now be served differently.
 bool namespace_changed(World& world, JsonView object);

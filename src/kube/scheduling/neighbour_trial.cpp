@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "kube/scheduling/filters.h"
+#include "model/member_clusters.h"
 
 namespace gangway::kube {
 
@@ -18,6 +19,7 @@ class NeighbourTrial final : public sched::Trial {
     const auto found = filters_.nodes_->find(name);
     if (rules == nullptr || found == filters_.nodes_->end()) return "they have just changed";
     const KubeNode& node = found->second;
+    cluster_ = worker_of_node(node.name);
     if (has_port_clash(*rules, node)) return "a host port that it needs is taken";
     if (is_avoided(*rules, node)) return "another pod's anti-affinity keeps it away";
     if (!is_near_enough(*rules, node)) return "the pods that its affinity names are not there";
@@ -58,6 +60,8 @@ class NeighbourTrial final : public sched::Trial {
     // For Spread, where only some nodes count.
     const FilterRules* rules = nullptr;
     const NeighbourRule* rule = nullptr;
+    // Two clusters share no domain, whatever their nodes' labels say.
+    std::string_view cluster;
     auto operator<=>(const Question&) const = default;
   };
 
@@ -89,6 +93,7 @@ class NeighbourTrial final : public sched::Trial {
   }
 
   static void count(const Question& question, Tally& tally, const KubeNode& node, int pods) {
+    if (worker_of_node(node.name) != question.cluster) return;
     const auto domain = node.labels.find(question.topology_key);
     if (domain == node.labels.end() || (question.whom == Whom::Spread && !counts_for_spread(question, node)))
       return;
@@ -107,7 +112,8 @@ class NeighbourTrial final : public sched::Trial {
     if (matters) count(question, tally, *added.node, 1);
   }
 
-  Tally& tally(const Question& question) {
+  Tally& tally(Question question) {
+    question.cluster = cluster_;
     const auto [entry, is_new] = tallies_.try_emplace(question, Tally{question.topology_key});
     Tally& made = entry->second;
     if (!is_new) return made;
@@ -179,6 +185,8 @@ class NeighbourTrial final : public sched::Trial {
   }
 
   const Filters& filters_;
+  // Of the node in question.
+  std::string_view cluster_;
   std::deque<Added> added_;
   std::multimap<std::string, HostPort> ports_;
   std::set<std::pair<const Topic*, std::string_view>> avoided_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "model/member_clusters.h"
 
 namespace gangway::kube {
 namespace {
@@ -19,13 +20,18 @@ Node core_node(const World& world, const KubeNode& node) {
   std::ranges::stable_partition(capacity.devices, [](const DeviceCount& device) {
     return device.kind == kPodCount || device.kind == kGpu;
   });
+  const std::string_view cluster = worker_of_node(node.name);
+  const bool is_lost = world.standing_of(cluster) != Standing::Up;
   return {.spec = {.name = node.name,
                    .capacity = std::move(capacity),
-                   .host_name = node.name,
+                   .host_name = std::string{name_within_worker(node.name)},
                    .architecture = std::string{label(node.labels, "kubernetes.io/arch")},
                    .operating_system = std::string{label(node.labels, "kubernetes.io/os")}},
           .drained = node.is_cordoned,
-          .reason = node.is_cordoned ? "cordoned" : ""};
+          .lost = is_lost,
+          .reason = is_lost            ? "its cluster does not answer"
+                    : node.is_cordoned ? "cordoned"
+                                       : ""};
 }
 
 std::vector<PlacementSet> placement_sets(const World& world) {
@@ -40,7 +46,7 @@ std::vector<PlacementSet> placement_sets(const World& world) {
   std::ranges::sort(keys);
   std::map<std::string, std::vector<std::string>> members;
   for (const auto& [name, node] : world.nodes) {
-    std::string path;
+    std::string path{worker_of_node(name)};
     for (const auto& [count, key] : keys) {
       const std::string_view value = label(node.labels, key);
       path.append(path.empty() ? "" : "/").append(value);
@@ -76,7 +82,8 @@ void tell_nodes(World& world) {
   if (!have_changed) return;
   Needs capacity;
   for (const auto& [name, node] : world.nodes)
-    add_to(capacity, node.allocatable, node.is_ready && !node.is_cordoned ? 1 : 0);
+    add_to(capacity, node.allocatable,
+           node.is_ready && !node.is_cordoned && worker_of_node(name).empty() ? 1 : 0);
   world.queues.set_capacity(std::move(capacity));
   const bool has_new_shares =
       std::exchange(world.queues_revision, world.queues.revision()) != world.queues.revision();

@@ -8,6 +8,9 @@
 namespace gangway::kube {
 namespace {
 
+// Stands for the filters of all a partition's PodTemplates.
+constexpr std::string_view kAgentsFilter = "agents";
+
 using Disruptions = std::map<const Budget*, std::int64_t>;
 
 // With those of evicting the pods.
@@ -78,8 +81,18 @@ std::vector<JobId> KubePlatform::over_budget(const std::vector<JobId>& victims) 
 }
 
 std::string KubePlatform::filter_for_agents(const std::string& partition) const {
-  const auto found = world_.agent_filters.find(partition);
-  return found == world_.agent_filters.end() ? "" : *found->second;
+  return world_.agent_filters.contains(partition) ? std::string{kAgentsFilter} : "";
+}
+
+std::vector<bool> KubePlatform::allowed(const std::string& filter, const std::string& partition,
+                                        const std::vector<sched::Host>& hosts) const {
+  if (filter != kAgentsFilter) return world_.filters.allowed(filter, partition, hosts);
+  std::vector<bool> any(hosts.size());
+  for (const Filter& one : world_.agent_filters.at(partition)) {
+    const std::vector<bool> own = world_.filters.allowed(*one, partition, hosts);
+    std::transform(any.begin(), any.end(), own.begin(), any.begin(), std::logical_or{});
+  }
+  return any;
 }
 
 std::string KubePlatform::why_held(JobId job) const {

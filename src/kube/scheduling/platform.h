@@ -11,9 +11,7 @@ class KubePlatform final : public sched::Platform {
   explicit KubePlatform(World& world) : world_{world} {}
 
   [[nodiscard]] std::vector<bool> allowed(const std::string& filter, const std::string& partition,
-                                          const std::vector<sched::Host>& hosts) const override {
-    return world_.filters.allowed(filter, partition, hosts);
-  }
+                                          const std::vector<sched::Host>& hosts) const override;
   [[nodiscard]] std::string ruled_out(const std::string& filter,
                                       const std::string& partition) const override {
     return world_.filters.ruled_out(filter, partition);

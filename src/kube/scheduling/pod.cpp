@@ -9,6 +9,7 @@
 #include "kube/api/timestamps.h"
 #include "kube/queues/queues.h"
 #include "kube/workloads/workload.h"
+#include "model/member_clusters.h"
 
 namespace gangway::kube {
 namespace {
@@ -79,18 +80,19 @@ PodSpec PodSpec::parse(JsonView pod, const std::string& name_space) {
   return parsed;
 }
 
-PodFacts PodFacts::parse(JsonView pod) {
+PodFacts PodFacts::parse(JsonView pod, const std::string& cluster) {
   const JsonView metadata = pod["metadata"];
   const JsonView status = pod["status"];
-  PodFacts facts{.object = ObjectRef::of(kPod, pod),
+  PodFacts facts{.object = ObjectRef::of(kPod, pod, cluster),
                  .spec = PodSpec::parse(pod, metadata["namespace"].string()),
                  .version = metadata["resourceVersion"].string(),
                  .created = creation_time(metadata),
-                 .node = pod["spec"]["nodeName"].string(),
+                 .node = node_in_worker(cluster, pod["spec"]["nodeName"].text()),
                  .phase = phase_named(status["phase"].text()),
                  .is_leaving = metadata["deletionTimestamp"].is_text(),
                  .has_owner = metadata["ownerReferences"].is_list(),
                  .has_kueue_finalizer = contains(metadata["finalizers"].strings(), kKueueFinalizer)};
+  facts.spec.cluster = cluster;
   for (const JsonView gate : pod["spec"]["schedulingGates"].items()) {
     std::string name = gate["name"].string();
     (name == kPlacementGate || name == kKueueGate ? facts.own_gates.emplace_back() : facts.other_gate) =

@@ -32,6 +32,8 @@ struct PodSpec {
   std::optional<std::int64_t> deadline_seconds;
   // Not empty if it cannot be placed as it is written, as a sentence.
   std::string fault;
+  // For a pod on a worker cluster.
+  std::string cluster;
 
   static PodSpec parse(JsonView pod, const std::string& name_space);
 };
@@ -61,7 +63,7 @@ struct PodFacts {
   // The message of PodScheduled=False.
   std::string complaint;
 
-  static PodFacts parse(JsonView pod);
+  static PodFacts parse(JsonView pod, const std::string& cluster = {});
   [[nodiscard]] bool has_ended() const { return phase >= Phase::Succeeded; }
 };
 

@@ -47,7 +47,9 @@ void say_why(World& world, Unit& unit) {
   const Explanation explanation = world.cluster.as_of_now().explain_briefly(unit.job);
   const WaitReason reason = explanation.view.reason;
   if (reason == WaitReason::None) return;
-  const std::string message = fmt::format("Job {} waits. {}", number(unit.job), explanation.message);
+  const std::string message =
+      fmt::format("Job {} waits. {}{}", number(unit.job), explanation.message,
+                  unit.dispatch && reason != WaitReason::Platform ? unit.dispatch->ruled_out : "");
   // Times and places in the line change all along, and are no news.
   const bool is_news = std::exchange(unit.said, reason) != reason || reason == WaitReason::Platform;
   if (is_news && unit.group) unit.said_message = message;

@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/unit_syntax.h"
+#include "kube/clusters/destinations.h"
 
 namespace gangway::kube {
 namespace {
@@ -136,11 +137,12 @@ std::string why_claim_is_taken(const World& world, const PodSpec& pod) {
   const auto turn = [](const Pod* one) {
     return std::tuple{!one->holds_room(), one->facts.created, one->facts.object.name};
   };
-  for (const std::string& claim : world.volumes.exclusive_claims(pod)) {
+  for (const std::string& claim : world.volumes_of(pod.cluster).exclusive_claims(pod)) {
     const Pod* first = nullptr;
     for (const auto& [uid, other] : world.pods) {
       const bool wants_it = (other.holds_room() || (other.waits() && other.unit != nullptr)) &&
                             other.facts.spec.name_space == pod.name_space &&
+                            other.facts.spec.cluster == pod.cluster &&
                             contains(other.facts.spec.claims, claim);
       if (wants_it && (first == nullptr || turn(&other) < turn(first))) first = &other;
     }
@@ -167,7 +169,8 @@ bool must_spill_over(const World& world, const Gang& gang, const Constraints& co
 }
 
 std::int64_t ease_of(const World& world, const Unit& unit, const PodSpec& pod) {
-  const Constraints& constraints = pod.constraints;
+  Constraints constraints = pod.constraints;
+  if (unit.is_dispatched()) confine_to_destinations(world, unit, pod, constraints);
   const auto takes_it = [&](const auto& entry) {
     const KubeNode& node = entry.second;
     const auto has = [&](const auto& need) {
@@ -245,8 +248,14 @@ Queueing find_queue(World& world, Unit& unit, const Gang& gang) {
 std::optional<Part> part_for(World& world, Unit& unit, const PodSpec& pod, std::string& obstacle) {
   Constraints constraints = pod.constraints;
   if (!pod.claims.empty()) world.onlookers.insert(unit.key);
-  std::string cause = pod.fault.empty() ? world.volumes.constrain(pod, constraints) : pod.fault;
-  if (cause.empty()) cause = why_claim_is_taken(world, pod);
+  std::string cause = pod.fault;
+  if (cause.empty() && pod.cluster.empty() && unit.is_dispatched()) {
+    cause = confine_to_destinations(world, unit, pod, constraints);
+  } else if (cause.empty()) {
+    if (!pod.cluster.empty()) constraints.workers.try_emplace(pod.cluster);
+    cause = world.volumes_of(pod.cluster).constrain(pod, constraints);
+    if (cause.empty()) cause = why_claim_is_taken(world, pod);
+  }
   if (obstacle.empty()) obstacle = cause;
   if (!cause.empty()) return std::nullopt;
   want_resources(world, pod.needs);
@@ -301,6 +310,7 @@ Request request_for(World& world, Unit& unit, const Gang& gang, std::string& obs
   for (const Part& part : unit.parts) request.groups.push_back(group_of(part));
   // A request has a group, even while none of its pods can be read.
   if (request.groups.empty()) request.groups.push_back({.filter = "none"});
+  name_clusters(world, unit, request.groups.front(), obstacle);
   for (const Choice& choice : unit.choices) request.partitions.push_back(choice.partition);
   return request;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/clusters/copies.h"
 #include "kube/scheduling/reports.h"
 #include "kube/scheduling/requests.h"
 
@@ -21,7 +22,7 @@ void note_success_of_gang(World& world, Unit& unit) {
 
 void erase_if_unused(World& world, Unit& unit) {
   if (unit.job != JobId{} || !unit.members.empty() || !unit.offshoots.empty() || unit.group || unit.queued ||
-      unit.is_dirty)
+      unit.is_dirty || (unit.dispatch && !unit.dispatch->copies.empty()))
     return;
   if (unit.parent != nullptr) {
     std::erase(unit.parent->offshoots, &unit);
@@ -46,11 +47,15 @@ void review(World& world, Unit& unit) {
     obey_cancellation(world, unit);
     return world.wake(unit, world.now);
   }
+  // All units are looked at again once a cluster has been read, or is lost.
+  if (unit.job != JobId{} && world.standing_of(worker_of(*world.job_of(unit))) == Standing::Unread) return;
+  if (unit.is_dispatched() && !unit.dispatch) unit.dispatch = std::make_unique<Dispatch>();
   // Each may lead to the next, and no pass may come between a job's requeueing and its new request.
   if (is_in(State::Running)) review_running(world, unit);
   if (is_in(State::Completing)) review_stopping(world, unit);
   if (unit.job == JobId{} || is_in(State::Pending)) review_waiting(world, unit);
   unit.is_restored = false;
+  if (unit.dispatch) tend_copies(world, unit);
   if (unit.job == JobId{} && is_gang(unit)) note_success_of_gang(world, unit);
   if (unit.group) report_group(world, unit);
   erase_if_unused(world, unit);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/spoken.h"
+#include "kube/clusters/copies.h"
 #include "kube/scheduling/calls.h"
 #include "kube/scheduling/intake.h"
 #include "kube/scheduling/nodes.h"
@@ -175,6 +176,12 @@ std::optional<Outcome> ending_of(const Unit& unit, const Queueing& queueing) {
   return std::nullopt;
 }
 
+Outcome loss_of_cluster(const World& world, const Unit& unit, const std::string& worker) {
+  return {.state = State::NodeFailed,
+          .requeue = unit.queued != nullptr,
+          .detail = why_lost(world.workers, worker)};
+}
+
 std::string sentence_for(const Outcome& outcome) {
   if (outcome.state == State::TimedOut) return "Its job reached its time limit.";
   return outcome.detail.empty() ? "Its job was cancelled."
@@ -216,6 +223,10 @@ void clear_run(World& world, Unit& unit, const Outcome& outcome) {
                                                    std::chrono::seconds{1 << std::min(unit.setbacks++, 10U)});
   }
   unit.has_succeeded = outcome.state == State::Completed && !unit.has_lost_pods;
+  // A copy's pods are nothing to the next attempt.
+  for (Pod* pod : std::vector{unit.members}) {
+    if (unit.form == Form::Workload && !pod->facts.spec.cluster.empty()) world.leave(*pod);
+  }
   unit.spent.clear();
   unit.breakdown.clear();
   unit.word_at = {};
@@ -259,14 +270,21 @@ void note_start(World& world, Unit& unit, const Job& job) {
 }
 
 void review_running(World& world, Unit& unit) {
+  const std::string worker = worker_of(*world.job_of(unit));
+  if (world.standing_of(worker) == Standing::Lost)
+    return world.cluster.edit().stop_pods(unit.job, loss_of_cluster(world, unit, worker), world.now);
   match_seats(world, unit);
   const Gang gang = gang_of(unit);
   const Queueing queueing = find_queue(world, unit, gang);
   const Job& job = *world.job_of(unit);
   const std::string partition = job.run->partition;
   if (unit.is_restored && !unit.queued) complete_binding(world, unit, gang);
-  check_steered_pods(world, unit);
-  check_readiness(world, unit, job, gang);
+  // What is known of a silent cluster is out of date.
+  const bool is_heard = world.standing_of(worker) == Standing::Up;
+  if (is_heard) check_steered_pods(world, unit);
+  if (is_heard) check_readiness(world, unit, job, gang);
+  if (unit.dispatch && unit.readiness_was_checked && !unit.breakdown.empty())
+    pass_over(unit, worker, unit.breakdown);
   if (std::optional<Outcome> ending = ending_of(unit, queueing))
     return world.cluster.edit().stop_pods(unit.job, std::move(*ending), world.now);
 
@@ -279,7 +297,7 @@ void review_running(World& world, Unit& unit) {
     trim_spare(unit, needs_of(*unit.queued));
     if (workload->is_suspended) admit_workload(world, unit, partition);
   }
-  seat_newcomers(world, unit);
+  if (is_heard) seat_newcomers(world, unit);
   tell_slots(world, unit);
   send_bindings(world, unit, partition);
 }

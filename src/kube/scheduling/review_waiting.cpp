@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/spoken.h"
+#include "kube/clusters/destinations.h"
 #include "kube/scheduling/calls.h"
 #include "kube/scheduling/intake.h"
 #include "kube/scheduling/reports.h"
@@ -67,6 +68,7 @@ bool prepare_workload(World& world, Unit& unit, std::string& obstacle) {
   const bool is_deleted = unit.queued->object.view().at("metadata.deletionTimestamp").is_text();
   // One that ran before Gangway came is left to end.
   const bool is_older = !workload->is_suspended && !workload->admitted_to && unit.job == JobId{} &&
+                        (!workload->is_dispatched || workload->is_active) &&
                         unit.created < std::chrono::floor<std::chrono::seconds>(world.started);
   if (workload->end != Workload::End::NotYet || is_deleted || is_older) return false;
   if (!workload->is_suspended) {
@@ -150,6 +152,8 @@ void submit(World& world, Unit& unit, const Gang& gang, std::string obstacle) {
   for (const std::string* other : {&queueing.obstacle, &gang.obstacle}) {
     if (obstacle.empty()) obstacle = *other;
   }
+  if (std::string none = find_destinations(world, unit, queueing); obstacle.empty())
+    obstacle = std::move(none);
   if (world.now < unit.retry_at) {
     if (obstacle.empty())
       obstacle = fmt::format("Its last start failed, and it is tried again soon: {}.", unit.setback);

@@ -19,8 +19,8 @@ std::optional<NodeAffinity> allowed_topologies(JsonView storage_class) {
 
 }  // namespace
 
-void Volumes::set(const Kind& kind, JsonView object) {
-  const ObjectRef ref = ObjectRef::of(kind, object);
+void Volumes::set(const Kind& kind, JsonView object, const std::string& cluster) {
+  const ObjectRef ref = ObjectRef::of(kind, object, cluster);
   if (&kind == &kClaim) {
     claims_[ref.key()] = {
         .object = ref,

@@ -24,7 +24,7 @@ class Volumes {
     bool is_for_one_pod = false;
   };
 
-  void set(const Kind& kind, JsonView object);
+  void set(const Kind& kind, JsonView object, const std::string& cluster = {});
   void remove(const ObjectRef& object);
 
   // Adds what its volumes demand of a node. Returns a sentence if it must wait for one, and else nothing.

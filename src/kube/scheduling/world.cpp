@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/member_clusters.h"
 
 namespace gangway::kube {
 namespace {
@@ -27,6 +28,10 @@ std::string application_key(const PodSpec& pod) {
   return id.empty() ? "" : pod.name_space + '/' + std::string{id};
 }
 
+std::string worker_of(const Job& job) {
+  return job.run->slots.empty() ? "" : std::string{worker_of_node(job.run->slots.front().machine())};
+}
+
 std::vector<Pod*> pods_of(const Unit& unit) {
   std::vector<Pod*> pods = unit.members;
   for (const Unit* offshoot : unit.offshoots)
@@ -41,6 +46,15 @@ bool World::serves(const std::string& name_space) const {
 }
 
 bool World::binds(const PodSpec& pod) const { return contains(options.scheduler_names, pod.scheduler); }
+
+Standing World::standing_of(std::string_view worker) const {
+  const auto found = workers.find(worker);
+  return worker.empty() ? Standing::Up : found == workers.end() ? Standing::Lost : found->second.standing;
+}
+
+const Volumes& World::volumes_of(const std::string& worker) const {
+  return worker.empty() ? volumes : workers.at(worker).volumes;
+}
 
 Unit* World::find_unit(const std::string& key) {
   const auto found = units.find(key);

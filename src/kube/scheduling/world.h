@@ -10,6 +10,7 @@
 
 #include "controller/durable_cluster.h"
 #include "kube/api/client.h"
+#include "kube/clusters/worker.h"
 #include "kube/options.h"
 #include "kube/queues/queues.h"
 #include "kube/scheduling/filters.h"
@@ -23,6 +24,8 @@ inline constexpr std::string_view kTimeLimitAnnotation = "gangway/time-limit";
 inline constexpr std::string_view kReadyTimeoutAnnotation = "gangway/ready-timeout";
 inline constexpr std::string_view kAfterAnnotation = "gangway/after";
 inline constexpr std::string_view kAccountAnnotation = "gangway/account";
+inline constexpr std::string_view kClustersAnnotation = "gangway/clusters";
+inline constexpr std::string_view kDataAnnotation = "gangway/data";
 // On a workload that was cancelled or ran out of time. It is not queued again while it has this.
 inline constexpr std::string_view kStoppedAnnotation = "gangway/stopped";
 // In a job's record: its Unit::key.
@@ -88,6 +91,30 @@ struct QueuedObject {
   std::vector<PodSpec> templates;
 };
 
+// A workload's copy on a worker cluster.
+struct Copy {
+  ObjectRef ref;
+  Json object;
+  bool removal_was_sent = false;
+};
+
+// What a workload that runs on worker clusters has beyond others.
+struct Dispatch {
+  // While it waits: the clusters that could take it, and sentences on those that cannot.
+  std::vector<std::string> destinations;
+  std::string ruled_out;
+  // By cluster: why it would not take the last copy, and until when that counts.
+  std::map<std::string, std::pair<std::string, Instant>> refusals;
+  // By uid, stale ones too.
+  std::map<std::string, Copy> copies;
+  // The attempt that a copy was asked for.
+  std::string mark_sent;
+  // The last patch of its status.
+  std::string status_sent;
+  // After a call that failed, none is made before this.
+  Instant quiet_until;
+};
+
 // A place in the line of a strict queue: its account, then the higher priority, then the older.
 using Turn = std::tuple<std::string, std::int64_t, Instant, JobId>;
 
@@ -105,6 +132,7 @@ struct Unit {
   std::vector<Pod*> members;
   std::unique_ptr<PodGroup> group;
   std::unique_ptr<QueuedObject> queued;
+  std::unique_ptr<Dispatch> dispatch;
   // A member beyond a gang's minimum is a unit of its own.
   Unit* parent = nullptr;
   std::vector<Unit*> offshoots;
@@ -164,6 +192,7 @@ struct Unit {
   [[nodiscard]] const Workload* workload() const {
     return queued && queued->workload ? &*queued->workload : nullptr;
   }
+  [[nodiscard]] bool is_dispatched() const { return workload() != nullptr && workload()->is_dispatched; }
 };
 
 struct PodPriority {
@@ -182,14 +211,15 @@ struct World {
         std::function<void()> on_work)
       : options{std::move(given)},
         cluster{core},
-        client{api},
+        client{api, workers},
         review_soon{std::move(on_work)},
         started{moment},
         now{moment} {}
 
   Options options;
   controller::DurableCluster& cluster;
-  Client& client;
+  Workers workers;
+  Switchboard client;
   // Asks for a review of what is dirty, once the present turn of the loop is over.
   std::function<void()> review_soon;
   Instant started;
@@ -220,8 +250,8 @@ struct World {
   // Keys of those to look at again when a claim, a volume or a priority class changes or something succeeds.
   std::set<std::string> onlookers;
   std::set<Turn> strict_lines;
-  // By partition: the filter of its PodTemplate.
-  std::map<std::string, Filter> agent_filters;
+  // By partition: the filters of its PodTemplates, of which each cluster may have one.
+  std::map<std::string, std::vector<Filter>> agent_filters;
 
   std::unordered_map<std::string, Needs> loads;
   // The core has yet to hear of these.
@@ -238,6 +268,10 @@ struct World {
 
   [[nodiscard]] bool serves(const std::string& name_space) const;
   [[nodiscard]] bool binds(const PodSpec& pod) const;
+  // The managing cluster, "", is always Up, and one that is not known is Lost.
+  [[nodiscard]] Standing standing_of(std::string_view worker) const;
+  // Of the managing cluster, or of a worker that is known.
+  [[nodiscard]] const Volumes& volumes_of(const std::string& worker) const;
   // Null if there is none.
   Unit* find_unit(const std::string& key);
   Pod* find_pod(const std::string& uid);
@@ -261,6 +295,8 @@ struct World {
 std::string unit_key(Unit::Form form, const std::string& id);
 // Its key in World::first_pods; empty for a pod of no application.
 std::string application_key(const PodSpec& pod);
+// The worker cluster that it has started in; else empty.
+std::string worker_of(const Job& job);
 // Those of the gang as a whole, its offshoots included.
 std::vector<Pod*> pods_of(const Unit& unit);
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "kube/queues/queues.h"
+#include "kube/workloads/copy.h"
 #include "kube/workloads/documents.h"
 #include "kube/workloads/workload.h"
 
@@ -105,8 +106,12 @@ Json Mutation::wanted(JsonView request) const {
   } else if (group == "apps" && (name == "Deployment" || name == "StatefulSet")) {
     hand_labels_to_pods(object);
   } else if (const Kind* kind = find_workload_kind(group, name);
-             kind != nullptr && is_new && is_queued(*kind, object.view())) {
+             kind != nullptr && is_new && is_queued(object.view())) {
     object.set({"spec"}, merged(object["spec"], suspension(*kind, object.view()).body["spec"]));
+    const std::string queue =
+        request["namespace"].string() + '/' + object["metadata"]["labels"][kQueueLabel].string();
+    if (dispatching_queues && dispatching_queues->contains(queue))
+      object = for_dispatch(*kind, object.view());
   }
   return object;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,8 @@ struct Mutation {
   std::vector<std::string> scheduler_names;
   // Pods that name none of them are given the first.
   bool routes = false;
+  // "namespace/name" of the LocalQueues whose jobs go to worker clusters. May be null.
+  std::shared_ptr<const std::set<std::string>> dispatching_queues;
 
   // The object of an AdmissionReview's request, as it should be stored.
   [[nodiscard]] Json wanted(JsonView request) const;

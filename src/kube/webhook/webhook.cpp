@@ -56,6 +56,7 @@ std::string reply(http::status status, std::string_view body, std::string_view t
 struct Site {
   std::vector<std::string> scheduler_names;
   std::atomic<Clock::time_point> last_beat;
+  std::shared_ptr<const std::set<std::string>> dispatching_queues;
 
   [[nodiscard]] std::string answer(const Request& request) const {
     const std::string_view target = request.target();
@@ -67,7 +68,9 @@ struct Site {
     }
     if ((path != "/admit" && path != "/route") || request.method() != http::verb::post)
       return reply(http::status::not_found, "use POST /admit, POST /route or GET /healthz\n");
-    const Mutation mutation{.scheduler_names = scheduler_names, .routes = path == "/route"};
+    const Mutation mutation{.scheduler_names = scheduler_names,
+                            .routes = path == "/route",
+                            .dispatching_queues = dispatching_queues};
     const auto review = Json::parse(request.body()).and_then([&](const Json& asked) {
       return mutation.mutate(asked.view());
     });
@@ -153,6 +156,12 @@ class HttpsWebhook final : public Webhook {
   HttpsWebhook& operator=(const HttpsWebhook&) = delete;
   ~HttpsWebhook() override {
     loop_.post([this] { loop_.stop(); });
+  }
+
+  void set_dispatching_queues(std::set<std::string> queues) override {
+    loop_.post([this, shared = std::make_shared<const std::set<std::string>>(std::move(queues))] {
+      site_->dispatching_queues = shared;
+    });
   }
 
  private:

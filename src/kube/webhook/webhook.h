@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <set>
+#include <string>
 
 #include "base/result.h"
 #include "kube/options.h"
@@ -15,6 +17,9 @@ class Webhook {
   // Null if the options ask for none. GET /healthz succeeds for as long as `loop` turns.
   static Result<std::unique_ptr<Webhook>> start(net::Loop& loop, const Options& options);
   virtual ~Webhook() = default;
+
+  // See Mutation.
+  virtual void set_dispatching_queues(std::set<std::string> queues) = 0;
 };
 
 }  // namespace gangway::kube

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/queues/queues.h"
 #include "kube/workloads/table.h"
 
 namespace gangway::kube {
@@ -140,7 +141,9 @@ Result<std::uint32_t> count_at(JsonView root, const Path& place, std::uint32_t o
 }
 
 Result<Roles> job_roles(JsonView object, const TemplateFinder& /*find*/) {
-  const auto count = job_size(object, Path::of("spec"), object["status"]);
+  // Each copy on a worker cluster begins anew, whatever those before it have done.
+  const bool is_dispatched = object.at("spec.managedBy").text() == kMultiKueue;
+  const auto count = job_size(object, Path::of("spec"), is_dispatched ? JsonView{} : object["status"]);
   if (!count) return fail(count.error());
   return role_at(object, Path::of("spec.template"), "main", *count).map([](Role role) {
     return Roles{std::move(role)};

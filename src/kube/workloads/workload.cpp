@@ -150,10 +150,9 @@ const Kind* find_workload_kind(std::string_view group, std::string_view name) {
   return found == kinds.end() ? nullptr : *found;
 }
 
-bool is_queued(const Kind& kind, JsonView object) {
+bool is_queued(JsonView object) {
   const JsonView metadata = object["metadata"];
   if (metadata["labels"][kQueueLabel].text().empty()) return false;
-  if (object.at(row_of(kind).controls)["managedBy"].text() == "kueue.x-k8s.io/multikueue") return false;
   return std::ranges::none_of(metadata["ownerReferences"].items(), [](JsonView owner) {
     return find_workload_kind(split(owner["apiVersion"].text(), '/').front(), owner["kind"].text()) !=
            nullptr;
@@ -167,7 +166,8 @@ Result<Workload> read_workload(const Kind& kind, JsonView object, const Template
                     .is_suspended = controls["suspend"].is_true(),
                     .end = row.end(object),
                     .is_active = row.is_active(object["status"]),
-                    .deadline_seconds = controls["activeDeadlineSeconds"].integer()};
+                    .deadline_seconds = controls["activeDeadlineSeconds"].integer(),
+                    .is_dispatched = controls["managedBy"].text() == kMultiKueue};
   // A copy of an admitted object has the record of another.
   if (const Json record = record_of(object);
       record["uid"].is_text() && record["uid"].text() == workload.object.uid) {

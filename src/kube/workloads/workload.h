@@ -42,6 +42,8 @@ struct Workload {
   bool is_active = false;
   // From `activeDeadlineSeconds`.
   std::optional<std::int64_t> deadline_seconds;
+  // No operator here acts on it: it runs as a copy on a worker cluster.
+  bool is_dispatched = false;
 };
 
 // What admitting a workload adds to the pods of one set.
@@ -60,8 +62,8 @@ std::span<const Kind* const> workload_kinds();
 const Kind* find_workload_kind(std::string_view group, std::string_view name);
 // Those from which workloads take their pods, such as TrainingRuntime.
 std::span<const Kind* const> template_kinds();
-// It has a queue's label, and is neither another workload's child nor managed from another cluster.
-bool is_queued(const Kind& kind, JsonView object);
+// It has a queue's label, and is not another workload's child.
+bool is_queued(JsonView object);
 // An error's place is the field.
 Result<Workload> read_workload(const Kind& kind, JsonView object, const TemplateFinder& find);
 

@@ -76,6 +76,9 @@ spec:
             {{- with $pairs }}
             - --namespaces={{ join "," . }}
             {{- end }}
+            {{- if .Values.multikueue.secrets }}
+            - --multikueue-namespace={{ .Values.multikueue.namespace }}
+            {{- end }}
             {{- if .Values.batch.enabled }}
             - --batch-namespace={{ include "gangway.batchNamespace" . }}
             - --address={{ .Release.Name }}-controller.{{ .Release.Namespace }}.svc

@@ -31,13 +31,16 @@ rules:
     resources: [resourceflavors, clusterqueues, cohorts, localqueues, workloadpriorityclasses]
     verbs: [list, watch]
   - {apiGroups: [kueue.x-k8s.io], resources: [clusterqueues/status, localqueues/status], verbs: [patch]}
+  # Worker clusters.
+  - {apiGroups: [kueue.x-k8s.io], resources: [admissionchecks, multikueueconfigs, multikueueclusters], verbs: [list, watch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [admissionchecks/status, multikueueclusters/status], verbs: [patch]}
   # By name, since a Role needs a namespace, and yunikorn may not exist.
   - {apiGroups: [""], resources: [configmaps], resourceNames: [yunikorn-configs], verbs: [list, watch]}
-  # Suspending and admitting workloads.
+  # Suspending and admitting workloads, and mirroring the status of those on worker clusters.
   {{- range $group, $resources := include "gangway.workloads" . | fromYaml }}
   - {apiGroups: [{{ $group }}], resources: [{{ join ", " $resources }}], verbs: [list, watch, patch]}
+  - {apiGroups: [{{ $group }}], resources: [{{ join "/status, " $resources }}/status], verbs: [patch]}
   {{- end }}
-  - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
   - {apiGroups: [trainer.kubeflow.org], resources: [trainingruntimes, clustertrainingruntimes], verbs: [list, watch]}
   # Running Volcano Jobs.
   - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
@@ -63,6 +66,27 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Release.Name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ .Release.Name }}, namespace: {{ .Release.Namespace }}}
+{{- with .Values.multikueue.secrets }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $.Release.Name }}-kubeconfigs
+  namespace: {{ $.Values.multikueue.namespace }}
+  labels: {{ include "gangway.labels" $ }}
+rules:
+  - {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson . }}, verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $.Release.Name }}-kubeconfigs
+  namespace: {{ $.Values.multikueue.namespace }}
+  labels: {{ include "gangway.labels" $ }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $.Release.Name }}-kubeconfigs}
+subjects:
+  - {kind: ServiceAccount, name: {{ $.Release.Name }}, namespace: {{ $.Release.Namespace }}}
+{{- end }}
 ---
 # Whoever may edit a namespace may use the kinds that Gangway's CRDs add to it. Queues are for administrators.
 apiVersion: rbac.authorization.k8s.io/v1
