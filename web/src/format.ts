@@ -71,6 +71,7 @@ const REASONS: Record<string, string> = {
   limit: "A limit or budget is reached",
   reservation: "Waits for its reservation",
   nodes_reserved: "Nodes are reserved",
+  nodes_starting: "Nodes are starting",
   pool: "A pool is used up",
   preempting: "Jobs are making way",
 };

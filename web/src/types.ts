@@ -7,6 +7,10 @@ export interface Session {
   read_only: boolean;
 }
 
+export interface Authority {
+  accounts: { name: string; parent: string | null; coordinators: string[] }[];
+}
+
 export interface Gauge {
   total: number;
   allocated: number;

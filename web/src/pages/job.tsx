@@ -23,7 +23,7 @@ import { JobLog } from "../parts/job_log";
 import { JobTable } from "../parts/job_table";
 import { jobLink, link, nodeLink } from "../router";
 import { mayActFor } from "../session";
-import type { JobDetail, Session, Why } from "../types";
+import type { Authority, JobDetail, Session, Why } from "../types";
 
 interface Of {
   detail: JobDetail;
@@ -68,6 +68,16 @@ function Actions({ id, detail, isOwner }: Of & { id: string; isOwner: boolean })
       {!isOver && <Action {...offer("cancel", "is cancelled")} confirm={cancel} />}
     </div>
   );
+}
+
+// The page does not know the user's groups, and so finds only the coordinators that are named.
+function CoordinatorActions({ id, detail, user }: Of & { id: string; user: string }): JSX.Element | null {
+  const accounts = useLive<Authority>("api/v1/accounts", 60_000).data?.accounts ?? [];
+  const named = (sought: string | null): Authority["accounts"][number] | undefined =>
+    accounts.find(({ name }) => name === sought);
+  let account = named(detail.job.account) ?? named("root");
+  while (account && !account.coordinators.some((one) => one === user || one === "*")) account = named(account.parent);
+  return account ? <Actions id={id} detail={detail} isOwner={false} /> : null;
 }
 
 function WhyItWaits({ id, now }: { id: string; now: number }): JSX.Element {
@@ -300,7 +310,11 @@ function Job({ id, detail, session }: Of & { id: string; session: Session }): JS
           <bdi>{job.name}</bdi>
         </h1>
         <State of={state} />
-        {mayActFor(session, job.user) && <Actions id={id} detail={detail} isOwner={isOwner} />}
+        {mayActFor(session, job.user) ? (
+          <Actions id={id} detail={detail} isOwner={isOwner} />
+        ) : (
+          !session.read_only && !hasEnded(state) && <CoordinatorActions id={id} detail={detail} user={session.user} />
+        )}
       </div>
       {!tasks && toneOf(state) === "bad" && job.note && <p class="banner">{sentence(job.note)}</p>}
       <div class="split loose">

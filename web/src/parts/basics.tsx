@@ -138,7 +138,10 @@ export function useSize(element: RefObject<HTMLElement>): { width: number; heigh
   useLayoutEffect(() => {
     const box = element.current;
     if (!box) return;
-    const observer = new ResizeObserver(() => setSize({ width: box.clientWidth, height: box.clientHeight }));
+    const measure = (): void => setSize({ width: box.clientWidth, height: box.clientHeight });
+    // The observer first calls with the next frame, and a key may come before that.
+    measure();
+    const observer = new ResizeObserver(measure);
     observer.observe(box);
     return () => observer.disconnect();
   }, [element]);
