@@ -96,8 +96,8 @@ async function measure(cluster, page) {
   await scroll("the page's work for a frame of scrolling it", page);
 }
 
-const cluster = new Cluster("");
 const browser = await startBrowser();
+const cluster = new Cluster("");
 let swarm;
 try {
   const options = ["--login", `--address=127.0.0.1:${await freePort()}`, "--http=127.0.0.1:0"];
@@ -113,5 +113,5 @@ try {
 } finally {
   swarm?.kill();
   await browser.close();
-  cluster.remove();
+  await cluster.remove();
 }

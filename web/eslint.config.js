@@ -9,6 +9,8 @@ const globals = [
   "performance",
   "URL",
   "document",
+  "location",
+  "addEventListener",
   "localStorage",
   "requestAnimationFrame",
   "getComputedStyle",

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { userInfo } from "node:os";
+import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 
@@ -14,8 +14,11 @@ placement_sets: [{name: rack1, nodes: "n[1-2]"}]
 accounts:
   - {name: science, guarantee: {cpus: 50%}}
   - {name: physics, parent: science, members: ["*"], guarantee: {cpus: 1}}
+  - {name: arts, coordinators: [nobody]}
+  - {name: music, parent: arts, members: ["*"]}
 `;
 const PAGES = ["", "jobs", "nodes", "timeline", "accounts", "usage"];
+const NOBODY = { uid: 65534, gid: 65534 };
 let cluster, browser;
 
 before(async () => {
@@ -24,12 +27,17 @@ before(async () => {
   browser = await startBrowser();
 });
 
-after(async () => {
-  await browser?.close();
-  cluster?.remove();
-});
+after(() => Promise.all([browser?.close(), cluster?.remove()]));
+
+// Runs in the page, and returns once that has left the old place, whose text could be taken for the new one's.
+async function goTo(hash) {
+  if (location.hash === hash) return;
+  location.hash = hash;
+  await new Promise((resolve) => addEventListener("hashchange", resolve, { once: true }));
+}
 
 // The test gets a signed-in page and an empty queue. The page may not throw, break its policy or leave its origin.
+// Wait only for what stays: the notice that an action has worked goes after a few seconds.
 function scenario(name, body, { user, skip, ...options } = {}) {
   test(name, { skip }, async () => {
     const context = await browser.newContext(options);
@@ -41,7 +49,7 @@ function scenario(name, body, { user, skip, ...options } = {}) {
     page.on("pageerror", (error) => faults.push(error.stack));
     page.on("console", (line) => line.text().includes("Content Security Policy") && faults.push(line.text()));
     page.on("request", (request) => request.url().startsWith(`${origin}/`) || faults.push(request.url()));
-    const go = (path) => page.goto(`${origin}/#/${path}`);
+    const go = (path) => page.evaluate(goTo, `#/${path}`);
     const see = (text, within = page) => within.getByText(text).first().waitFor();
     const press = (button) => page.getByRole("button", { name: button, exact: true }).click();
     try {
@@ -55,6 +63,7 @@ function scenario(name, body, { user, skip, ...options } = {}) {
     } finally {
       await context.close();
       cluster.run(["scancel", "--partition", "batch"]);
+      cluster.until('test -z "$(squeue -h)"');
     }
   });
 }
@@ -82,6 +91,19 @@ scenario(
   },
 );
 
+scenario("signing out ends the sign-in, in every tab", async ({ page, link, see, press }) => {
+  const authorization = `Bearer ${await page.evaluate(() => localStorage.getItem("gangway.token"))}`;
+  const tab = await page.context().newPage();
+  await tab.goto(new URL(link).origin);
+  await see("testbed", tab);
+  await page.bringToFront();
+  await press("Sign out");
+  await see("Sign in to Gangway");
+  await see("Sign in to Gangway", tab);
+  const answer = await page.request.get(new URL("dashboard/overview", link).href, { headers: { authorization } });
+  assert.equal(answer.status(), 401);
+});
+
 scenario("a job is followed from its wait to its end, without reloading", async ({ page, go, see, press }) => {
   const markup = `<img src=x onerror="document.title='x'">`;
   await go("jobs");
@@ -106,7 +128,23 @@ scenario("a job is followed from its wait to its end, without reloading", async 
   await see("There is no job 999999");
 });
 
-scenario("the failed task of an array is found and retried", async ({ go, see, press }) => {
+scenario("a running job is requeued, and a refusal is told", async ({ page, go, see, press }) => {
+  const id = cluster.sbatch([]);
+  const once = cluster.sbatch(["--no-requeue"]);
+  await go(`jobs/${id}`);
+  await press("Requeue");
+  await press(`Requeue job ${id}`);
+  await see("Requeued", page.getByRole("region", { name: "History" }));
+  await see("Waiting", page.locator(".title"));
+
+  await go(`jobs/${once}`);
+  await press("Requeue");
+  await press(`Requeue job ${once}`);
+  await see("must not run twice", page.locator(".toast.bad"));
+  assert.equal(stateOf(once).state, "running");
+});
+
+scenario("the failed task of an array is found and retried", async ({ page, go, see, press }) => {
   const id = cluster.sbatch(["--array", "1-3"], "test $SLURM_ARRAY_TASK_ID != 2 || { test -e fixed && touch again; }");
   await go(`jobs/${id}`);
   await see("2 completed");
@@ -116,8 +154,8 @@ scenario("the failed task of an array is found and retried", async ({ go, see, p
   writeFileSync(join(cluster.folder, "fixed"), "");
   await go(`jobs/${id}`);
   await press("Retry");
-  await see("will run again");
-  cluster.run(["sh", "-c", "until test -e again; do sleep 0.05; done"]);
+  await page.waitForURL(({ hash }) => hash !== `#/jobs/${id}`);
+  cluster.until("test -e again");
 });
 
 scenario("a long queue is scrolled, sorted and searched by keyboard", async ({ page, see }) => {
@@ -142,6 +180,7 @@ scenario("a long queue is scrolled, sorted and searched by keyboard", async ({ p
 
 scenario("an operator drains a node from the map, and resumes it", async ({ page, go, see, press }) => {
   await go("nodes");
+  await see("3 idle");
   for (const key of ["ArrowRight", "ArrowRight", "Enter"]) await page.getByRole("application").press(key);
   await press("Drain");
   await page.getByLabel("Reason").fill("fan <i>2</i> rattles");
@@ -202,29 +241,36 @@ scenario(
 
 function whyNoOtherUser() {
   if (process.getuid() !== 0) return "only root can act as another user";
-  const asNobody = { uid: 65534, gid: 65534 };
-  return (
-    spawnSync(join(build, "bin/gangway"), ["--help"], asNobody).status !== 0 && `other users cannot reach ${build}`
+  const closed = [join(build, "bin/gangway"), tmpdir()].find(
+    (path) => spawnSync("test", ["-x", path], NOBODY).status !== 0,
   );
+  return closed !== undefined && `other users cannot reach ${closed}`;
 }
 
 scenario(
-  "an ordinary user can act on their own jobs alone",
+  "an ordinary user can act only on their own jobs, and on those of the accounts that they coordinate",
   async ({ page, go, see, press }) => {
-    const other = cluster.sbatch([]);
-    await go(`jobs/${other}`);
+    const other = cluster.sbatch(["-A", "physics"]);
+    await Promise.all([page.waitForResponse("**/api/v1/accounts"), go(`jobs/${other}`)]);
     await see("will be here once it has ended");
     assert.equal(await page.locator("main button, [aria-label=Log]").count(), 0);
     await go("nodes?node=n1");
     await see("Partitions", page.getByRole("complementary"));
     assert.equal(await page.getByRole("button", { name: "Drain" }).count(), 0);
-    const own = cluster.sbatch(["--begin", "now+1hour"], "true", { uid: 65534, gid: 65534 });
+    const own = cluster.sbatch(["--begin", "now+1hour"], "true", NOBODY);
     await go(`jobs/${own}`);
     await press("Hold");
-    await see("is held");
+    await page.getByRole("button", { name: "Release" }).waitFor();
     assert.equal(stateOf(own).reason, "held_by_user");
+
+    const coordinated = cluster.sbatch(["-A", "music"]);
+    await go(`jobs/${coordinated}`);
+    await see("will be here once it has ended");
+    await press("Cancel");
+    await press(`Cancel job ${coordinated}`);
+    await see("Cancelled", page.getByRole("region", { name: "History" }));
   },
-  { user: { uid: 65534, gid: 65534 }, skip: whyNoOtherUser() },
+  { user: NOBODY, skip: whyNoOtherUser() },
 );
 
 scenario("the page says when the controller is away, and goes on when it is back", async ({ page, go, see }) => {

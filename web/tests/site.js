@@ -1,6 +1,7 @@
 // A real cluster, from $GANGWAY_BUILD_DIR/bin, and the chromium on PATH.
-import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -10,6 +11,11 @@ import { chromium } from "playwright-core";
 const root = fileURLToPath(new URL("../..", import.meta.url));
 export const build = resolve(root, process.env.GANGWAY_BUILD_DIR ?? "build");
 export const PATIENCE = 90_000;
+
+// Waits for its input to end, which it does however this process ends.
+const CLEAN_UP = `read -r _
+trap 'rm -rf "$1"' EXIT
+test ! -d "$GANGWAY_DIR/run" || gangway down >/dev/null 2>&1`;
 
 export class Cluster {
   constructor(config) {
@@ -22,6 +28,8 @@ export class Cluster {
       GANGWAY_DIR: this.directory,
       GANGWAY_SOCKET: join(this.directory, "run/gangway.sock"),
     };
+    const apart = { env: this.env, detached: true, stdio: ["pipe", "ignore", "ignore"] };
+    this.cleaner = spawn("sh", ["-c", CLEAN_UP, "clean-up", this.folder], apart);
   }
 
   up(...options) {
@@ -41,9 +49,15 @@ export class Cluster {
     return /http\S+#token=\S+/.exec(this.run(["gangway", "web"], user))[0];
   }
 
-  remove() {
-    if (existsSync(join(this.directory, "run"))) this.run(["gangway", "down"]);
-    rmSync(this.folder, { recursive: true, force: true });
+  // Waits for a shell's condition.
+  until(condition) {
+    this.run(["sh", "-c", `until ${condition}; do sleep 0.05; done`]);
+  }
+
+  async remove() {
+    this.cleaner.stdin.end();
+    const [status] = await once(this.cleaner, "exit");
+    if (status !== 0) throw new Error("gangway down failed");
   }
 }
 
