@@ -189,7 +189,8 @@ Result<Json> show_log(Call& call) {
 
   const slurm::Stream wanted = stream == "stdout" ? slurm::Stream::Output : slurm::Stream::Error;
   const std::string path = slurm::batch_file(*job, wanted);
-  const std::string spool = has_ended(job->state) ? "" : pbs::spool_file(*job, wanted);
+  // It outlasts the job if it could not be moved into place.
+  const std::string spool = pbs::spool_file(*job, wanted);
   Result<FilePart> part = read_as(*job->user, spool.empty() ? path : spool, *offset, *limit);
   if (!part && !spool.empty()) part = read_as(*job->user, path, *offset, *limit);
   if (!part && part.error().fault == Fault::Invalid) call.status = 404;

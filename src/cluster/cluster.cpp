@@ -6,6 +6,7 @@
 
 #include "base/overloaded.h"
 #include "cluster/admission.h"
+#include "cluster/amendment.h"
 #include "cluster/attempts.h"
 #include "cluster/authority.h"
 #include "cluster/dependencies.h"
@@ -188,6 +189,7 @@ Result<> Cluster::amend_forgotten(const Caller& caller, Job job, const DialectRe
     return fail(Fault::Stale, "it has changed meanwhile", "try again");
   return cluster::authorise_control(*state_, caller, job).map([&] {
     cluster::set_record_entries(job, entries);
+    cluster::mark_amended(job);
     state_->outbox.changes.jobs.push_back(std::move(job));
   });
 }

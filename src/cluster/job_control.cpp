@@ -6,6 +6,7 @@
 #include <csignal>
 #include <limits>
 
+#include "cluster/amendment.h"
 #include "cluster/attempts.h"
 #include "cluster/authority.h"
 #include "cluster/job_update.h"
@@ -170,7 +171,11 @@ class Act {
 
   Result<> operator()(const action::Update& update) const {
     if (has_ended(job().state) && update.changes.also_if_ended) {
-      state_.jobs.edit(record_, [&](Job& ended) { set_record_entries(ended, update.changes.record); });
+      const bool is_end_reported = !record_.unsaved;
+      state_.jobs.edit(record_, [&](Job& ended) {
+        set_record_entries(ended, update.changes.record);
+        if (is_end_reported) mark_amended(ended);
+      });
       return {};
     }
     if (has_ended(job().state)) return ended();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cluster/amendment.h"
 #include "controller/pages.h"
 #include "os/clock.h"
 
@@ -29,7 +30,7 @@ EventLog::EventLog(Context& context) : context_{context}, run_{os::now()}, timer
 
 void EventLog::note(const Changes& changes) {
   for (const Job& job : changes.jobs) {
-    if (has_ended(job.state))
+    if (has_ended(job.state) && !cluster::is_amended(job))
       ended_.at(number(job.state)) += job.array.is_set() ? job.array->indices.size() : 1;
   }
   if (is_read_) keep(changes);
@@ -39,7 +40,7 @@ void EventLog::note(const Changes& changes) {
 bool EventLog::is_news(const Job& job) {
   if (job.state != State::Running) {
     running_.erase(job.id);
-    return true;
+    return !cluster::is_amended(job);
   }
   const Job told = std::exchange(running_[job.id], job);
   return told.id != job.id || told.attempt != job.attempt || told.name != job.name ||

@@ -541,6 +541,28 @@ def test_clients_that_stall_hold_up_nobody(api, site):
         assert int(re.search(r"VmRSS:\s*(\d+)", status)[1]) < 300_000
 
 
+def test_spooled_output_is_read_while_its_job_runs_and_if_it_is_never_delivered(api, site):
+    script = 'echo early; while [ ! -e "$PBS_O_WORKDIR/go" ]; do sleep 0.05; done; echo late'
+    jobs = [site.out("qsub", "-o", name, input=script).split(".")[0] for name in ("taken", "free")]
+    (site.work / "taken").mkdir()
+    for job in jobs:
+        eventually(lambda job=job: site.run("gangway", "logs", job).stdout, "it has begun to write")
+        assert api.get(f"/jobs/{job}/logs")["text"] == "early\n"
+    (site.work / "go").touch()
+    for job in jobs:
+        assert api.finish(job) == "completed"
+        assert api.get(f"/jobs/{job}/logs")["text"] == "early\nlate\n"
+
+
+def test_a_job_that_leaves_qstats_history_has_ended_once(api, site):
+    def ended():
+        return sum(map(float, re.findall(r"^gangway_jobs_ended_total\S+ (\S+)$", api.get("/metrics"), re.MULTILINE)))
+
+    before = ended()
+    site.out("qdel", "-x", site.out("qsub", "-W", "block=true", input="true"), site.out("qsub", "-h", input="true"))
+    assert ended() == before + 2
+
+
 def test_metrics_count_what_the_commands_show(api, site):
     def samples():
         lines = [line.rpartition(" ") for line in api.get("/metrics").splitlines() if not line.startswith("#")]

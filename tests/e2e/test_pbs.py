@@ -367,6 +367,55 @@ def test_output_appears_when_the_job_ends_unless_it_is_kept(site):
     assert sorted(path.name for path in site.work.iterdir()) == ["err", "late", "link", "live", "real", "up"]
 
 
+RUNS = 'echo run; echo >>"$PBS_O_WORKDIR/runs"; while [ ! -e "$PBS_O_WORKDIR/go" ]; do sleep 0.05; done'
+
+
+def await_runs(site, count):
+    eventually(lambda: site.text_of("runs") == "\n" * (count - 1), f"{count} runs have begun")
+
+
+@pytest.mark.parametrize("daemon", ["agent-n1", "keeper-n1"])
+def test_the_output_of_every_run_arrives(cluster, daemon):
+    name = qsub(cluster, "-j", "oe", "-o", "out", script=RUNS)
+    await_runs(cluster, 1)
+    cluster.kill(daemon)
+    runs = 1 if daemon == "agent-n1" else 2
+    await_runs(cluster, runs)
+    (cluster.work / "go").touch()
+    cluster.up()
+    assert "Undelivered_Output" not in reach(cluster, name, "F")
+    assert (cluster.work / "out").read_text() == "run\n" * runs
+    assert sorted(path.name for path in cluster.work.iterdir()) == ["go", "out", "runs"]
+
+
+def test_output_that_a_failed_node_left_is_named(cluster):
+    name = qsub(cluster, "-r", "n", "-j", "oe", script=RUNS)
+    await_runs(cluster, 1)
+    assert "Undelivered_Output" not in job(cluster, name)
+    cluster.kill("keeper-n1")
+    assert Path(reach(cluster, name, "F")["Undelivered_Output"]).read_text() == "run\n"
+    assert cluster.out("gangway", "logs", name.split(".")[0]) == "run"
+
+
+def test_output_does_not_replace_a_write_protected_file(site, other_user):
+    site.out("sh", "-c", "echo precious >out; chmod 444 out", user=other_user)
+    name = qsub(site, "-j", "oe", "-o", "out", "-S", "/bin/sh", "-d", site.work, script="echo new", user=other_user)
+    assert Path(reach(site, name, "F")["Undelivered_Output"]).read_text() == "new\n"
+    assert site.text_of("out") == "precious"
+
+
+def test_qstat_lists_the_jobs_of_a_silent_node(cluster):
+    names = [qsub(cluster, script=RUNS) for _ in range(2)]
+    await_runs(cluster, 2)
+    keeper = cluster.pid("keeper-n1")
+    os.kill(keeper, signal.SIGSTOP)
+    try:
+        for words in (["-a"], ["-a", *names]):
+            assert [row.split()[-2] for row in cluster.out("qstat", *words).splitlines()[-2:]] == ["R", "R"]
+    finally:
+        os.kill(keeper, signal.SIGCONT)
+
+
 def test_a_site_may_have_all_output_written_in_place(make_cluster):
     site = make_cluster("--nodes", 1, config="spool_pbs_output: false")
     qsub(site, "-o", "out", script=f"echo early; {WAIT}")
@@ -395,7 +444,7 @@ def test_a_running_job_shows_its_session_and_can_be_given_a_cput(site):
     name = qsub(site, "-l", "select=1:vmem=10gb", script=f'cut -d " " -f 6 /proc/$$/stat >"$PBS_O_WORKDIR/sid"; {BUSY}')
     session = site.text_of("sid")
     assert job(site, name)["session_id"] == int(session)
-    assert site.out("qstat", "-aw").splitlines()[-1].split()[4] == session
+    assert site.out("qstat", "-aw", name).splitlines()[-1].split()[4] == session
     site.out("qalter", "-l", "cput=1", name)
     ended = reach(site, name, "F")
     assert (ended["Exit_status"], ended["session_id"]) == (-28, int(session))

@@ -1,7 +1,6 @@
 #include "cli/pbs/job_listing.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -18,7 +17,6 @@ namespace {
 // PBS's own default. A job that is named is found however long ago it ended.
 constexpr Duration kHistoryListed = std::chrono::days{14};
 constexpr Duration kTimeForNodes = std::chrono::seconds{1};
-constexpr int kMostMeasured = 50;
 
 }  // namespace
 
@@ -54,23 +52,19 @@ Checked<> JobListing::add_history(Records& live, wire::ListHistory query) {
 }
 
 void JobListing::measure(Job& job) {
+  if (has_waited_) return;
   // Only its owner and the operators may ask.
   const auto located = server_->call(wire::LocateSteps{job.id});
   if (!located) return;
   job.run.edit([&](Attempt& run) {
     for (const StartedStep& step : located->steps) {
-      if (!is_hook(step.step.key.step)) run.usage += cli::measure_step(step, kTimeForNodes).usage;
+      if (has_waited_ || is_hook(step.step.key.step)) continue;
+      const Duration before = os::monotonic_now();
+      const cli::Measurement measured = cli::measure_step(step, kTimeForNodes);
+      run.usage += measured.usage;
+      has_waited_ = !measured.left_out.empty() && os::monotonic_now() - before >= kTimeForNodes / 2;
     }
   });
-}
-
-void JobListing::measure_if_own(Job& job) {
-  if (!scope_.live_usage || job.state != State::Running || job.user->uid != ::geteuid() || has_waited_ ||
-      (job.array.is_set() && !scope_.subjobs) || ++measured_ > kMostMeasured)
-    return;
-  const Duration before = os::monotonic_now();
-  measure(job);
-  has_waited_ = os::monotonic_now() - before >= kTimeForNodes;
 }
 
 void JobListing::add_entries(const Records& records, const IndexSet& indices) {
@@ -123,8 +117,7 @@ Checked<> JobListing::add_queue(std::string_view destination, const std::functio
         now = page.now;
         server_name = std::move(page.cluster_name);
         for (JobView& view : page.jobs) {
-          // The connection is busy with the pages, so a job that may be measured is kept for later.
-          if (!take || view.job.array.is_set() || (scope_.live_usage && view.job.state == State::Running)) {
+          if (!take || view.job.array.is_set()) {
             records.push_back(std::move(view));
           } else if (!is_elsewhere(view)) {
             take({&view});
@@ -144,7 +137,6 @@ Checked<> JobListing::add_queue(std::string_view destination, const std::functio
     if (auto added = add_history(records, {.filter = filter, .since = since}); !added) return added;
   }
   std::erase_if(records, is_elsewhere);
-  for (JobView& view : records) measure_if_own(view.job);
   add_entries(records, {});
   return {};
 }

@@ -19,7 +19,7 @@ struct Scope {
   // An array is followed by its subjobs.
   bool subjobs = false;
   bool estimates = false;
-  // Ask the nodes what running jobs have used so far: those that are named, or the caller's first few.
+  // For jobs that are named: ask their nodes what they have used so far.
   bool live_usage = false;
 };
 
@@ -43,14 +43,12 @@ class JobListing {
   // Those that have ended, and any job that has come since `live` was fetched.
   Checked<> add_history(Records& live, wire::ListHistory query);
   void measure(Job& job);
-  void measure_if_own(Job& job);
   // With `indices`, only those subjobs.
   void add_entries(const Records& records, const IndexSet& indices);
 
   Server* server_;
   Scope scope_;
-  int measured_ = 0;
-  // After a node that was slow, no other is asked unless its job is named.
+  // After a node that was silent, no other is asked.
   bool has_waited_ = false;
   // The entries point into these.
   std::deque<Records> records_;

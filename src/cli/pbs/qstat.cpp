@@ -10,6 +10,8 @@
 #include "cli/common/terminal.h"
 #include "cli/pbs/commands.h"
 #include "cli/pbs/layouts.h"
+#include "dialect/pbs/job_files.h"
+#include "os/files.h"
 
 namespace gangway::pbs {
 namespace {
@@ -107,6 +109,17 @@ class Environments {
   std::string text_;
 };
 
+// Spool files that no running job will move into place: its node failed, or their place was not to be had.
+std::string undelivered_output(const Job& job) {
+  if (holds_resources(job.state) || (!job.run.is_set() && restart_count(job) == 0)) return {};
+  std::vector<std::string> files;
+  for (const Stream stream : {Stream::Output, Stream::Error}) {
+    std::string spool = spool_file(job, stream);
+    if (!spool.empty() && !contains(files, spool) && os::exists(spool)) files.push_back(std::move(spool));
+  }
+  return join(files, ",");
+}
+
 void print_in_full(const JobListing& listing, BlockPrinter& printer, Server& server, bool explains) {
   Environments environments{server};
   std::set<std::string> printed;
@@ -118,8 +131,10 @@ void print_in_full(const JobListing& listing, BlockPrinter& printer, Server& ser
     const bool is_in_line = state_letter(entry, listing.now) == 'Q' && !entry.index;
     const Checked<Explanation> why =
         explains && is_in_line ? server.call(wire::ExplainJob{{submission_id(job)}}) : refuse(Refusal{});
-    printer.print(id, attributes_of(entry, {listing.server_name, listing.now, environments.of(job),
-                                            why ? &*why : nullptr}));
+    Attributes attributes =
+        attributes_of(entry, {listing.server_name, listing.now, environments.of(job), why ? &*why : nullptr});
+    if (explains) attributes.add("Undelivered_Output", undelivered_output(job));
+    printer.print(id, attributes);
   }
   printer.end();
 }

@@ -107,15 +107,16 @@ void clear_up(const std::vector<Chore>& chores, bool has_succeeded) {
   }
 }
 
-// A link, a pipe or a file that is added to stays what it is. After a failure the spool file stays too.
+// A link, a pipe, a write-protected file or one that is added to stays what it is. After a failure the spool
+// file stays too.
 bool deliver(const Chore& chore) {
   struct stat target{};
   const bool is_new = ::lstat(chore.to.c_str(), &target) != 0;
   const bool replaces = chore.kind == "deliver";
   if (!os::exists(chore.from)) return true;
-  if ((is_new || (replaces && S_ISREG(target.st_mode) && target.st_nlink == 1)) &&
-      ::rename(chore.from.c_str(), chore.to.c_str()) == 0)
-    return true;
+  const bool is_plain =
+      S_ISREG(target.st_mode) && target.st_nlink == 1 && ::access(chore.to.c_str(), W_OK) == 0;
+  if ((is_new || (replaces && is_plain)) && ::rename(chore.from.c_str(), chore.to.c_str()) == 0) return true;
   const char* script = replaces ? R"(/bin/cat <"$0" >"$1")" : R"(/bin/cat <"$0" >>"$1")";
   return run({"/bin/sh", "-c", script, chore.from, chore.to}) == 0 && ::unlink(chore.from.c_str()) == 0;
 }
