@@ -155,13 +155,21 @@ Result<wire::IssuedToken> TokenBook::issue(const Peer& peer, const wire::IssueTo
 }
 
 void TokenBook::remove(std::vector<std::string> ids) {
-  while (!ids.empty()) {
-    for (const std::string& id : ids) tokens_.erase(id);
-    context_.cluster.add(Changes{.removed_tokens = std::exchange(ids, {})});
-    for (const auto& [id, token] : tokens_) {
-      if (!token.parent.empty() && !tokens_.contains(token.parent)) ids.push_back(id);
-    }
+  if (ids.empty()) return;
+  // Gathered once, since a chain of tokens may be thousands long.
+  std::map<std::string, std::vector<std::string>> children;
+  for (const auto& [id, token] : tokens_) {
+    if (!token.parent.empty()) children[token.parent].push_back(id);
   }
+  Changes changes;
+  while (!ids.empty()) {
+    std::string id = std::move(ids.back());
+    ids.pop_back();
+    if (tokens_.erase(id) == 0) continue;
+    std::ranges::move(children[id], std::back_inserter(ids));
+    changes.removed_tokens.push_back(std::move(id));
+  }
+  if (!changes.removed_tokens.empty()) context_.cluster.add(std::move(changes));
 }
 
 void TokenBook::answer(const Peer& peer, wire::ListTokens call) {
