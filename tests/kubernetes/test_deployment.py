@@ -53,6 +53,14 @@ def test_several_replicas_need_postgresql_and_no_volume():
     assert "kind: PersistentVolumeClaim" not in text
 
 
+def test_http_gets_a_service_and_the_sites_certificate():
+    values = "--set=http.enabled=true,http.port=9000,http.certificateSecret=site"
+    text = run(["helm", "template", "gangway", DEPLOY / "chart", values], True).stdout
+    for words in ("--http=[0.0.0.0]:9000", "--http-certificates=/etc/gangway-http", "mountPath: /etc/gangway-http",
+                  'secretName: "site"', "name: gangway-http", "targetPort: 9000"):
+        assert words in text
+
+
 def test_the_pod_passes_the_restricted_profile(installed):
     eventually(lambda: installed.api.call("GET", "/api/v1/namespaces/gangway/pods")["items"], "its pod is let in")
 

@@ -43,6 +43,15 @@ multikueue:
   namespace: kueue-system
   secrets: []
 
+# The API, /metrics and the dashboard, over TLS, behind the Service RELEASE-http.
+http:
+  enabled: false
+  # On a cluster that has only IPv6, "::".
+  address: 0.0.0.0
+  port: 7422
+  # A Secret with tls.crt and tls.key. Without one, each pod signs its own, which does not name the Service.
+  certificateSecret: ""
+
 rbac:
   # To run Volcano's Job it must create pods, and create and read Secrets, in every namespace.
   volcanoJobs: true

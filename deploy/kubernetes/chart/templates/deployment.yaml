@@ -1,4 +1,5 @@
 {{- $postgres := .Values.store.postgresSecret }}
+{{- $certificate := and .Values.http.enabled .Values.http.certificateSecret }}
 {{- if and (gt (int .Values.replicas) 1) (not $postgres) }}
 {{- fail "several replicas need one store in PostgreSQL; set store.postgresSecret, or replicas to 1" }}
 {{- end }}
@@ -83,6 +84,12 @@ spec:
             - --batch-namespace={{ include "gangway.batchNamespace" . }}
             - --address={{ .Release.Name }}-controller.{{ .Release.Namespace }}.svc
             {{- end }}
+            {{- if .Values.http.enabled }}
+            - --http=[{{ .Values.http.address }}]:{{ .Values.http.port }}
+            {{- end }}
+            {{- if $certificate }}
+            - --http-certificates=/etc/gangway-http
+            {{- end }}
             {{- if .Values.webhook.enabled }}
             - --webhook=[$(POD_IP)]:{{ .Values.webhook.port }}
             - --webhook-certificates=/etc/gangway-webhook
@@ -116,6 +123,9 @@ spec:
             - {name: store, mountPath: /var/lib/gangway}
             - {name: config, mountPath: /etc/gangway, readOnly: true}
             - {name: scratch, mountPath: /tmp}
+            {{- if $certificate }}
+            - {name: http, mountPath: /etc/gangway-http, readOnly: true}
+            {{- end }}
             {{- if .Values.webhook.enabled }}
             - {name: webhook, mountPath: /etc/gangway-webhook, readOnly: true}
             {{- end }}
@@ -130,6 +140,10 @@ spec:
           configMap: {name: {{ .Release.Name }}}
         - name: scratch
           emptyDir: {}
+        {{- with $certificate }}
+        - name: http
+          secret: {secretName: {{ quote . }}}
+        {{- end }}
         {{- if .Values.webhook.enabled }}
         - name: webhook
           secret: {secretName: {{ .Release.Name }}-webhook}
