@@ -1,1 +1,1 @@
-gangway_library(api dashboard cli_native net config ${BOOST_JSON_LIBRARY})
+gangway_library(api dashboard cli_native cli_pbs net config ${BOOST_JSON_LIBRARY})

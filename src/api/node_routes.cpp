@@ -4,6 +4,7 @@
 #include "base/host_list.h"
 #include "cli/native/answers.h"
 #include "cli/native/job_words.h"
+#include "cli/native/node_groups.h"
 
 namespace gangway::api {
 namespace {
@@ -46,6 +47,8 @@ Result<Json> control(Call& call) {
     command.reason = call.text("reason").value_or("No reason given");
   return call.client.call(std::move(command)).map(empty);
 }
+
+Result<Json> list_groups(Call& call) { return cli::node_groups_json(call.client, {}); }
 
 Result<Json> list_hosts(Call& call) {
   return call.client.call(wire::ListHosts{}).map([](const wire::Hosts& all) {
@@ -122,6 +125,10 @@ std::vector<Route> node_routes() {
            {"reboot", "boolean", "Whether the command reboots; true unless given."}}),
       action_route<NodeAction::CancelRoll>("spare",
                                            "Take them out of a roll, where its command has not begun"),
+      action_route<NodeAction::Interrupt>(
+          "interrupt", "Their provider is taking them back: requeue their jobs, and stop them"),
+      {"GET", "/node-groups", "listNodeGroups",
+       "The groups of nodes on demand, as `gangway node groups --json` has them", list_groups, "NodeGroups"},
       {"GET", "/hosts", "listHosts", "The hosts that have joined", list_hosts, "Hosts"},
       {"POST",
        "/hosts/invitations",

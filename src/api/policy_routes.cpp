@@ -11,6 +11,7 @@
 #include "cli/native/account_settings.h"
 #include "cli/native/answers.h"
 #include "cli/native/job_words.h"
+#include "config/values.h"
 #include "model/policy_syntax.h"
 
 namespace gangway::api {
@@ -24,6 +25,19 @@ constexpr std::array<std::string_view, 6> kRepeats{"never",    "hourly",   "dail
 
 Json seconds_json(Duration length) {
   return length == kUnlimited ? Json{} : Json{std::chrono::duration<double>{length}.count()};
+}
+
+Json class_json(const PriorityClass& one) {
+  constexpr std::array<std::string_view, 4> kFates{"requeue", "suspend", "cancel", "never"};
+  return Json::object(
+      {{"name", one.name},
+       {"description", cli::text_or_null(one.description)},
+       {"priority", one.priority},
+       {"users", one.users},
+       {"limits", cli::limits_json(one.limits)},
+       {"each_user", cli::limits_json(one.each_user)},
+       {"when_preempted", one.when_preempted ? Json{kFates.at(number(*one.when_preempted))} : Json{}},
+       {"billing_factor", one.billing_factor / 1000.0}});
 }
 
 Result<Json> show_cluster(Call& call) {
@@ -44,13 +58,7 @@ Result<Json> show_cluster(Call& call) {
                       {"each_user", cli::limits_json(one.each_user)}}));
   }
   Json classes = Json::array();
-  for (const PriorityClass& one : policy.priority_classes) {
-    classes.push(Json::object({{"name", one.name},
-                               {"priority", one.priority},
-                               {"users", one.users},
-                               {"limits", cli::limits_json(one.limits)},
-                               {"each_user", cli::limits_json(one.each_user)}}));
-  }
+  for (const PriorityClass& one : policy.priority_classes) classes.push(class_json(one));
   Json pools = Json::array();
   for (const PoolCount& pool : policy.pools) {
     const PoolCount* used = find_named(info->cluster.pools_in_use, pool.name);
@@ -85,16 +93,25 @@ Result<Json> account_named(Call& call, const std::string& name) {
 
 Result<Json> show_account(Call& call) { return account_named(call, call.path.front()); }
 
+// A null is an empty value.
+Result<Pairs> settings_in(const Call& call) {
+  Pairs pairs;
+  const Value* settings = call.body.find("settings");
+  if (settings == nullptr) return pairs;
+  if (settings->kind != Value::Kind::Object) return fail_at("settings", {.problem = "it is not an object"});
+  for (const Value& one : settings->parts) {
+    const Result<std::string> value = one.kind == Value::Kind::Null ? "" : one.flat();
+    if (!value) return fail_at(one.key, value.error());
+    pairs.emplace_back(one.key, *value);
+  }
+  return pairs;
+}
+
 // Gives KEY=VALUE for each of the body's settings to `gangway account VERB WORDS...`.
 Result<Json> change_account(Call& call, std::string_view verb, Words words) {
-  if (const Value* settings = call.body.find("settings")) {
-    if (settings->kind != Value::Kind::Object) return fail_at("settings", {.problem = "it is not an object"});
-    for (const Value& one : settings->parts) {
-      const Result<std::string> value = one.kind == Value::Kind::Null ? "" : one.flat();
-      if (!value) return fail_at(one.key, value.error());
-      words.push_back(one.key + '=' + *value);
-    }
-  }
+  const Result<Pairs> settings = settings_in(call);
+  if (!settings) return fail(settings.error());
+  for (const auto& [key, value] : *settings) words.push_back(fmt::format("{}={}", key, value));
   return cli::change_accounts(call.client, verb, words).and_then([&] {
     return verb == "remove" ? Json::object() : account_named(call, words.front());
   });
@@ -139,6 +156,76 @@ Result<Json> list_reservations(Call& call) {
 template <class T>
 Result<> store_in(T& member, Result<T> value) {
   return value.map([&](T& parsed) { member = std::move(parsed); });
+}
+
+Result<> set_of_class(PriorityClass& one, const std::string& key, const std::string& value) {
+  if (key.starts_with("limits.") || key.starts_with("each_user.")) {
+    // An account has the same.
+    Account holder{.limits = one.limits, .each_user = one.each_user};
+    return cli::apply_setting(holder, fmt::format("{}={}", key, value)).map([&] {
+      one.limits = holder.limits;
+      one.each_user = holder.each_user;
+    });
+  }
+  const auto set = [&](auto member, auto parse) -> Result<> {
+    one.*member = PriorityClass{}.*member;
+    if (value.empty()) return {};
+    auto parsed = parse(value);
+    if (!parsed) return fail_at(key, parsed.error());
+    one.*member = std::move(*parsed);
+    return {};
+  };
+  if (key == "description")
+    return set(&PriorityClass::description,
+               [](const std::string& text) { return Result<std::string>{text}; });
+  if (key == "priority") return set(&PriorityClass::priority, config::parse_rank);
+  if (key == "users") return set(&PriorityClass::users, parse_access_list);
+  if (key == "when_preempted") return set(&PriorityClass::when_preempted, config::parse_when_preempted);
+  if (key == "billing_factor") return set(&PriorityClass::billing_factor, config::parse_factor);
+  return fail(
+      Fault::Invalid, fmt::format("'{:.80}' is not a key here", key),
+      suggest(key, split("description priority users when_preempted billing_factor limits.KEY each_user.KEY",
+                         ' ')));
+}
+
+tl::unexpected<Error> no_such_class(Call& call, std::string_view name) {
+  call.status = 404;
+  return fail(Fault::UnknownPriorityClass, fmt::format("there is no priority class '{:.80}'", name));
+}
+
+template <bool kIsNew>
+Result<Json> change_class(Call& call) {
+  const Result<std::string> name =
+      parse_caseless_name(kIsNew ? call.text("name").value_or("") : call.path.front());
+  if (!name) return fail_at("name", name.error());
+  const Result<Pairs> settings = settings_in(call);
+  if (!settings) return fail(settings.error());
+  Json answer;
+  const Result<> edited = cli::edit_policy(call.client, [&](cli::PolicyDraft& draft) -> Result<> {
+    std::vector<PriorityClass>& all = draft.policy.priority_classes;
+    PriorityClass* one = cli::find_to_edit(all, *name);
+    if (kIsNew && one != nullptr)
+      return fail(Fault::InUse, fmt::format("there is already a priority class '{}'", *name));
+    if (!kIsNew && one == nullptr) return no_such_class(call, *name);
+    if (kIsNew) one = &all.emplace_back(PriorityClass{.name = *name});
+    for (const auto& [key, value] : *settings) {
+      if (auto set = set_of_class(*one, key, value); !set) return set;
+    }
+    answer = class_json(*one);
+    return {};
+  });
+  return edited.map([&] { return answer; });
+}
+
+Result<Json> remove_class(Call& call) {
+  const std::string name = lower_case(call.path.front());
+  if (name == kNormalClass) return fail(Fault::Invalid, "the normal class cannot be removed");
+  const Result<> edited = cli::edit_policy(call.client, [&](cli::PolicyDraft& draft) -> Result<> {
+    const auto is_named = [&](const PriorityClass& one) { return one.name == name; };
+    if (std::erase_if(draft.policy.priority_classes, is_named) > 0) return {};
+    return no_such_class(call, name);
+  });
+  return edited.map([] { return Json::object(); });
 }
 
 Result<> set_member(Reservation& made, const Call& call, const std::string& key, const std::string& value) {
@@ -206,6 +293,9 @@ std::vector<Route> policy_routes() {
   const Field settings{
       "settings", "object",
       R"(By the keys of `gangway account`, such as {"weight": 2, "limits.at_once": "cpus=64"}; null takes one back to its default.)"};
+  const Field class_settings{
+      "settings", "object",
+      R"(By the keys of gangway.yaml, such as {"priority": 5, "each_user.running_jobs": 2}; null takes one back to its default.)"};
   return {
       {"GET", "/cluster", "getCluster", "The cluster, with its partitions, priority classes and pools",
        show_cluster, "Cluster"},
@@ -241,6 +331,24 @@ std::vector<Route> policy_routes() {
        {settings}},
       {"DELETE", "/accounts/{account}/members/{user}", "removeMember", "Remove a member", remove_member,
        "Account"},
+      {"POST",
+       "/priority-classes",
+       "addPriorityClass",
+       "Make a priority class",
+       change_class<true>,
+       "PriorityClass",
+       {},
+       {{"name", "string", "Its name."}, class_settings},
+       201},
+      {"PATCH",
+       "/priority-classes/{class}",
+       "updatePriorityClass",
+       "Change its settings",
+       change_class<false>,
+       "PriorityClass",
+       {},
+       {class_settings}},
+      {"DELETE", "/priority-classes/{class}", "removePriorityClass", "Remove it", remove_class},
       {"GET", "/reservations", "listReservations", "Each reservation's present or next time",
        list_reservations, "Reservations"},
       {"POST",

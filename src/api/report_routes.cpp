@@ -23,13 +23,13 @@ std::vector<Field> fields_of(const std::vector<const cli::OptionName*>& options)
 }  // namespace
 
 std::vector<Route> report_routes() {
-  return {{"GET", "/usage", "getUsage", "As `gangway usage --json`", report<cli::usage_json>, "object",
+  return {{"GET", "/usage", "getUsage", "As `gangway usage --json`", report<cli::usage_json>, "Usage",
            fields_of(cli::usage_options())},
           {"GET", "/efficiency", "getEfficiency", "As `gangway efficiency --json`",
-           report<cli::efficiency_json>, "object", fields_of(cli::efficiency_options())},
+           report<cli::efficiency_json>, "Efficiency", fields_of(cli::efficiency_options())},
           {"GET", "/failures", "getFailures", "As `gangway failures --json`", report<cli::failures_json>,
-           "object", fields_of(cli::failures_options())},
-          {"GET", "/audit", "getAudit", "As `gangway audit --json`", report<cli::audit_json>, "object",
+           "Failures", fields_of(cli::failures_options())},
+          {"GET", "/audit", "getAudit", "As `gangway audit --json`", report<cli::audit_json>, "Audit",
            fields_of(cli::audit_options())}};
 }
 

@@ -20,9 +20,9 @@ std::span<const Schema> schemas() {
        "comment:string? work_dir:string stdout:string? stderr:string?",
        "A job, a task of an array (12_3), or a range of tasks that have not started (12_[4-9])."},
       {"Jobs", "jobs:[Job] next?:string?", "`next` comes with `limit`, and is null on the last page."},
-      {"Submitted", "id:string"},
+      {"Submitted", "id:string warnings?:[string]", "`warnings` are those of sbatch or qsub."},
       {"Estimate", "expected_start_at:time? partition:string? nodes:[string]"},
-      {"SubmittedBatch", "jobs:[SubmittedJob]", "In the order of the request."},
+      {"SubmittedBatch", "jobs:[SubmittedJob] warnings?:[string]", "In the order of the request."},
       {"SubmittedJob", "id:string ref:string?"},
       {"Retried", "id:string count:integer", "The new job, and how many tasks it has."},
       {"Controlled", "count:integer failures:[JobFailure]", "A range of an array's tasks counts once."},
@@ -55,6 +55,10 @@ std::span<const Schema> schemas() {
        "suspicion:string? roll:string? sockets:integer numa_nodes:integer threads_per_core:integer "
        "not_enforced:[string] group:string? failure:string?"},
       {"Nodes", "nodes:[Node]"},
+      {"NodeGroup",
+       "name:string nodes:string on:integer starting:integer stopping:integer cost_per_hour:number "
+       "retry_at:time? failure:string?"},
+      {"NodeGroups", "groups:[NodeGroup] max_nodes:integer? max_cost_per_hour:number?"},
       {"Host", "name:string role:string state:string address:string? joined:time expires:time"},
       {"Hosts", "hosts:[Host]"},
       {"Invitation", "address:string token:string expires_at:time"},
@@ -66,7 +70,9 @@ std::span<const Schema> schemas() {
        "name:string state:string default:boolean nodes:string? tier:integer default_time_seconds:number? "
        "max_time_seconds:number? limits:object each_user:object",
        "`nodes` is a host list, or null for all."},
-      {"PriorityClass", "name:string priority:integer users:[string] limits:object each_user:object"},
+      {"PriorityClass",
+       "name:string description:string? priority:integer users:[string] limits:object each_user:object "
+       "when_preempted:string? billing_factor:number"},
       {"Pool", "name:string count:integer in_use:integer"},
       {"Account",
        "name:string parent:string? owner:string? removed:boolean description:string? organization:string? "
@@ -83,6 +89,44 @@ std::span<const Schema> schemas() {
        "maintenance:boolean description:string?",
        "`nodes` is a host list, or null for all."},
       {"Reservations", "reservations:[Reservation]"},
+
+      {"Usage",
+       "since?:time? until?:time? period?:string? by?:[string] rows?:[UsageRow] total?:UsageRow "
+       "capacity?:Capacity budgets?:[Budget]",
+       "With the parameter `budgets` it has only that member, and else all the others."},
+      {"UsageRow",
+       "period?:string since?:time? until?:time? user?:string group?:string account?:string "
+       "partition?:string class?:string job?:string size?:string cluster?:string started:integer "
+       "cpu_hours:number memory_gib_hours:number gpu_hours:number node_hours:number billed_hours:number "
+       "cpu_busy_hours:number gpu_busy_hours:number mean_wait_seconds:number? longest_wait_seconds:number? "
+       "device_hours:object pool_hours:object",
+       "A row has its times and a member for each of `by`, and the total has neither."},
+      {"Capacity", "nodes:integer cpus:integer memory_bytes:integer gpus:integer"},
+      {"Budget",
+       "account:string period:string budget_hours:number spent_hours:number left_hours:number "
+       "renews_at:time?"},
+      {"Efficiency", "rows:[EfficiencyRow] left_out:integer unfinished:integer"},
+      {"EfficiencyRow",
+       "job:string name:string user:string jobs:integer completed:integer timed_out:integer "
+       "out_of_memory:integer nodes:integer cpus:number gpus:number memory_per_node_bytes:integer "
+       "time_limit_seconds:number? peak_memory_bytes:integer longest_run_seconds:number "
+       "cpu_efficiency:number? memory_efficiency:number? gpu_efficiency:number? time_efficiency:number? "
+       "idle_cpu_hours:number suggested:string suggestions:[Suggestion]",
+       "The jobs of one user, name and request; `job` is the latest."},
+      {"Suggestion", "option:string why:string"},
+      {"Failures",
+       "failed:integer ended:integer causes:[FailuresOfCause] nodes:[FailuresOnNode] users:[FailuresOfUser] "
+       "rows:[FailedAttempt]"},
+      {"FailuresOfCause", "cause:string failed:integer users:integer"},
+      {"FailuresOnNode", "node:string failed:integer ended:integer users:integer commonest_cause:string"},
+      {"FailuresOfUser", "user:string failed:integer ended:integer commonest_cause:string"},
+      {"FailedAttempt",
+       "ended_at:time job:string attempt:integer name:string user:string account:string run_seconds:number "
+       "nodes:string state:string exit_code:integer signal:integer requeued:boolean cause:string "
+       "detail:string"},
+      {"Audit", "rows:[AuditEntry] cursor:string? own_only:boolean",
+       "The newest first. `cursor` is null on the last page."},
+      {"AuditEntry", "at:time user:string uid:integer action:string"},
 
       {"Event", "type:string cursor:string at:time? job?:Job node?:NodeChange",
        "`type` is job, node, policy, gap or position. A waiting job's `reason` is none here, unless it is "

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <pwd.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -9,11 +10,13 @@
 #include <queue>
 #include <unordered_map>
 
+#include "api/dialect_job.h"
 #include "api/route.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/native/job_words.h"
 #include "cli/native/submit_options.h"
+#include "dialect/pbs/syntax.h"
 #include "model/policy_syntax.h"
 #include "os/files.h"
 #include "os/host_name.h"
@@ -26,6 +29,7 @@ namespace submit = cli::submit;
 using Kind = Value::Kind;
 
 constexpr std::size_t kMostJobs = 20'000;
+constexpr std::size_t kMostWarnings = 100;
 // The others are about the command's own terminal, or have a form of their own here.
 constexpr std::array<std::string_view, 5> kNotOptions{"help", "wait", "follow", "dry-run", "env"};
 
@@ -91,10 +95,29 @@ Result<std::vector<std::string>> words_in(const Value* list) {
                              .fix = R"(write it like ["sh", "-c", "echo hello"])"});
 }
 
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+bool is_for_pbs(std::string_view script) {
+  if (script.starts_with(kByteOrderMark)) script.remove_prefix(kByteOrderMark.size());
+  if (script.find("#PBS") == std::string_view::npos) return false;
+  const auto slurms = slurm::read_directives(script);
+  const auto own = pbs::read_directives(script, "#PBS");
+  return slurms && slurms->words.empty() && (!own || !own->lines.empty());
+}
+
+// The others would contradict what the command has worked out, such as GPUs for each node, or chunks.
+bool may_overrule(std::string_view command, std::string_view member) {
+  if (command == "sbatch") return !contains(split("cpus mem gpus tasks nodes", ' '), member);
+  return contains(
+      split("name partition account class hold after begin comment retries retry_delay chdir env", ' '),
+      member);
+}
+
 // Makes the jobs of one request, which share their texts.
 class JobMaker {
  public:
-  JobMaker(const User& user, const Value& defaults) : defaults_{defaults} {
+  JobMaker(const Call& call, const Value& defaults) : call_{call}, defaults_{defaults} {
+    const User& user = call.caller.user;
     passwd entry{};
     passwd* found = nullptr;
     std::string buffer(std::size_t{64} << 10U, '\0');
@@ -116,73 +139,151 @@ class JobMaker {
     if ((script == nullptr) == (command == nullptr))
       return fail(Fault::Invalid, "a job has either a script or a command",
                   R"(add one, such as "command": ["hostname"])");
-    Result<submit::Settings> settings = script != nullptr ? from_directives(*script) : submit::Settings{};
-    if (!settings) return fail(settings.error());
-    if (auto applied = apply_members(job, *settings); !applied) return applied;
-
     const auto words = words_in(command);
     const auto arguments = words_in(member(job, "arguments"));
     if (!words || !arguments) return fail((words ? arguments : words).error());
     if (command != nullptr && (words->empty() || words->front().empty()))
       return fail_at("command", {.problem = "there is nothing to run"});
-    JobSpec& spec = settings->spec;
+
+    Result<Draft> draft = draft_of(job, script);
+    if (!draft) return fail(draft.error());
+    if (auto applied = apply_members(job, *draft); !applied) return applied;
+    JobSpec& spec = draft->settings.spec;
     Program& program = spec.program;
-    program.arguments = *words;
+    program.arguments.insert(program.arguments.end(), words->begin(), words->end());
     program.arguments.insert(program.arguments.end(), arguments->begin(), arguments->end());
     if (spec.name.empty())
       spec.name = words->empty() ? "script" : words->front().substr(words->front().rfind('/') + 1);
-    program.work_dir = program.work_dir.empty() ? home_ : os::absolute_path(program.work_dir, home_);
-    program.submit_dir = program.work_dir;
-    program.submit_host = host_;
-    if (program.output.empty())
-      program.output = spec.array_indices.empty() ? "gangway-%j.out" : "gangway-%A_%a.out";
     const Value* login = member(job, "login");
     if (login != nullptr && login->kind != Kind::Switch)
       return fail_at("login", {.problem = "it is neither true nor false"});
-    program.login_environment = login != nullptr && login->text == "true";
+    program.login_environment = program.login_environment || (login != nullptr && login->text == "true");
 
-    const std::string environment =
-        program.login_environment ? settings->variables.block() : settings->variables.over(login_.block());
-    all.texts_of_jobs.push_back(
-        {place_of(script != nullptr ? script->text : command_script_, all), place_of(environment, all)});
-    all.command.jobs.push_back({std::move(spec)});
-    // Defaults multiply, and the controller would refuse the call anyway.
-    for (const std::string& word : all.command.jobs.back().spec.program.arguments) bytes_ += word.size();
-    if (bytes_ <= kMaxMessageBytes) return {};
-    return fail(Fault::TooLarge,
-                fmt::format("the jobs so far are past the limit of {} MiB", kMaxMessageBytes >> 20U),
-                "send fewer at once");
+    const Variables& variables = draft->settings.variables;
+    if (draft->command.empty()) {
+      fill_in_origin(spec);
+      return keep(std::move(spec), script != nullptr ? script->text : command_script_,
+                  program.login_environment ? variables.block() : variables.over(login_.block()), all);
+    }
+    return keep(std::move(spec), prepared_.call.script, variables.over(prepared_.call.environment), all);
+  }
+
+  // To an answer, if there are any.
+  void add_warnings(Json& answer) const {
+    if (!warnings_.empty()) answer.set("warnings", warnings_);
   }
 
  private:
+  // A job before its members are applied.
+  struct Draft {
+    submit::Settings settings;
+    // "sbatch" or "qsub" if that has read the script, and then `prepared_` has the job's texts.
+    std::string_view command;
+  };
+
   [[nodiscard]] const Value* member(const Value& job, std::string_view key) const {
     return job.find(key) != nullptr ? job.find(key) : defaults_.find(key);
   }
 
-  Result<> apply_members(const Value& job, submit::Settings& settings) {
-    constexpr std::array<std::string_view, 7> kOwn{"script", "command", "arguments", "login",
-                                                   "ref",    "needs",   "dry_run"};
+  Result<Draft> draft_of(const Value& job, const Value* script) {
+    const bool names_sbatch = member(job, "sbatch") != nullptr;
+    const bool names_qsub = member(job, "qsub") != nullptr;
+    if ((names_sbatch && names_qsub) || (script == nullptr && (names_sbatch || names_qsub)))
+      return fail(Fault::Invalid, "sbatch and qsub are for a job with a script, and only one of them");
+    if (script == nullptr) return Draft{};
+    if (script->kind != Kind::Text) return fail_at("script", {.problem = "it is not a string"});
+    if (auto sound = submit::check_line_ends(script->text); !sound) return fail_at("script", sound.error());
+    if (names_qsub || (!names_sbatch && is_for_pbs(script->text))) return draft_by("qsub", job, *script);
+    if (script->text.starts_with(kByteOrderMark))
+      return fail_at("script",
+                     {.problem = "a byte order mark comes before its #!", .fix = "save it without one"});
+    if (!script->text.starts_with("#!"))
+      return fail_at("script", {.problem = "a script is text that starts with #!",
+                                .fix = "make its very first line one such as #!/bin/sh"});
+    if (!names_sbatch) {
+      Result<submit::Settings> own = from_directives(*script);
+      // These mean nothing here, and sbatch says so.
+      if (own && !own->dry_run && !own->wait && !own->follow && !own->help) return Draft{std::move(*own)};
+    }
+    return draft_by("sbatch", job, *script);
+  }
+
+  Result<Draft> draft_by(std::string_view command, const Value& job, const Value& script) {
+    // The controller does not see the token before the user's process has run.
+    if (call_.caller.token->scope != TokenScope::Full)
+      return fail(Fault::Denied, "the token is read-only", "use one that was made without --read-only");
+    Result<std::vector<std::string>> options = words_in(member(job, command));
+    if (!options) return fail(options.error());
+    const Value* chdir = member(job, "chdir");
+    if (chdir != nullptr && chdir->kind != Kind::Text)
+      return fail_at("chdir", {.problem = "it is not a string"});
+    DialectRequest request{std::string{command}, std::move(*options),
+                           chdir != nullptr ? os::absolute_path(chdir->text, home_) : home_, script.text};
+    if (request != prepared_for_) {
+      Variables variables = login_;
+      variables.set("GANGWAY_SOCKET", call_.client.socket_path());
+      Result<DialectJob> made = prepare_as(call_.caller.user, request, variables.block());
+      if (!made) return fail(made.error());
+      prepared_ = std::move(*made);
+      prepared_for_ = std::move(request);
+      for (const std::string& warning : prepared_.warnings) {
+        if (warnings_.size() < kMostWarnings && !contains(warnings_, warning)) warnings_.push_back(warning);
+      }
+    }
+    return Draft{{.spec = prepared_.call.command.spec}, command};
+  }
+
+  Result<> apply_members(const Value& job, Draft& draft) {
+    constexpr std::array<std::string_view, 9> kOwn{"script", "command", "arguments", "login", "ref",
+                                                   "needs",  "dry_run", "sbatch",    "qsub"};
     for (const Value* object : {&defaults_, &job}) {
       for (const Value& one : object->parts) {
         const bool is_replaced = object != &job && one.key != "env" && job.find(one.key) != nullptr;
         if (one.kind == Kind::Null || is_replaced || contains(kOwn, one.key)) continue;
-        bytes_ += one.text.size();
-        if (auto applied = one.key == "env" ? apply_variables(one, settings) : apply_option(one, settings);
-            !applied)
-          return applied;
+        if (!draft.command.empty() && one.key == "chdir") continue;
+        if (!draft.command.empty() && option_rows().contains(one.key) &&
+            !may_overrule(draft.command, one.key)) {
+          return fail_at(one.key,
+                         {.problem = fmt::format("{} reads this script, and does not take it", draft.command),
+                          .fix = fmt::format(R"(give {0}'s own option in "{0}": [...])", draft.command)});
+        }
+        Result<> applied =
+            one.key == "env" ? apply_variables(one, draft.settings) : apply_option(one, draft.settings);
+        if (!applied) return applied;
       }
     }
     return {};
   }
 
+  void fill_in_origin(JobSpec& spec) const {
+    Program& program = spec.program;
+    program.work_dir = program.work_dir.empty() ? home_ : os::absolute_path(program.work_dir, home_);
+    program.submit_dir = program.work_dir;
+    program.submit_host = host_;
+    if (program.output.empty())
+      program.output = spec.array_indices.empty() ? "gangway-%j.out" : "gangway-%A_%a.out";
+  }
+
+  // Defaults multiply, so each job is weighed before the next is made.
+  Result<> keep(JobSpec&& spec, const std::string& script, const std::string& environment,
+                wire::SubmitAll& all) {
+    all.texts_of_jobs.push_back({place_of(script, all), place_of(environment, all)});
+    wire::ClientMessage alone{.call = wire::Submit{.command = {.spec = std::move(spec)}}};
+    encoded_.clear();
+    wire::encode_to(encoded_, alone);
+    all.command.jobs.push_back({std::move(std::get<wire::Submit>(alone.call).command.spec)});
+    if ((bytes_ += encoded_.size()) <= kMaxMessageBytes) return {};
+    return fail(Fault::TooLarge,
+                fmt::format("the jobs so far are past the limit of {} MiB", kMaxMessageBytes >> 20U),
+                "send fewer at once");
+  }
+
   Result<submit::Settings> from_directives(const Value& script) {
     if (const auto known = directives_.find(&script); known != directives_.end()) return known->second;
-    if (script.kind != Kind::Text || !script.text.starts_with("#!"))
-      return fail_at("script", {.problem = "a script is text that starts with #!",
-                                .fix = "make its very first line one such as #!/bin/sh"});
-    if (auto sound = submit::check_line_ends(script.text); !sound) return fail_at("script", sound.error());
     static std::mutex getopt_turn;
     const std::scoped_lock lock{getopt_turn};
+    // Its complaints would go to the controller's log.
+    ::opterr = 0;
     submit::Settings settings;
     if (auto applied = submit::apply_directives("script", script.text, settings); !applied)
       return fail(applied.error());
@@ -199,6 +300,7 @@ class JobMaker {
     return entry->second;
   }
 
+  const Call& call_;
   const Value& defaults_;
   std::string home_;
   std::string host_ = os::host_name();
@@ -206,6 +308,11 @@ class JobMaker {
   Variables login_;
   std::map<const Value*, submit::Settings> directives_;
   std::unordered_map<std::string, std::uint32_t> places_;
+  // The latest, which the next job of a batch often shares.
+  DialectRequest prepared_for_;
+  DialectJob prepared_;
+  std::vector<std::string> warnings_;
+  std::string encoded_;
   std::size_t bytes_ = 0;
 };
 
@@ -304,8 +411,8 @@ Result<JobId> send_all(Call& call, wire::SubmitAll all) {
 Result<Json> submit_one(Call& call) {
   const Value no_defaults;
   wire::SubmitAll all;
-  if (auto added = JobMaker{call.caller.user, no_defaults}.add(call.body, all); !added)
-    return fail(added.error());
+  JobMaker maker{call, no_defaults};
+  if (auto added = maker.add(call.body, all); !added) return fail(added.error());
   if (call.is_on("dry_run")) {
     const auto [script, environment] = all.texts_of_jobs.front();
     call.client.set_key_stem({});
@@ -323,19 +430,14 @@ Result<Json> submit_one(Call& call) {
   if (!id && id.error().place == "0") id.error().place.clear();
   return id.map([&](JobId made) {
     call.connection.add_header("Location", fmt::format("{}/jobs/{}", kApiRoot, number(made)));
-    return Json::object({{"id", std::to_string(number(made))}});
+    Json answer = Json::object({{"id", std::to_string(number(made))}});
+    maker.add_warnings(answer);
+    return answer;
   });
 }
 
-Result<wire::SubmitAll> batch_of(const Call& call, const std::vector<Value>& jobs, Graph graph,
+Result<wire::SubmitAll> batch_of(JobMaker& maker, const std::vector<Value>& jobs, Graph graph,
                                  const std::vector<std::size_t>& order) {
-  const Value no_defaults{Kind::Object};
-  const Value& defaults = call.body.find("defaults") != nullptr ? *call.body.find("defaults") : no_defaults;
-  if (defaults.kind != Kind::Object || defaults.find("ref") != nullptr || defaults.find("needs") != nullptr ||
-      defaults.find("dry_run") != nullptr)
-    return fail_at("defaults",
-                   {.problem = "it is an object with a job's members, but for ref, needs and dry_run"});
-  JobMaker maker{call.caller.user, defaults};
   wire::SubmitAll all;
   all.command.jobs.reserve(jobs.size());
   std::vector<std::size_t> turns(jobs.size());
@@ -369,7 +471,14 @@ Result<Json> submit_batch(Call& call) {
   Result<Graph> graph = graph_of(jobs);
   const Result<std::vector<std::size_t>> order = graph.and_then(order_of);
   if (!order) return fail(order.error());
-  Result<wire::SubmitAll> all = batch_of(call, jobs, std::move(*graph), *order);
+  const Value no_defaults{Kind::Object};
+  const Value& defaults = call.body.find("defaults") != nullptr ? *call.body.find("defaults") : no_defaults;
+  if (defaults.kind != Kind::Object || defaults.find("ref") != nullptr || defaults.find("needs") != nullptr ||
+      defaults.find("dry_run") != nullptr)
+    return fail_at("defaults",
+                   {.problem = "it is an object with a job's members, but for ref, needs and dry_run"});
+  JobMaker maker{call, defaults};
+  Result<wire::SubmitAll> all = batch_of(maker, jobs, std::move(*graph), *order);
   if (!all) return fail(all.error());
   Result<JobId> first = send_all(call, std::move(*all));
   if (!first) {
@@ -383,7 +492,9 @@ Result<Json> submit_batch(Call& call) {
     made[(*order)[turn]] = Json::object(
         {{"id", std::to_string(number(*first) + turn)}, {"ref", ref != nullptr ? Json{ref->text} : Json{}}});
   }
-  return Json::object({{"jobs", made}});
+  Json answer = Json::object({{"jobs", made}});
+  maker.add_warnings(answer);
+  return answer;
 }
 
 }  // namespace
@@ -392,7 +503,10 @@ std::vector<Field> job_fields() {
   std::vector<Field> fields{
       {"command", "Words", "A program and its arguments, which no shell reads."},
       {"script", "string",
-       "In place of a command: text that starts with #!. Its #SBATCH lines count, below these members."},
+       "In place of a command: text that starts with #!. Its #SBATCH or #PBS lines count, below these "
+       "members."},
+      {"sbatch", "Words", "Read the script as sbatch does, with these options."},
+      {"qsub", "Words", "Read the script as qsub does, with these options."},
       {"arguments", "Words", "For the script, or more for the command."},
       {"env", "Variables", "To add to HOME, USER, LOGNAME, SHELL and a plain PATH."},
       {"login", "boolean", "Start from the environment that logging in on the node gives."}};

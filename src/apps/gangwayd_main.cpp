@@ -123,9 +123,10 @@ constexpr std::array kCommands{Command{"controller", controller_main}, Command{"
 int gangwayd_main(int argc, char** argv) {
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   const std::string_view name = words.empty() ? "" : words.front();
-  // The controller starts the first, and that the second.
+  // The controller starts the first, and that the next two.
   if (name == "http") return api::server_main(argc - 1, argv + 1);
   if (name == "read-as") return api::read_as_main(argc - 1, argv + 1);
+  if (name == "prepare-as") return api::prepare_as_main(argc - 1, argv + 1);
   if (name == "import") return import_main(argc - 1, argv + 1);
   if (name == "lint") return lint_main(argc - 1, argv + 1);
   if (name == "simulate") return simulate_main(argc - 1, argv + 1);

@@ -121,9 +121,12 @@ def test_tokens_expire_and_are_revoked_with_those_made_from_them(api, site):
     assert listed == json.loads(site.out("gangway", "token", "list", "--json"))
     assert {"portal", "child"} <= {token["name"] for token in listed["tokens"]}
 
+    line = [parent, with_token(api, made["token"])]
+    for _ in range(3):
+        line.append(with_token(api, line[-1].post("/tokens")["token"]))
     site.out("gangway", "token", "revoke", parent.token)
-    parent.get("/jobs", status=401)
-    with_token(api, made["token"]).get("/jobs", status=401)
+    for one in line:
+        one.get("/jobs", status=401)
     other = api.post("/tokens")
     api.call("DELETE", f"/tokens/{other['id']}")
     api.call("DELETE", f"/tokens/{other['id']}", status=404)
@@ -188,7 +191,8 @@ def test_a_user_may_do_what_the_socket_lets_them(api, site, other_user):
         user.post(target, status=403)
     for target in (f"/jobs/{roots}/script", f"/jobs/{roots}/logs", "/tokens?all=true"):
         user.get(target, status=403)
-    user.post("/accounts", {"name": "mine"}, status=403)
+    for target in ("/accounts", "/priority-classes"):
+        user.post(target, {"name": "mine"}, status=403)
     user.call("DELETE", f"/tokens/{api.get('/session')['token_id']}", status=404)
     assert user.post("/jobs/cancel", {"state": "running"})["count"] == 0
     assert site.run("gangway", "token", "--user", "root", user=other_user).returncode == 1
@@ -239,6 +243,7 @@ def test_reports_are_the_commands_json(api, site):
     [printed] = json.loads(site.out("gangway", "usage", "--by=user", "--me", "--json"))["rows"]
     assert mine | {"until": None} == printed | {"until": None}
     api.get("/usage?since=soon", status=400)
+    assert reader.get("/usage?by=user,group,account,partition,class,job,size,cluster&period=day")["rows"]
 
 
 def test_a_job_runs_with_its_members_over_its_directives(api, site):
@@ -265,6 +270,60 @@ def test_a_job_runs_with_its_members_over_its_directives(api, site):
     api.get(f"/jobs/{later}/logs", status=409)
 
 
+def test_a_script_with_options_that_only_sbatch_has_runs_as_sbatch_would_run_it(api, site):
+    script = '#!/bin/sh\n#SBATCH --ntasks-per-node=2 --mem-per-cpu=100 --nice=3\necho "$1 $SLURM_NTASKS $GREETING"\n'
+    job = {"script": script, "sbatch": ["-N2", "--wait"], "arguments": ["a b"], "env": {"GREETING": "hi"}, "time": 5}
+    job["chdir"], key = str(site.work), {"Idempotency-Key": "sbatch"}
+    made = api.post("/jobs", job, headers=key)
+    assert made == api.post("/jobs", job, headers=key)
+    assert made["warnings"] == ["sbatch: warning: --wait has no effect here"]
+    assert api.finish(made["id"]) == "completed"
+    assert (site.work / f"slurm-{made['id']}.out").read_text() == "a b 4 hi\n"
+    shown = api.get(f"/jobs/{made['id']}")
+    assert (shown["memory_bytes"], shown["time_limit_seconds"]) == (400 << 20, 300)
+
+    assert '"sbatch": [...]' in api.post("/jobs", job | {"cpus": 2}, status=400)["fix"]
+    with_token(api, site.out("gangway", "token", "--read-only")).post("/jobs", job, status=403)
+    for option in ("--uid=0", "--wrap=true", "--test-only", "--help", "--no-such-option", "/etc/hostname"):
+        api.post("/jobs", job | {"sbatch": [option]}, status=400)
+    assert "cannot enter" in api.post("/jobs", job | {"chdir": str(site.work / "gone")}, status=400)["detail"]
+    assert api.get("/jobs") == {"jobs": []}
+
+
+def test_pbs_scripts_run_in_a_graph_as_qsub_would_run_them(api, site):
+    script = "\ufeff#PBS -N fit -l select=2:ncpus=3\n"
+    script += 'echo "$PBS_JOBNAME $(wc -l <$PBS_NODEFILE)" >>"$PBS_O_WORKDIR/order"\n'
+    jobs = [{"needs": ["first"], "qsub": ["-N", "second"]}, {"ref": "first"}]
+    made = api.post("/batches", {"defaults": {"script": script, "chdir": str(site.work)}, "jobs": jobs})
+    assert [api.finish(job) for job in ids(made)] == ["completed", "completed"]
+    assert (site.work / "order").read_text() == "fit 2\nsecond 2\n"
+    assert api.get(f"/jobs/{ids(made)[0]}")["cpus"] == 6
+    options = [{"qsub": [word]} for word in ("-I", "--help", "-lwalltime=soon")]
+    for bad in (*options, {"mem": "1G"}, {"qsub": [], "sbatch": []}):
+        api.post("/jobs", {"script": script, "chdir": str(site.work)} | bad, status=400)
+
+
+def test_files_that_a_script_names_are_read_as_its_user(api, site, other_user):
+    user = with_token(api, site.out("gangway", "token", user=other_user))
+    hosts = site.work / "hosts"
+    hosts.write_text("n2\n")
+    job = {"script": f"#!/bin/sh\n#SBATCH --nodefile={hosts}\n", "chdir": str(site.work), "dry_run": True}
+    hosts.chmod(0o600)
+    assert "Permission denied" in user.post("/jobs", job, status=400)["detail"]
+    hosts.chmod(0o644)
+    assert user.post("/jobs", job, status=200)["nodes"] == ["n2"]
+
+
+@pytest.mark.parametrize(
+    "defaults",
+    [{"script": f"#!/bin/sh\n#SBATCH --comment={100_000 * 'x'}\n"}, HELD | {"partition": 20_000 * ["batch"]}],
+    ids=["directive", "list"],
+)
+def test_large_defaults_are_refused_before_they_have_multiplied(api, defaults):
+    problem = api.post("/batches", {"defaults": defaults, "jobs": 1000 * [{}]}, status=413)
+    assert "the jobs so far" in problem["detail"]
+
+
 @pytest.mark.parametrize(
     ("job", "status", "words"),
     [
@@ -276,7 +335,9 @@ def test_a_job_runs_with_its_members_over_its_directives(api, site):
         (HELD | {"partition": "nowhere"}, 422, "nowhere"),
         (HELD | {"name": "a\0b"}, 400, "zero byte"),
         ({"script": "#!/bin/sh\r\ntrue\r\n"}, 400, "DOS line ends"),
-        ({"script": "#!/bin/sh\n#SBATCH --time=soon\n"}, 400, "script:2"),
+        ({"script": "\ufeff#!/bin/sh\ntrue\n"}, 400, "byte order mark"),
+        ({"script": "#!/bin/sh\n#SBATCH --dry-run\n", "chdir": "/"}, 400, "--dry-run"),
+        ({"script": "#!/bin/sh\n#SBATCH --time=soon\n", "chdir": "/"}, 400, "script:2"),
         ({"script": "#!/bin/sh\n" + 5_000_000 * "#"}, 413, "limit of 4 MiB"),
     ],
 )
@@ -293,6 +354,8 @@ def test_bad_requests_get_problems(api):
         api.get(target, status=404)
     api.post("/jobs/99999999/cancel", status=404)
     api.post("/jobs/cancel", {}, status=400)
+    for name in ("id", "user", "state", "partition", "account", "node"):
+        api.post("/jobs/cancel", {"me": True, name: []}, status=400)
     assert api.send("GET", "/api/v1/nothing").status == 404
     assert api.send("PUT", "/api/v1/jobs").headers["Allow"] == "POST, GET"
     assert "line 2" in api.send("POST", "/api/v1/jobs", '{\n"command": [true,]}').body["detail"]
@@ -426,6 +489,7 @@ def test_nodes_accounts_and_reservations_are_changed(make_cluster):
     assert (account["weight"], account["budget_hours"]) == (1, 50)
     account = api.call("PUT", "/accounts/optics/members/ada", {"settings": {"weight": 3}})
     assert [(member["name"], member["weight"]) for member in account["members"]] == [("ada", 3)]
+    assert [(one["account"], one["left_hours"]) for one in api.get("/usage?budgets")["budgets"]] == [("optics", 50)]
     api.call("DELETE", "/accounts/optics/members/ada")
     assert api.get("/accounts/optics")["members"] == []
     api.call("DELETE", "/accounts/optics")
@@ -454,6 +518,39 @@ def test_nodes_accounts_and_reservations_are_changed(make_cluster):
     eventually(lambda: api.get("/nodes/n2")["load"] is None, "the agent is missed")
     api.post("/nodes/n2/remove")
     assert [node["name"] for node in api.get("/nodes")["nodes"]] == ["n1"]
+
+
+def test_priority_classes_are_made_changed_and_removed(api, site):
+    settings = {"priority": 5, "when_preempted": "never", "billing_factor": 1.5, "each_user.running_jobs": 2}
+    api.post("/priority-classes", {"name": "Urgent", "settings": settings})
+    api.post("/priority-classes", {"name": "urgent"}, status=409)
+    changed = api.call("PATCH", "/priority-classes/urgent", {"settings": {"priority": None, "users": ["ada", "@lab"]}})
+    assert changed in api.get("/cluster")["priority_classes"]
+    assert (changed["priority"], changed["when_preempted"], changed["billing_factor"]) == (0, "never", 1.5)
+    assert (changed["users"], changed["each_user"]["running_jobs"]) == (["ada", "@lab"], 2)
+    assert "urgent" in site.out("sacctmgr", "-nP", "show", "qos", "format=name").split()
+    slip = api.call("PATCH", "/priority-classes/urgent", {"settings": {"priorty": 1}}, status=400)
+    assert "did you mean 'priority'" in slip["detail"]
+    api.call("DELETE", "/priority-classes/urgent")
+    api.call("DELETE", "/priority-classes/urgent", status=404)
+    api.call("DELETE", "/priority-classes/normal", status=400)
+
+
+def test_a_node_on_demand_is_listed_in_its_group_and_interrupted(make_cluster):
+    cluster = make_cluster(start=False)
+    address = f"127.0.0.1:{free_port()}"
+    cluster.out("gangway", "init", "--login", "--name", "head", "--address", address, *HTTP)
+    stopped = cluster.work / "stopped"
+    commands = {"start": ["/bin/true"], "stop": ["/usr/bin/touch", str(stopped)]}
+    group = {"name": "a", "nodes": "a1", "cpus": 2, "memory": "1000M"} | commands
+    (cluster.dir / "gangway.yaml").write_text(json.dumps({"listen": address, "elastic": {"groups": [group]}}))
+    api = Api(cluster)
+    api.post("/cluster/reload")
+    assert api.get("/node-groups") == json.loads(cluster.out("gangway", "node", "groups", "--json"))
+    submit(api, cluster, command=["true"])
+    eventually(lambda: api.get("/node-groups")["groups"][0]["starting"] == 1, "a1 is starting")
+    api.post("/nodes/a1/interrupt")
+    eventually(stopped.exists, "a1 is stopped")
 
 
 def test_init_serves_http_and_hosts_are_invited_and_revoked(make_cluster):

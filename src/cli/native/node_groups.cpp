@@ -46,42 +46,32 @@ struct GroupStatus {
 
 Json cost_json(HourlyCost cost) { return static_cast<double>(cost) / kCostUnits; }
 
-}  // namespace
+using Groups = std::map<std::string, GroupStatus>;
 
-Result<> print_node_groups(const std::vector<std::string>& names, bool as_json) {
-  const auto info = Client{}.call(wire::DescribeCluster{});
-  if (!info) return fail(info.error());
-  std::map<std::string, GroupStatus> groups;
-  GroupStatus all;
-  for (const NodeView& view : info->cluster.nodes) {
-    if (!view.node.machine.is_elastic()) continue;
-    groups[view.node.machine.group].add(view.node, info->now);
-    all.add(view.node, info->now);
+Result<Groups> groups_in(const wire::ClusterInfo& info, const std::vector<std::string>& names) {
+  Groups groups;
+  for (const NodeView& view : info.cluster.nodes) {
+    const GroupMachine& machine = view.node.machine;
+    if (machine.is_elastic() && (names.empty() || contains(names, machine.group)))
+      groups[machine.group].add(view.node, info.now);
   }
   for (const std::string& name : names) {
     if (!groups.contains(name))
       return fail(Fault::Invalid, fmt::format("there is no group '{}'", name),
                   "`gangway node groups` lists them all");
   }
+  return groups;
+}
 
-  Table table{{{"GROUP"},
-               {"NODES"},
-               {"ON", Align::Right},
-               {"STARTING", Align::Right},
-               {"STOPPING", Align::Right},
-               {"COST/HOUR", Align::Right},
-               {"NOTE"}}};
+}  // namespace
+
+Result<Json> node_groups_json(Client& client, const std::vector<std::string>& names) {
+  const auto info = client.call(wire::DescribeCluster{});
+  if (!info) return fail(info.error());
+  const Result<Groups> groups = groups_in(*info, names);
+  if (!groups) return fail(groups.error());
   Json rows = Json::array();
-  for (const auto& [name, group] : groups) {
-    if (!names.empty() && !contains(names, name)) continue;
-    const std::string pause =
-        group.retry_at == Instant{}
-            ? ""
-            : fmt::format("Tried again in {}; ",
-                          spoken(std::chrono::ceil<std::chrono::seconds>(group.retry_at - info->now)));
-    table.add_row({name, fold_host_list(group.nodes), std::to_string(group.on),
-                   std::to_string(group.starting), std::to_string(group.stopping), cost_text(group.cost),
-                   pause + group.failure});
+  for (const auto& [name, group] : *groups) {
     rows.push(Json::object({{"name", name},
                             {"nodes", fold_host_list(group.nodes)},
                             {"on", group.on},
@@ -92,14 +82,42 @@ Result<> print_node_groups(const std::vector<std::string>& names, bool as_json) 
                             {"failure", text_or_null(group.failure)}}));
   }
   const Elastic& caps = info->cluster.policy.elastic;
-  if (as_json) {
-    print_line(
-        printable(Json::object({{"groups", rows},
-                                {"max_nodes", caps.max_nodes ? Json{*caps.max_nodes} : Json{}},
-                                {"max_cost_per_hour", caps.max_cost ? cost_json(*caps.max_cost) : Json{}}})
-                      .text()));
-    return {};
+  return Json::object({{"groups", rows},
+                       {"max_nodes", caps.max_nodes ? Json{*caps.max_nodes} : Json{}},
+                       {"max_cost_per_hour", caps.max_cost ? cost_json(*caps.max_cost) : Json{}}});
+}
+
+Result<> print_node_groups(const std::vector<std::string>& names, bool as_json) {
+  Client client;
+  if (as_json)
+    return node_groups_json(client, names).map([](const Json& json) { print_line(printable(json.text())); });
+  const auto info = client.call(wire::DescribeCluster{});
+  if (!info) return fail(info.error());
+  const Result<Groups> groups = groups_in(*info, names);
+  if (!groups) return fail(groups.error());
+  GroupStatus all;
+  for (const NodeView& view : info->cluster.nodes) {
+    if (view.node.machine.is_elastic()) all.add(view.node, info->now);
   }
+
+  Table table{{{"GROUP"},
+               {"NODES"},
+               {"ON", Align::Right},
+               {"STARTING", Align::Right},
+               {"STOPPING", Align::Right},
+               {"COST/HOUR", Align::Right},
+               {"NOTE"}}};
+  for (const auto& [name, group] : *groups) {
+    const std::string pause =
+        group.retry_at == Instant{}
+            ? ""
+            : fmt::format("Tried again in {}; ",
+                          spoken(std::chrono::ceil<std::chrono::seconds>(group.retry_at - info->now)));
+    table.add_row({name, fold_host_list(group.nodes), std::to_string(group.on),
+                   std::to_string(group.starting), std::to_string(group.stopping), cost_text(group.cost),
+                   pause + group.failure});
+  }
+  const Elastic& caps = info->cluster.policy.elastic;
   print(table.text());
   if (caps.max_nodes)
     print_line(

@@ -18,6 +18,7 @@
 #include "cli/pbs/commands.h"
 #include "cli/pbs/job_flags.h"
 #include "cli/pbs/job_options.h"
+#include "cli/pbs/qsub_call.h"
 #include "cli/pbs/qsub_wait.h"
 #include "cli/slurm/submit_request.h"
 #include "dialect/pbs/attributes.h"
@@ -294,14 +295,21 @@ bool streams_share_a_pipe() {
          S_ISFIFO(output.st_mode) && output.st_dev == errors.st_dev && output.st_ino == errors.st_ino;
 }
 
-Checked<int> qsub(const Invocation& typed) {
+struct Prepared {
+  Invocation options;
+  Depend depend;
+  std::vector<std::string> idle;
+  // Its queue is not set yet.
+  wire::Submit call;
+};
+
+Checked<Prepared> prepare(const Invocation& typed, Server& server) {
   // A bad option is refused before a script is waited for on standard input.
   Checked<Script> script = check_job_options(typed).and_then([&] { return load_script(typed); });
   if (!script) return refuse(script.error());
   ResourceList resources;
   const Checked<Invocation> options = with_directives(typed, *script, resources);
   if (!options) return refuse(options.error());
-  Server server;
   Checked<JobSpec> spec = job_for(*options, *script, resources, server);
   if (!spec) return refuse(spec.error());
   const Checked<Depend> depend = depend_of(*options, server);
@@ -314,26 +322,53 @@ Checked<int> qsub(const Invocation& typed) {
   for (std::string& resource : idle_resources(resources)) idle.push_back(std::move(resource));
   if (!idle.empty()) spec->program.record.set(kIdleKey, join(idle, ","));
 
-  const bool is_array = !spec->array_indices.empty();
-  wire::Submit call{.command = {.spec = std::move(*spec)},
-                    .script = std::move(script->text),
-                    .environment = std::move(*environment)};
-  const Checked<Admitted> admitted = submit(call, *options, server);
+  return Prepared{*options,
+                  *depend,
+                  std::move(idle),
+                  {.command = {.spec = std::move(*spec)},
+                   .script = std::move(script->text),
+                   .environment = std::move(*environment)}};
+}
+
+Checked<wire::Submit> hand_over(const Invocation& typed) {
+  if (!typed.operands.empty() || typed.find("help") || typed.find("version"))
+    return refuse(Status::Usage, "only a job's options may be given, and no file");
+  Server server;
+  Checked<Prepared> prepared = prepare(typed, server);
+  if (!prepared) return refuse(prepared.error());
+  auto& [options, depend, idle, call] = *prepared;
+  if (options.has('I') || !depend.followers.empty())
+    return refuse(Status::Usage,
+                  "-I and the dependencies of the kind 'before' are only for the command itself");
+  if (auto set = set_queue(call.command.spec, options, server); !set) return refuse(set.error());
+  warn_of_idle("qsub", idle);
+  if (parse_boolean(options.find("block").value_or("")).value_or(false))
+    cli::print_error("qsub: warning: -W block has no effect here");
+  return std::move(call);
+}
+
+Checked<int> qsub(const Invocation& typed) {
+  Server server;
+  Checked<Prepared> prepared = prepare(typed, server);
+  if (!prepared) return refuse(prepared.error());
+  auto& [options, depend, idle, call] = *prepared;
+  const bool is_array = !call.command.spec.array_indices.empty();
+  const Checked<Admitted> admitted = submit(call, options, server);
   if (!admitted) return refuse(admitted.error());
   const JobName job{{.id = admitted->id}, is_array, admitted->cluster_name};
-  if (auto added = add_followers(*depend, admitted->id, server); !added) {
+  if (auto added = add_followers(depend, admitted->id, server); !added) {
     static_cast<void>(server.control(job, action::Cancel{}));
     return refuse(added.error());
   }
   if (!idle.empty() && !streams_share_a_pipe()) warn_of_idle("qsub", idle);
   if (const auto warning = cli::mail_warning(call.command.spec.program); warning && !streams_share_a_pipe())
     cli::print_error("qsub: warning: " + *warning);
-  if (options->has('I')) return run_session(server, job, std::move(call.environment));
-  if (!options->has('z')) cli::print_line(to_string(job, {}));
+  if (options.has('I')) return run_session(server, job, std::move(call.environment));
+  if (!options.has('z')) cli::print_line(to_string(job, {}));
   if (!cli::flush_output())
     return refuse(Status::Failed,
                   fmt::format("job {} was submitted, but its id could not be written", to_string(job, {})));
-  return parse_boolean(options->find("block").value_or("")).value_or(false) ? await_end(server, job) : 0;
+  return parse_boolean(options.find("block").value_or("")).value_or(false) ? await_end(server, job) : 0;
 }
 
 }  // namespace
@@ -359,6 +394,13 @@ Checked<JobSpec> job_of_script(const Invocation& options, const ResourceList& re
   Checked<JobSpec> spec = job_for(options, script, resources, server);
   if (!spec) return spec;
   return set_queue(*spec, options, server).map([&] { return std::move(*spec); });
+}
+
+std::optional<wire::Submit> qsub_call(std::vector<std::string> words) {
+  Checked<wire::Submit> call = read_invocation(kQsub, std::move(words)).and_then(hand_over);
+  if (call) return std::move(*call);
+  report("qsub", call.error());
+  return std::nullopt;
 }
 
 constexpr Manual kQsub{"qsub", "submit a job", "[OPTION...] [SCRIPT | - | -- PROGRAM [ARGUMENT...]]",

@@ -10,6 +10,7 @@
 #include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/commands.h"
+#include "cli/slurm/sbatch_call.h"
 #include "cli/slurm/slurm_errors.h"
 #include "cli/slurm/submit_request.h"
 #include "dialect/slurm/export_syntax.h"
@@ -222,7 +223,9 @@ Checked<int> await_end(Client& client, JobId id) {
   return outcome.exit.signal == 0 && outcome.exit.code != 0 ? static_cast<int>(outcome.exit.code) : 1;
 }
 
-Checked<int> run(int argc, char** argv) {
+// The submission points into what is read here, so `use` gets it before that is gone.
+template <class Value, class Use>
+Checked<Value> with_call(int argc, char** argv, const Use& use) {
   auto arguments = scan_arguments(Sbatch, argc, argv);
   if (!arguments) return refuse(arguments.error());
   // A bad option is refused before a script is waited for on standard input.
@@ -247,11 +250,14 @@ Checked<int> run(int argc, char** argv) {
   auto call = call_for(submission, std::move(*script), std::move(arguments->operands),
                        {argv, static_cast<std::size_t>(argc)});
   if (!call) return refuse(call.error());
+  return use(submission, *call);
+}
 
+Checked<int> submit(const Submission& submission, wire::Submit& call) {
   Client client;
   const auto cluster = prepare_client(submission, client);
   if (!cluster) return refuse(cluster.error());
-  const auto admitted = client.call(std::move(*call));
+  const auto admitted = client.call(std::move(call));
   if (!admitted) return refuse_job(submission, admitted.error());
   warn_of_idle_options(submission);
   if (submission.test_only) {
@@ -262,10 +268,30 @@ Checked<int> run(int argc, char** argv) {
   return submission.wait_for_end ? await_end(client, admitted->id) : 0;
 }
 
+Checked<wire::Submit> hand_over(const Submission& submission, wire::Submit& call) {
+  for (const char* option : {"uid", "gid", "wrap", "test-only"}) {
+    if (submission.find(option) != nullptr)
+      return refuse(fmt::format("--{} is only for the command itself", option));
+  }
+  if (!call.command.spec.program.command.empty()) return refuse("only options may be given, and no file");
+  Client client;
+  if (const auto cluster = prepare_client(submission, client); !cluster) return refuse(cluster.error());
+  warn_of_idle_options(submission);
+  if (submission.wait_for_end) inform(submission, "warning: --wait has no effect here");
+  return std::move(call);
+}
+
 }  // namespace
 
+std::optional<wire::Submit> sbatch_call(int argc, char** argv) {
+  Checked<wire::Submit> call = with_call<wire::Submit>(argc, argv, hand_over);
+  if (call) return std::move(*call);
+  report("sbatch", call.error());
+  return std::nullopt;
+}
+
 int sbatch_main(int argc, char** argv) {
-  const Checked<int> status = run(argc, argv);
+  const Checked<int> status = with_call<int>(argc, argv, submit);
   return status ? *status : report("sbatch", status.error());
 }
 

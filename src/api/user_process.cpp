@@ -1,0 +1,96 @@
+#include "api/user_process.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <grp.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "base/text.h"
+#include "os/descriptor.h"
+
+namespace gangway::api {
+namespace {
+
+constexpr int kSecondsToAnswer = 30;
+constexpr std::size_t kMostErrorBytes = 4096;
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
+// Empty unless the pipe was closed in time.
+std::string drain(const os::Descriptor& pipe) {
+  std::string text;
+  std::array<char, std::size_t{64} << 10U> block;  // NOLINT(*-member-init)
+  for (pollfd watched{pipe.get(), POLLIN}; ::poll(&watched, 1, kSecondsToAnswer * 1000) > 0;) {
+    const ssize_t count = ::read(pipe.get(), block.data(), block.size());
+    if (count <= 0) return text;
+    text.append(block.data(), static_cast<std::size_t>(count));
+  }
+  return "";
+}
+
+}  // namespace
+
+Result<Printed> run_as(const User& user, const std::string& command,
+                       const std::vector<std::string>& arguments, std::string_view input,
+                       std::string_view environment) {
+  if (!user.uid || !user.gid)
+    return fail(Fault::Denied, fmt::format("{} is not a user of this host", user.name));
+  std::vector<std::string> words{"gangwayd", command, user.name, std::to_string(*user.uid),
+                                 std::to_string(*user.gid)};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  // Never the server's own, which may hold the store's password.
+  std::vector<std::string> variables = split_list(environment, '\0');
+
+  const os::Descriptor given{::memfd_create("input", MFD_CLOEXEC)};
+  const os::Descriptor errors{::memfd_create("errors", MFD_CLOEXEC)};
+  std::array<int, 2> ends{};
+  if (!given || !errors || !os::write_all(given.get(), input) || ::lseek(given.get(), 0, SEEK_SET) != 0 ||
+      ::pipe2(ends.data(), O_CLOEXEC) != 0)
+    return os::system_failure("cannot prepare a process");
+  const os::Descriptor output{ends[0]};
+  os::Descriptor childs{ends[1]};
+
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_adddup2(&files, given.get(), STDIN_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, childs.get(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, errors.get(), STDERR_FILENO);
+  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  const int failure = ::posix_spawn(nullptr, "/proc/self/exe", &files, nullptr, pointers_to(words).data(),
+                                    pointers_to(variables).data());
+  ::posix_spawn_file_actions_destroy(&files);
+  childs.close();
+  if (failure == E2BIG) return fail(Fault::TooLarge, "the words are too long for a command line");
+  if ((errno = failure) != 0) return os::system_failure("cannot start a process");
+
+  Printed printed{drain(output), std::string(kMostErrorBytes, '\0')};
+  printed.errors.resize(
+      std::max<ssize_t>(0, ::pread(errors.get(), printed.errors.data(), kMostErrorBytes, 0)));
+  if (!printed.output.empty() || !printed.errors.empty()) return printed;
+  return fail(Fault::Unreachable,
+              fmt::format("the files of {} did not answer within {} seconds", user.name, kSecondsToAnswer));
+}
+
+bool become_user(char** argv) {
+  ::alarm(kSecondsToAnswer);
+  const auto uid = parse_number<uid_t>(argv[2]);
+  const auto gid = parse_number<gid_t>(argv[3]);
+  errno = EINVAL;
+  // The server's directory may lie below one that the user may not enter.
+  if (!uid || !gid || ::chdir("/") != 0) return false;
+  return ::geteuid() == *uid ||
+         (::initgroups(argv[1], *gid) == 0 && ::setgid(*gid) == 0 && ::setuid(*uid) == 0);
+}
+
+}  // namespace gangway::api
