@@ -3,6 +3,7 @@
 #include "api/route.h"
 #include "base/host_list.h"
 #include "cli/native/answers.h"
+#include "cli/native/clusters.h"
 #include "cli/native/job_words.h"
 #include "cli/native/node_groups.h"
 
@@ -48,6 +49,7 @@ Result<Json> control(Call& call) {
   return call.client.call(std::move(command)).map(empty);
 }
 
+Result<Json> list_clusters(Call& call) { return cli::clusters_json(call.client); }
 Result<Json> list_groups(Call& call) { return cli::node_groups_json(call.client, {}); }
 
 Result<Json> list_hosts(Call& call) {
@@ -129,6 +131,9 @@ std::vector<Route> node_routes() {
           "interrupt", "Their provider is taking them back: requeue their jobs, and stop them"),
       {"GET", "/node-groups", "listNodeGroups",
        "The groups of nodes on demand, as `gangway node groups --json` has them", list_groups, "NodeGroups"},
+      {"GET", "/clusters", "listClusters",
+       "The clusters that share the queue, as `gangway clusters --json` has them", list_clusters,
+       "MemberClusters"},
       {"GET", "/hosts", "listHosts", "The hosts that have joined", list_hosts, "Hosts"},
       {"POST",
        "/hosts/invitations",

@@ -59,6 +59,10 @@ std::span<const Schema> schemas() {
        "name:string nodes:string on:integer starting:integer stopping:integer cost_per_hour:number "
        "retry_at:time? failure:string?"},
       {"NodeGroups", "groups:[NodeGroup] max_nodes:integer? max_cost_per_hour:number?"},
+      {"MemberCluster",
+       "name:string state:string reason:string? node_count:integer cpus:integer cpus_allocated:integer "
+       "gpus:integer gpus_allocated:integer data_sets:[string]"},
+      {"MemberClusters", "clusters:[MemberCluster]"},
       {"Host", "name:string role:string state:string address:string? joined:time expires:time"},
       {"Hosts", "hosts:[Host]"},
       {"Invitation", "address:string token:string expires_at:time"},

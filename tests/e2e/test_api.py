@@ -216,6 +216,7 @@ def test_answers_are_the_commands_json(api, site):
         f"/jobs?id={job}_2": ["jobs", f"{job}_2"],
         f"/jobs/{job}/why": ["why", job],
         "/hosts": ["node", "hosts"],
+        "/clusters": ["clusters"],
     }.items():
         assert api.get(target) == json.loads(site.out("gangway", *command, "--json")), target
     # Loads and decayed usage change between two looks.

@@ -1,3 +1,5 @@
+#include "cli/native/clusters.h"
+
 #include <fmt/core.h>
 
 #include <array>
@@ -95,20 +97,23 @@ Result<> clusters(int argc, char** argv) {
     return fail(Fault::Invalid, fmt::format("'{:.200}' is not an option", operands->front()),
                 "see gangway clusters --help");
   }
-  const auto info = Client{}.call(wire::DescribeCluster{});
-  if (!info) return fail(info.error());
-  const std::vector<Summary> summaries = summaries_of(info->cluster);
-  if (!settings.json) {
-    print(table_of(summaries, !settings.no_header));
-    return {};
-  }
-  Json all = Json::array();
-  for (const Summary& summary : summaries) all.push(json_of(summary));
-  print_line(printable(Json::object({{"clusters", all}}).text()));
-  return {};
+  Client client;
+  if (settings.json)
+    return clusters_json(client).map([](const Json& json) { print_line(printable(json.text())); });
+  return client.call(wire::DescribeCluster{}).map([&](const wire::ClusterInfo& info) {
+    print(table_of(summaries_of(info.cluster), !settings.no_header));
+  });
 }
 
 }  // namespace
+
+Result<Json> clusters_json(Client& client) {
+  return client.call(wire::DescribeCluster{}).map([](const wire::ClusterInfo& info) {
+    Json all = Json::array();
+    for (const Summary& summary : summaries_of(info.cluster)) all.push(json_of(summary));
+    return Json::object({{"clusters", all}});
+  });
+}
 
 int clusters_main(int argc, char** argv) { return exit_status("gangway clusters", clusters(argc, argv)); }
 
