@@ -12,8 +12,6 @@
 namespace gangway::cluster {
 namespace {
 
-constexpr std::uint32_t kMostBackoffDoublings = 5;
-
 void enter(ClusterState& state, NodeRecord& record, MachinePhase phase) {
   record.node.machine.phase = phase;
   record.node.machine.since = state.now;
@@ -57,26 +55,6 @@ void become_off(ClusterState& state, NodeRecord& record) {
   forget_faults(state, record);
   make_vacant(state, record.node, *group);
   enter(state, record, MachinePhase::Off);
-}
-
-template <class Visit>
-void for_each_machine_of(ClusterState& state, const NodeGroup& group, const Visit& visit) {
-  for (const std::string& name : group.nodes) {
-    if (const auto found = state.nodes.find(name); found != state.nodes.end()) visit(found->second);
-  }
-}
-
-// Only when a whole round has come up: a group that gives a gang all but one node must go on backing off.
-void end_backoff_if_well(ClusterState& state, const NodeGroup& group) {
-  bool is_well = true;
-  for_each_machine_of(state, group, [&](const NodeRecord& one) {
-    is_well =
-        is_well && one.node.machine.phase != MachinePhase::Starting && one.node.machine.retry_at <= state.now;
-  });
-  if (!is_well) return;
-  for_each_machine_of(state, group, [&](NodeRecord& one) {
-    if (std::exchange(one.node.machine.failures, 0) > 0) node_changed(state, one);
-  });
 }
 
 // Such a machine would be started again and again for a job that it cannot take.
@@ -175,18 +153,8 @@ void order_stop(ClusterState& state, NodeRecord& record) {
 
 void fail_start(ClusterState& state, NodeRecord& record, const std::string& failure) {
   GroupMachine& machine = record.node.machine;
-  if (const NodeGroup* group = group_of(state, record.node)) {
-    std::uint32_t failures = 0;
-    Instant paused_until;
-    for_each_machine_of(state, *group, [&](const NodeRecord& one) {
-      failures = std::max(failures, one.node.machine.failures);
-      paused_until = std::max(paused_until, one.node.machine.retry_at);
-    });
-    // Starts that fail together count once.
-    machine.failures = failures > 0 && paused_until > machine.begun ? failures : failures + 1;
-    machine.retry_at =
-        after(state.now, group->backoff * (1U << std::min(machine.failures - 1, kMostBackoffDoublings)));
-  }
+  // Which tells the next turn, the earliest that could start another, to work out the pause.
+  machine.retry_at = {};
   machine.failure = fmt::format("{:.500}", failure);
   machine.failed_at = state.now;
   begin_stop(state, record);
@@ -228,7 +196,6 @@ Result<> machine_reported(ClusterState& state, NodeRecord& record, const NodeSpe
                 "correct the group in gangway.yaml");
   }
   enter(state, record, MachinePhase::On);
-  if (group != nullptr && state.scaling.has_failures) end_backoff_if_well(state, *group);
   return {};
 }
 
@@ -245,6 +212,8 @@ Result<> check_machine_action(const ClusterState& state, const Node& node, NodeA
 void interrupt_machine(ClusterState& state, NodeRecord& record) {
   if (record.node.machine.phase == MachinePhase::Starting)
     return fail_start(state, record, "it was interrupted while it started");
+  // There may be a machine that the store does not know, as after a restore.
+  if (record.node.machine.phase == MachinePhase::Off) return begin_stop(state, record);
   if (record.node.machine.phase != MachinePhase::On) return;
   enter(state, record, MachinePhase::Interrupted);
   if (!record.connected) return abandon(state, record, interruption_words(record.node));

@@ -145,18 +145,36 @@ class DemandTrial {
            !demand_.wanted.contains(node.spec.name);
   }
 
+  // The nodes, and those that are never stopped to make room for them.
+  [[nodiscard]] Outlay beside_minimums(const std::vector<std::string>& names) const {
+    Outlay outlay;
+    std::unordered_map<std::string_view, std::uint32_t> taken;
+    for (const std::string& name : names) {
+      const GroupMachine& machine = node_named(name).machine;
+      if (!machine.is_elastic()) continue;
+      outlay.add(machine.cost);
+      ++taken[machine.group];
+    }
+    for (const NodeGroup& group : state_.policy.elastic.groups) {
+      const std::uint32_t more = group.min_nodes - std::min(group.min_nodes, taken[group.name]);
+      outlay.nodes += more;
+      outlay.cost += group.cost * more;
+    }
+    return outlay;
+  }
+
   // Why the job may not have those of the nodes that are off.
-  std::optional<Prospect> objection(const Job& job, const std::vector<std::string>& names) {
+  std::optional<Prospect> objection(const Queue& queue, const std::vector<std::string>& names) {
+    const Job& job = *queue.head;
     const Elastic& rules = state_.policy.elastic;
     Outlay together = used_;
-    Outlay alone;
     for (const std::string& name : names) {
       const Node& node = node_named(name);
-      if (node.machine.is_elastic()) alone.add(node.machine.cost);
       if (is_still_off(node)) together.add(node.machine.cost);
     }
     if (together.nodes == used_.nodes) return std::nullopt;
-    if (const auto cap = alone.cap_passed(rules)) return Prospect{.kind = *cap, .is_hopeless = true};
+    if (const auto cap = beside_minimums(names).cap_passed(rules))
+      return Prospect{.kind = *cap, .is_hopeless = true};
     if (const Instant due = after(job.eligible, rules.start_after); due > state_.now) {
       demand_.wake = std::min(demand_.wake, due);
       return Prospect{.kind = Prospect::Kind::TooEarly};
@@ -166,7 +184,11 @@ class DemandTrial {
       return demand_.lacks_room_under_cap ? std::optional{Prospect{.kind = Prospect::Kind::BehindCapped}}
                                           : std::nullopt;
     }
-    if (!std::exchange(demand_.lacks_room_under_cap, true)) demand_.spared.insert(names.begin(), names.end());
+    if (!std::exchange(demand_.lacks_room_under_cap, true)) {
+      demand_.spared.insert(names.begin(), names.end());
+      if (!fits_nodes_that_are_on(queue)) demand_.shut_out = &state_.jobs.find(job.id)->job;
+      demand_.with_shut_out = together;
+    }
     return Prospect{.kind = *cap};
   }
 
@@ -211,7 +233,7 @@ class DemandTrial {
     for (const Slot& slot : start.slots) names.push_back(slot.machine());
     std::ranges::sort(names);
     names.erase(std::unique(names.begin(), names.end()), names.end());
-    if (auto why = objection(job, names)) {
+    if (auto why = objection(queue, names)) {
       const bool is_hopeless = why->is_hopeless;
       refuse(queue, std::move(*why));
       if (is_hopeless) try_fewer_nodes(queue, static_cast<std::uint32_t>(names.size()));
@@ -266,7 +288,7 @@ class DemandTrial {
       }
       std::ranges::sort(names);
       names.erase(std::unique(names.begin(), names.end()), names.end());
-      if (is_overtaken && !objection(*plan->job, names)) claim(*plan->job, names);
+      if (is_overtaken && !objection(queue, names)) claim(*plan->job, names);
     }
   }
 

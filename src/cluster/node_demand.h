@@ -37,6 +37,9 @@ struct NodeDemand {
   std::unordered_set<std::string> wanted;
   // A job would get its nodes if idle ones were stopped, but for those that it would use itself.
   bool lacks_room_under_cap = false;
+  // That job, if the nodes that are on could never hold it, and what would count once its own had started.
+  const Job* shut_out = nullptr;
+  Outlay with_shut_out;
   std::unordered_set<std::string> spared;
   Prospects prospects;
   Instant wake = kNever;

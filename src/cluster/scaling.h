@@ -61,7 +61,6 @@ struct Scaling {
 
   // As of the last turn.
   std::size_t absent = 0;
-  bool has_failures = false;
   Prospects prospects;
 };
 

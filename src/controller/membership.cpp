@@ -208,6 +208,16 @@ Result<> Membership::revoke(const std::vector<std::string>& names) {
   return {};
 }
 
+void Membership::stop_if_forgotten(const net::Identity* shown) {
+  if (shown == nullptr || !shown->id.starts_with(kStartId)) return;
+  const GroupMachine* machine = cluster_->find_machine(shown->name);
+  if (machine == nullptr || machine->phase != GroupMachine::Phase::Off ||
+      instant_in(std::string_view{shown->id}.substr(kStartId.size())) <= machine->begun)
+    return;
+  static_cast<void>(cluster_.edit().apply(Caller{.is_administrator = true},
+                                          ControlNodes{{shown->name}, NodeAction::Interrupt}, os::now()));
+}
+
 Result<> Membership::check(const net::Identity* shown) const {
   if (shown != nullptr && is_passing(*shown)) {
     if (shown->role == Role::Compute && cluster_->find_pod(shown->name) != nullptr) return {};

@@ -35,6 +35,8 @@ class Membership {
 
   // `shown` is null for a peer without a certificate.
   [[nodiscard]] Result<> check(const net::Identity* shown) const;
+  // A store that was restored from a backup does not know the starts since. Their machines still call.
+  void stop_if_forgotten(const net::Identity* shown);
   [[nodiscard]] bool has_host(const std::string& name) const { return current_.contains(name); }
   // Those whose certificates could still be shown.
   [[nodiscard]] const std::vector<std::string>& revoked_ids() const { return revoked_ids_; }

@@ -78,7 +78,10 @@ void RemoteHosts::open(net::Channel& channel, const std::string& address, std::s
   if (!opening) return;
   if (const auto* request = std::get_if<wire::Join>(&*opening)) return join(channel, address, *request);
   const Result<> known = context_.hosts.check(channel.peer());
-  if (!known) log_refusal(address, known.error());
+  if (!known) {
+    log_refusal(address, known.error());
+    context_.hosts.stop_if_forgotten(channel.peer());
+  }
   std::visit(Overloaded{[&](wire::OpenAgent) {
                           if (known) return agents_.accept(std::move(channel), address);
                           channel.send(wire::frame(wire::ToAgent{wire::Rejection{known.error()}}));

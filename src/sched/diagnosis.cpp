@@ -72,13 +72,16 @@ Standing standing_of(Situation& state, Ticket ticket) {
   static constexpr std::array kNearestFirst{Preempting,       Resources,     PreferredNodes, Pool,
                                             Priority,         NodesReserved, Limit,          Reservation,
                                             NodesUnavailable, PartitionDown, Unsatisfiable};
+  // Autoscalers must hear of a flavor that has quota and lacks nodes, even if another is out of quota.
+  const auto distance = [&](WaitReason reason) {
+    const bool comes_last = reason == Limit && ticket.turn->job->kind == JobKind::Pods;
+    return comes_last ? kNearestFirst.end() : std::ranges::find(kNearestFirst, reason);
+  };
   std::optional<Standing> best;
   for (Seat& seat : ticket.job_class->seats) {
     Standing one{&seat, candidate_of(state, *ticket.turn->job, *seat.shape, *seat.payer)};
     one.reason = reason_of(state, one);
-    if (!best ||
-        std::ranges::find(kNearestFirst, one.reason) < std::ranges::find(kNearestFirst, best->reason))
-      best = one;
+    if (!best || distance(one.reason) < distance(best->reason)) best = one;
   }
   return *best;
 }

@@ -69,6 +69,8 @@ class Cloud : public Scenario {
   std::set<std::string> failing;
   std::set<std::string> mute;
   std::set<std::string> small;
+  // In place of what the groups say.
+  std::optional<std::string> gpu_model;
   std::map<std::string, int> starts;
 
  private:
@@ -85,6 +87,7 @@ class Cloud : public Scenario {
       const NodeGroup& group = *find_named((*this)->policy().elastic.groups, order.group);
       Rented rented{group.capacity, group.cost, fails || mute.contains(order.node) ? kNever : now() + 2min};
       if (small.contains(order.node)) rented.capacity.memory = 15_GiB;
+      if (gpu_model) rented.capacity.devices.front().model = *gpu_model;
       EXPECT_TRUE(rented_.emplace(order.node, rented).second) << order.node << " was started twice";
       ++starts[order.node];
     } else {
@@ -239,6 +242,95 @@ TEST(Elastic, AStreamOfSmallJobsDoesNotStarveAGangThatNeedsEveryNode) {
     cloud.pass(10min);
   }
   EXPECT_TRUE(cloud.runs(gang));
+}
+
+TEST(Elastic, AtACapAStreamOfSmallJobsStarvesNeitherAGangNorAnotherGroupsJob) {
+  for (const Ask& wide : {Ask{.nodes = 4}, Ask{.cpus = 4, .gpu_thousandths = 1000}}) {
+    Policy policy = with_groups({node_group("c", 9, 4, 1), node_group("g", 1, 4, 3, 1)});
+    policy.elastic.max_cost = 4;
+    Cloud cloud{policy};
+    const auto stream = [&] {
+      cloud.submit({.nodes = 1, .limit = 20min});
+      cloud.pass(5min);
+    };
+    for (int round = 0; round < 3; ++round) stream();
+    const JobId job = cloud.submit(wide);
+    for (int round = 0; round < 10 && !cloud.runs(job); ++round) stream();
+    EXPECT_TRUE(cloud.runs(job)) << cloud.why(job).message;
+    cloud.pass(8h);
+    for (const auto& [id, one] : cloud.jobs()) EXPECT_EQ(one.state, State::Completed);
+    EXPECT_EQ(cloud.machines(), "");
+  }
+}
+
+TEST(Elastic, NodesThatWereDrainedForAJobTakeOthersOnceItHasGone) {
+  Policy policy = with_groups({node_group("c", 2, 4, 1), node_group("g", 1, 4, 1, 1)});
+  policy.elastic.max_nodes = 1;
+  Cloud cloud{policy};
+  cloud.submit({.cpus = 1});
+  cloud.pass(3min);
+  const JobId gpu = cloud.submit({.cpus = 1, .gpu_thousandths = 1000});
+  cloud.pass(1min);
+  EXPECT_TRUE(cloud.runs(cloud.submit({.cpus = 1})));
+  cloud.pass(1min);
+  const JobId late = cloud.submit({.cpus = 1});
+  cloud.pass(1min);
+  EXPECT_FALSE(cloud.runs(late));
+  ASSERT_TRUE(cloud.control(gpu, action::Cancel{}));
+  cloud.pass(15s);
+  EXPECT_TRUE(cloud.runs(late));
+  EXPECT_EQ(cloud.starts["c1"], 1);
+}
+
+TEST(Elastic, AJobThatAMinimumLeavesNoRoomForHoldsUpNoOther) {
+  Policy policy = with_groups({node_group("c", 3, 4, 1), node_group("g", 1, 4, 3, 1)});
+  policy.elastic.groups[0].min_nodes = 1;
+  policy.elastic.max_cost = 3;
+  Cloud cloud{policy};
+  cloud.submit({.cpus = 1, .gpu_thousandths = 1000});
+  const JobId later = cloud.submit({.nodes = 2});
+  cloud.pass(3min);
+  EXPECT_TRUE(cloud.runs(later));
+}
+
+TEST(Elastic, MachinesThatCannotTakeTheirJobAreStartedOneAtATimeAndEverMoreSeldom) {
+  for (const int size : {1, 9}) {
+    NodeGroup group = node_group("g", size, 4, 1, 1);
+    group.capacity.devices.front().model = "a100";
+    Cloud cloud{with_groups({group})};
+    cloud.gpu_model = "a100_1g.5gb";
+    const JobId job = cloud.submit({.cpus = 1, .gpu_thousandths = 1000, .more = [](JobSpec& spec) {
+                                      spec.request.groups[0].per_node.devices.front().model = "a100";
+                                    }});
+    cloud.pass(1h);
+    EXPECT_EQ(cloud.starts, (std::map<std::string, int>{{"g1", 6}}));
+    EXPECT_EQ(cloud.machines(), "");
+    EXPECT_THAT(cloud.why(job).message, HasSubstr("gpu:a100_1g.5gb:1"));
+  }
+}
+
+TEST(Elastic, ANewNodeThatFailsItsHealthCheckIsWaitedForAndThenCountsAsAFailedStart) {
+  Cloud cloud{with_groups({node_group("c", 4, 4, 1)})};
+  cloud.mute = {"c2"};
+  const JobId gang = cloud.submit({.nodes = 2});
+  cloud.pass(3min);
+  cloud->health_checked("c1", {.fault = "no /home"}, cloud.now());
+  ASSERT_TRUE(cloud->node_reported({.spec = {"c2", {Quantity::of(4), 16_GiB}}}, cloud.now()));
+  cloud.pass(6min);
+  EXPECT_EQ(cloud.machines(), "c[1-2]");
+  cloud.pass(90s);
+  EXPECT_EQ(cloud.machines(), "");
+  EXPECT_THAT(cloud.why(gang).message, HasSubstr("c1 did not start: Health check failed: no /home"));
+}
+
+TEST(Elastic, ARestartStartsNothingInPlaceOfNodesThatHaveNotCalledBackYet) {
+  Cloud cloud{with_groups({node_group("c", 9, 4, 1)})};
+  cloud.mute = {"c3"};
+  cloud.submit({.nodes = 3});
+  cloud.pass(3min);
+  cloud.restart();
+  cloud.pass(15s);
+  EXPECT_EQ(cloud.machines(), "c[1-3]");
 }
 
 TEST(Elastic, AnInterruptionRequeuesWhatMayBeAndLetsTheRestRunUntilTheMachineGoes) {

@@ -3,11 +3,13 @@
 import json
 import os
 import shlex
+from contextlib import contextmanager
 
 import pytest
 
 from conftest import eventually
 from ports import free_port
+from postgres import new_server
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
 PATIENCE = 120
@@ -36,13 +38,13 @@ gangway join "$GANGWAY_CONTROLLER" "$GANGWAY_TOKEN" "$machine" --name "$GANGWAY_
 class Site:
     """A controller with no nodes of its own. Group `a` has a1 and a2, and so on."""
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, *options):
         self.cluster = cluster
         self.work = cluster.work
         self.provider = cluster.script("provider", PROVIDER)
         self.listen = f"127.0.0.1:{free_port()}"
         (self.work / "machines").mkdir()
-        cluster.out("gangway", "init", "--login", "--name", "head", "--address", self.listen)
+        cluster.out("gangway", "init", "--login", "--name", "head", "--address", self.listen, *options)
 
     def configure(self, groups, **rules):
         entries = []
@@ -83,15 +85,23 @@ class Site:
                                 "--port", free_port())
 
 
+@contextmanager
+def new_site(cluster, *options):
+    made = Site(cluster, *options)
+    try:
+        yield made
+    finally:
+        for path in made.work.glob("slow-*"):
+            path.unlink()
+        cluster.down()
+        for machine in (made.work / "machines").glob("*/run"):
+            cluster.run("gangway", "down", machine.parent)
+
+
 @pytest.fixture
 def site(make_cluster):
-    made = Site(make_cluster(start=False))
-    yield made
-    for path in made.work.glob("slow-*"):
-        path.unlink()
-    made.cluster.down()
-    for machine in (made.work / "machines").glob("*/run"):
-        made.cluster.run("gangway", "down", machine.parent)
+    with new_site(make_cluster(start=False)) as made:
+        yield made
 
 
 def test_a_gang_gets_nodes_from_zero_and_they_stop_when_idle(site):
@@ -187,3 +197,39 @@ def test_a_controller_that_was_killed_leaks_no_node_even_of_a_removed_group(site
     eventually(lambda: not site.states(), "the nodes are forgotten", PATIENCE)
     assert site.machines() == []
     assert site.calls().count("start b1") == 1
+
+
+def test_a_machine_that_was_started_after_the_backup_is_stopped_after_a_restore(site):
+    cluster = site.cluster
+    site.configure({"a": {"idle_timeout": "1h"}})
+    cluster.out("gangway", "store", "backup", "backup")
+    assert cluster.finish(cluster.sbatch("--wrap", "true"), PATIENCE) == "COMPLETED"
+    cluster.kill("controller")
+    cluster.out("gangway", "store", "restore", "backup")
+    cluster.up()
+    eventually(lambda: not site.machines(), "a1 is stopped", PATIENCE)
+    site.await_all_off()
+    assert site.calls() == ["start a1", "stop a1"]
+
+
+def test_a_successor_on_postgresql_keeps_the_running_machine_and_stops_the_unfinished_one(make_cluster):
+    with new_server() as server, new_site(make_cluster(start=False), "--store", server.url) as site:
+        first, second = site.cluster, make_cluster(start=False)
+        site.configure({"a": {}, "b": {"start_timeout": "8s", "backoff": "1h"}})
+        second.out("gangway", "init", "--login", "--name", "spare", "--address", f"127.0.0.1:{free_port()}",
+                   "--store", server.url)
+        running = first.sbatch("-C", "a", "--wrap", f"echo >ran; {UNTIL_GO}")
+        eventually((site.work / "ran").exists, "it runs", PATIENCE)
+        known = site.work / "machines/a1/state/controllers"
+        eventually(lambda: known.exists() and len(known.read_text().split()) == 2, "a1 knows both", PATIENCE)
+        (site.work / "mute-b1").touch()
+        first.sbatch("-C", "b", "--wrap", "true")
+        eventually(lambda: "b1" in site.machines(), "b1 is being started", PATIENCE)
+        first.kill("controller")
+
+        site.cluster = second
+        (site.work / "go").touch()
+        assert second.finish(running, PATIENCE) == "COMPLETED"
+        site.await_all_off()
+        assert sorted(site.calls()) == ["start a1", "start b1", "stop a1", "stop b1"]
+        second.down()

@@ -29,3 +29,18 @@ def test_only_a_pod_with_quota_asks_for_a_node(case):
     case.nodes(1, {GPU: 8})
     case.await_bound("free-narrow", 1)
     case.await_bound("free-wide", 1)
+
+
+def test_a_flavor_with_quota_and_no_nodes_asks_for_one_unless_the_pod_rules_it_out(case):
+    case.nodes(1, {GPU: 2})
+    kueue_queue(case, "team", {kueue_flavor(case, pool): {"nominalQuota": 2} for pool in ("main", "spare")})
+    team = Marks(labels={KUEUE_QUEUE: "team"})
+    case.submit("first", 1, {GPU: 2}, team)
+    case.await_bound("first", 1)
+
+    (tied,) = case.submit("tied", 1, {GPU: 2}, team)
+    (free,) = case.submit("free", 1, {GPU: 2}, team, nodeSelector={})
+    assert condition(case, tied) == ("False", "Waiting")
+    assert condition(case, free) == ("False", "Unschedulable")
+    case.nodes(1, {GPU: 2}, pool="spare")
+    case.await_bound("free", 1)

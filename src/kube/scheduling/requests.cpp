@@ -184,6 +184,35 @@ std::int64_t ease_of(const World& world, const Unit& unit, const PodSpec& pod) {
   return std::ranges::count_if(world.nodes, takes_it);
 }
 
+// No node that has the flavor's labels could suit the pod, whatever other labels it had.
+bool rules_out(const PodSpec& pod, const Flavor& flavor) {
+  const auto contradicts = [&](const Selector& selector) {
+    return std::ranges::any_of(selector.requirements, [&](const Requirement& one) {
+      const auto given = flavor.node_labels.find(one.key);
+      return given != flavor.node_labels.end() && !one.holds(&given->second);
+    });
+  };
+  return draws_on(pod.needs, flavor) &&
+         (contradicts(Selector::of_labels(pod.constraints.node_selector)) ||
+          std::ranges::any_of(pod.constraints.affinities, [&](const NodeAffinity& affinity) {
+            return std::ranges::all_of(affinity.terms, contradicts, &NodeAffinity::Term::labels);
+          }));
+}
+
+// Their unused quota would make it seem that the gang lacks only nodes.
+void drop_useless_choices(std::vector<Choice>& choices, const Gang& gang) {
+  const auto is_useless = [&](const Choice& choice) {
+    return std::ranges::any_of(choice.flavors, [&](const Flavor& flavor) {
+      return std::ranges::any_of(gang.founders,
+                                 [&](const Pod* pod) { return rules_out(pod->facts.spec, flavor); }) ||
+             std::ranges::any_of(gang.placeholders, [&](const Placeholders& some) {
+               return !some.are_guessed && rules_out(some.pod, flavor);
+             });
+    });
+  };
+  if (!std::ranges::all_of(choices, is_useless)) std::erase_if(choices, is_useless);
+}
+
 }  // namespace
 
 const PodSpec* lead_of(const Unit& unit) {
@@ -236,6 +265,8 @@ Queueing find_queue(World& world, Unit& unit, const Gang& gang) {
   if (const Job* job = world.job_of(whole(unit)); job != nullptr && job->run.is_set()) {
     const auto is_other = [&](const Choice& choice) { return choice.partition != job->run->partition; };
     if (!std::ranges::all_of(unit.choices, is_other)) std::erase_if(unit.choices, is_other);
+  } else {
+    drop_useless_choices(unit.choices, gang);
   }
   find_priority(world, unit, queueing, queueing.obstacle);
   const bool has_new_priority = unit.priority != 0 && world.priority_values.insert(unit.priority).second;
