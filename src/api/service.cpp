@@ -307,7 +307,7 @@ Result<> Service::answer_route(Call& call, const Target& target) {
   }
 
   const Result<std::string> bytes = call.connection.read_body();
-  const Result<> taken = bytes.and_then(parse_body).and_then([&](Value body) {
+  Result<> taken = bytes.and_then(parse_body).and_then([&](Value body) {
     call.body = std::move(body);
     return take_fields(call, *route, target.query);
   });

@@ -75,7 +75,7 @@ std::set<std::size_t> tell_absent_apart(const ClusterState& state, std::vector<N
     (node->machine.phase == MachinePhase::Starting ? starting : off).push_back(std::move(name));
   }
   if (groups.empty()) return {};
-  const NodeVerdict was = *down;
+  const NodeVerdict was = std::move(*down);
   verdicts.erase(down);
   const auto add = [&](const std::vector<std::string>& names, const std::string& code,
                        const std::string& text) {

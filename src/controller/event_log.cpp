@@ -125,8 +125,8 @@ void EventLog::answer(const Peer& peer, wire::ReadVitals /*call*/) {
                       .commit_microseconds = static_cast<std::uint64_t>(cluster.commit_time().count()),
                       .store_is_failing = cluster.failure().has_value(),
                       .disk_is_full = cluster.disk_is_full()};
-  for (auto state = number(State::Completed); state < ended_.size(); ++state)
-    vitals.ended.push_back({State{state}, ended_.at(state)});
+  for (std::size_t state = number(State::Completed); state < ended_.size(); ++state)
+    vitals.ended.push_back({static_cast<State>(state), ended_.at(state)});
   peer->finish(answer_frame(std::move(vitals)));
 }
 

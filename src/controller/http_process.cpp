@@ -55,7 +55,7 @@ Result<os::Descriptor> listen_on(const os::Endpoint& endpoint, const std::string
 
 // Returns its folder. Clients are given a copy of the certificate to trust.
 Result<std::string> own_certificate(const os::ClusterDirectory& directory, const std::string& host) {
-  const std::string folder = directory.state() + "/http";
+  std::string folder = directory.state() + "/http";
   std::vector<std::string> hosts{host};
   for (const std::string& other : {os::host_name(), os::own_address().value_or(host),
                                    std::string{"localhost"}, std::string{"127.0.0.1"}}) {
@@ -136,7 +136,7 @@ Result<> HttpProcess::spawn() {
   ::posix_spawn_file_actions_adddup2(&files, listener_.get(), kListener);
   ::posix_spawn_file_actions_addclosefrom_np(&files, kListener + 1);
   errno = ::posix_spawn(&child_, arguments.front(), &files, nullptr, arguments.data(), environ);
-  const Result<> spawned = errno == 0 ? Result<>{} : os::system_failure("cannot run " + command_.front());
+  Result<> spawned = errno == 0 ? Result<>{} : os::system_failure("cannot run " + command_.front());
   ::posix_spawn_file_actions_destroy(&files);
   if (!spawned) return spawned;
 

@@ -195,7 +195,7 @@ TEST(Usage, ASuspensionWhoseTimeIsNotKnownComesOffTheEnd) {
 }
 
 TEST(Efficiency, SuggestsLessOfWhatWasIdleAndMoreOfWhatRanOut) {
-  const auto options = [](EfficiencyRow row) {
+  const auto options = [](const EfficiencyRow& row) {
     std::vector<std::string> all;
     for (const Suggestion& suggestion : suggestions_for(row)) all.push_back(suggestion.option);
     return all;
@@ -289,6 +289,7 @@ TEST_P(ReportTest, TheAuditLogIsPagedByTimeWhateverItsKeys) {
     return all;
   };
   std::vector<std::string> written;
+  written.reserve(batch.calls.size());
   for (const CallRecord& call : batch.calls) written.push_back(call.action);
   EXPECT_EQ(actions({.most_rows = 333}), written);
   std::ranges::reverse(written);

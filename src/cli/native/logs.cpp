@@ -193,7 +193,7 @@ Result<> logs(int argc, char** argv) {
   if (refs->size() != 1 || refs->front().step)
     return fail(Fault::Invalid, "it takes exactly one job", "give its id, such as 12 or 12_3");
   Client client;
-  const Result<> printed = print_log(client, refs->front(), settings);
+  Result<> printed = print_log(client, refs->front(), settings);
   if (printed || printed.error().fault == Fault::Unreachable) return printed;
   return hand_over_map(client, refs->front(), settings).and_then([&] { return printed; });
 }
