@@ -26,7 +26,8 @@ std::optional<store::CallRecord> entry_at(std::string_view cursor) {
                           .at = Instant{Duration{parse_number<std::int64_t>(parts[0]).value_or(0)}}};
   for (std::string_view digits = parts[2]; digits.size() >= 2; digits.remove_prefix(2)) {
     unsigned char byte = 0;
-    std::from_chars(digits.data(), digits.data() + 2, byte, 16);
+    const std::string_view pair = digits.substr(0, 2);
+    std::from_chars(pair.data(), pair.data() + pair.size(), byte, 16);
     entry.key += static_cast<char>(byte);
   }
   return cursor_of(entry) == cursor ? std::optional{entry} : std::nullopt;
