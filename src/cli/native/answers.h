@@ -26,7 +26,8 @@ struct JobQuery {
 };
 
 // By rising id of their records.
-Result<> each_job(Client& client, const JobQuery& query, const std::function<void(const JobView&, Instant now)>& visit);
+Result<> each_job(Client& client, const JobQuery& query,
+                  const std::function<void(const JobView&, Instant now)>& visit);
 Result<Json> why_json(Client& client, const JobRef& ref);
 // The one batch job or task that `ref` names, if it has begun to write its files.
 Result<Job> job_with_output(Client& client, const JobRef& ref);

@@ -32,8 +32,8 @@ std::string_view FeedItem::type() const {
 }
 
 Json FeedItem::json() const {
-  Json json =
-      Json::object({{"type", type()}, {"cursor", cursor_text(event.cursor)}, {"at", time_json(event.cursor.at)}});
+  Json json = Json::object(
+      {{"type", type()}, {"cursor", cursor_text(event.cursor)}, {"at", time_json(event.cursor.at)}});
   if (const auto* job = std::get_if<Job>(&event.what)) {
     const bool is_held = job->state == State::Pending && job->holds.any();
     const WaitReason hold = job->holds.needs_operator() ? WaitReason::HeldByOperator

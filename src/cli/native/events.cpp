@@ -28,13 +28,16 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
        settings.cursor = *cursor;
        return {};
      }},
-    {{"no-follow", 0, "", "stop at the present, and print its cursor"}, set_flag<Settings, &Settings::no_follow>},
+    {{"no-follow", 0, "", "stop at the present, and print its cursor"},
+     set_flag<Settings, &Settings::no_follow>},
     {{"me", 0, "", "only your own jobs"}, choose<Settings, choose_caller>},
     {{"user", 'u', "USERS", "only these users' jobs"}, choose<Settings, choose_users>},
     {{"name", 0, "NAME", "only jobs with this name"}, choose<Settings, choose_name>},
-    {{"state", 0, "STATES", "only jobs that reach these states, such as failed"}, choose<Settings, choose_states>},
+    {{"state", 0, "STATES", "only jobs that reach these states, such as failed"},
+     choose<Settings, choose_states>},
     {{"partition", 'p', "NAMES", "only jobs in these partitions"}, choose<Settings, choose_partitions>},
-    {{"json", 0, "", "print a line of JSON for each event, with its cursor"}, set_flag<Settings, &Settings::json>},
+    {{"json", 0, "", "print a line of JSON for each event, with its cursor"},
+     set_flag<Settings, &Settings::json>},
     {{"help", 'h', "", "show this help"}, set_flag<Settings, &Settings::help>},
 });
 
@@ -47,16 +50,20 @@ it is interrupted. It goes on across restarts of the controller.
 
 std::string change_text(const wire::Happening& event) {
   if (const auto* job = std::get_if<Job>(&event.what)) {
-    const std::string more = job->state == State::Running ? " on " + fold_host_list(node_names(job->run->slots))
-                             : job->state == State::Pending   ? (job->holds.any() ? ", held" : "")
-                             : ending_text(*job).empty()      ? ""
-                                                              : ", " + ending_text(*job);
+    const std::string more = job->state == State::Running
+                                 ? " on " + fold_host_list(node_names(job->run->slots))
+                             : job->state == State::Pending ? (job->holds.any() ? ", held" : "")
+                             : ending_text(*job).empty()    ? ""
+                                                            : ", " + ending_text(*job);
     return fmt::format("job {} ({}) of {}: {}{}", job_label(*job), job->name, job->user->name,
                        state_name(job->state), more);
   }
   const auto* node = std::get_if<wire::NodeChange>(&event.what);
   if (node == nullptr) return "accounts, priority classes or reservations have changed";
-  const char* state = node->removed ? "removed" : node->down ? "down" : node->drained ? "drained" : "in service";
+  const char* state = node->removed   ? "removed"
+                      : node->down    ? "down"
+                      : node->drained ? "drained"
+                                      : "in service";
   return fmt::format("node {}: {}{}{}", node->name, state, node->reason.empty() ? "" : ", ", node->reason);
 }
 
@@ -65,11 +72,11 @@ void show(const FeedItem& item, const Settings& settings) {
   if (settings.json) return print_line(printable(item.json().text()));
   if (item.kind == FeedItem::Kind::Position) return;
   const std::string time = time_json(item.event.cursor.at).text();
-  print_line(without_controls(fmt::format(
-      "{} {}", split(time, '"').at(time == "null" ? 0 : 1),
-      item.kind == FeedItem::Kind::Gap
-          ? "changes since then are no longer kept; the jobs that they may have touched follow, as they are now"
-          : change_text(item.event))));
+  print_line(without_controls(fmt::format("{} {}", split(time, '"').at(time == "null" ? 0 : 1),
+                                          item.kind == FeedItem::Kind::Gap
+                                              ? "changes since then are no longer kept; the jobs that they "
+                                                "may have touched follow, as they are now"
+                                              : change_text(item.event))));
 }
 
 Result<> events(int argc, char** argv) {
@@ -87,7 +94,8 @@ Result<> events(int argc, char** argv) {
   Client client;
   EventFeed feed{client, settings.cursor, has_filter ? std::optional{filter} : std::nullopt};
   for (bool goes_on = true; goes_on;) {
-    const Result<bool> moved = feed.read(!settings.no_follow, [&](const FeedItem& item) { show(item, settings); });
+    const Result<bool> moved =
+        feed.read(!settings.no_follow, [&](const FeedItem& item) { show(item, settings); });
     if (!moved) return fail(moved.error());
     if (!flush_output()) return fail(Fault::System, "cannot write to standard output");
     if (!settings.no_follow) client.set_patience(kUnlimited);

@@ -33,7 +33,8 @@ template <std::string wire::IssueToken::* kMember>
 Result<> set_text(Settings& settings, std::string_view text) {
   settings.issue.*kMember = text;
   settings.shapes_token = true;
-  if (text.empty()) return fail(Fault::Invalid, "an option's value is empty", "give one, or leave the option out");
+  if (text.empty())
+    return fail(Fault::Invalid, "an option's value is empty", "give one, or leave the option out");
   return {};
 }
 
@@ -85,7 +86,8 @@ Result<> issue(Settings settings) {
   if (settings.read_only) settings.issue.scope = TokenScope::ReadOnly;
   return Client{}.call(settings.issue).map([&](const wire::IssuedToken& issued) {
     print_line(settings.json ? token_json(issued.token).set("token", issued.secret).text() : issued.secret);
-    if (issued.url.empty()) advise("gangway token", "this cluster serves no HTTP until it is started with --http");
+    if (issued.url.empty())
+      advise("gangway token", "this cluster serves no HTTP until it is started with --http");
   });
 }
 
@@ -124,7 +126,8 @@ Result<> token(int argc, char** argv) {
   const auto verb = parse_choice(words->front(), "an action", {"list", "revoke"});
   if (!verb) return fail(verb.error());
   if (settings.shapes_token || settings.read_only || (*verb == 0 ? words->size() > 1 : settings.all))
-    return fail(Fault::Invalid, words->front() + " does not take all that was given", "see gangway token --help");
+    return fail(Fault::Invalid, words->front() + " does not take all that was given",
+                "see gangway token --help");
   return *verb == 0 ? list(settings) : revoke({words->begin() + 1, words->end()});
 }
 
