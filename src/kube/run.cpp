@@ -124,6 +124,7 @@ class Driver final : public controller::Edge {
     watch(
         kNamespace,
         [this](JsonView object) {
+          fleet_.namespace_changed(object);
           if (namespace_changed(world_, object) && unlisted_ == 0) volcano_.review_all();
         },
         [this](const ObjectRef& object) {

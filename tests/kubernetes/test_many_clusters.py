@@ -10,6 +10,7 @@ import json
 import os
 import signal
 import subprocess
+import threading
 
 import pytest
 from test_batch_pods import Kubelet, await_states, end_with_keeper, make_template, sbatch
@@ -17,7 +18,7 @@ from test_deployment import Webhook, opt_in
 
 import cases
 from cases import GPU, KUEUE_BETA1, KUEUE_BETA2, KUEUE_QUEUE
-from conftest import BIN, ROOT, Case, ControlPlane, eventually, new_control_plane
+from conftest import BIN, PATIENCE, ROOT, Case, ControlPlane, eventually, new_control_plane
 from ports import free_port
 from proxy import Proxy
 
@@ -75,12 +76,12 @@ class Site:
             (gangway.work / name).write_text(text)
         home.create(KUEUE_BETA2, "LocalQueue", "any", spec={})
 
-    def configure(self, timeout="15m", listed=("east", "west"), **more):
+    def configure(self, timeout="15m", listed=("east", "west"), others=(), **more):
         """West is dearer."""
         clusters = [{"name": name, "kubeconfig": str(self.gangway.work / name),
                      "cost": {"cpus": {"east": 1, "west": 2}[name]}, **more.get(name, {})} for name in listed]
         (self.gangway.work / "policy.yaml").write_text(json.dumps({
-            "cluster_name": "lab", "cluster_timeout": timeout, "clusters": clusters}))
+            "cluster_name": "lab", "cluster_timeout": timeout, "clusters": [*clusters, *others]}))
 
     def start(self, *options, **settings):
         self.configure(**settings)
@@ -102,9 +103,18 @@ class Site:
             return one.get("state") == state and (reason in one["reason"] if reason else one["node_count"])
         eventually(has_it, f"{name} is {state} {reason}")
 
-    def cut_east(self):
-        self.proxy.meddle = lambda request: request.answer(503) or True
+    def cut_east(self, status=503):
+        self.proxy.meddle = lambda request: request.answer(status) or True
         self.proxy.cut_watches()
+
+    def lose_east(self, restarts=False):
+        """Lets the timeout pass for east, which is cut off."""
+        self.configure(timeout="8s")
+        self.restart() if restarts else self.gangway.run("scontrol", "reconfigure")
+        self.await_state("east", "closed", "has lost its jobs")
+        # So that a busy machine loses no other.
+        self.configure()
+        self.gangway.run("scontrol", "reconfigure")
 
     def mend_east(self):
         self.proxy.meddle = lambda request: False
@@ -278,12 +288,7 @@ def test_jobs_move_off_a_lost_worker_and_stale_copies_go(site, restarts):
     site.east.finish("train", 1)
     eventually(lambda: site.home.status(path).get("succeeded") == 1, "the first success is mirrored")
     site.cut_east()
-    site.configure(timeout="8s")
-    site.restart() if restarts else site.gangway.run("scontrol", "reconfigure")
-    site.await_state("east", "closed", "has lost its jobs")
-    # So that a busy machine loses no other.
-    site.configure()
-    site.gangway.run("scontrol", "reconfigure")
+    site.lose_east(restarts)
     site.west.await_bound("train", 2)
     site.await_active(path, 2)
     assert site.east.job("train")
@@ -299,11 +304,73 @@ def test_jobs_move_off_a_lost_worker_and_stale_copies_go(site, restarts):
     site.east.await_bound("next", 2)
 
 
+def test_a_gateway_that_answers_for_a_cluster_that_has_gone_keeps_no_jobs(site):
+    site.start()
+    site.job("train")
+    site.east.await_bound("train", 1)
+    site.cut_east(404)
+    site.lose_east()
+    site.await_state("east", "closed", "refuses to be read")
+    site.west.await_bound("train", 1)
+    site.mend_east()
+    eventually(lambda: not site.east.job("train"), "the stale copy has gone")
+
+
+def test_a_cluster_under_a_second_name_is_not_used_twice(site):
+    site.start()
+    path = site.job("train")
+    site.east.await_bound("train", 1)
+    first = site.east.job("train")["metadata"]["uid"]
+    site.configure(others=[{"name": "twin", "kubeconfig": str(site.gangway.work / "east")},
+                           {"name": "self", "kubeconfig": str(site.home.plane.kubeconfig)}])
+    site.gangway.run("scontrol", "reconfigure")
+    site.await_state("twin", "closed", "is the same as cluster east")
+    site.await_state("self", "closed", "is the same as the managing cluster")
+    assert [site.clusters()[name]["node_count"] for name in ("twin", "self")] == [0, 0]
+    site.east.finish("train")
+    site.await_complete(path)
+    assert site.east.job("train")["metadata"]["uid"] == first
+
+
+@pytest.mark.parametrize("event", ["deletion", "restart"])
+def test_a_copy_that_arrives_late_is_neither_left_nor_doubled(site, event):
+    asked, let_through, made = threading.Event(), threading.Event(), threading.Event()
+
+    def delay_the_first_copy(request):
+        if request.command != "POST" or not request.path.endswith("/jobs") or asked.is_set():
+            return False
+        asked.set()
+        let_through.wait(PATIENCE)
+        reply = request.ask()
+        made.set()
+        return request.answer(reply.status, reply.read()) or True
+
+    site.proxy.meddle = delay_the_first_copy
+    site.start()
+    path = site.job("late")
+    assert asked.wait(PATIENCE)
+    if event == "restart":
+        site.restart()
+    else:
+        site.home.kubectl("delete", "job", "late")
+        site.await_history("late", "east|CANCELLED")
+    let_through.set()
+    assert made.wait(PATIENCE)
+    if event == "restart":
+        site.east.finish("late")
+        site.await_complete(path)
+        site.await_history("late", "east|COMPLETED")
+        assert len(site.east.pods("late")) == 1
+    else:
+        eventually(lambda: not site.east.job("late"), "the copy has gone")
+        assert not site.east.placed("late")
+
+
 def test_a_worker_that_is_taken_off_the_list_ends_its_jobs(site):
     site.start()
     path = site.job("last")
     site.east.await_bound("last", 1)
-    site.configure(listed=["west"], timeout="15s")
+    site.configure(listed=["west"])
     site.gangway.run("scontrol", "reconfigure")
     site.await_state("east", "closed", "no longer listed")
     site.job("next")
@@ -343,7 +410,8 @@ def test_multikueues_objects_name_the_workers(site, tmp_path):
         "apiGroup": "kueue.x-k8s.io", "kind": "MultiKueueConfig", "name": home.id}})
     queue = cases.kueue_queue(home, "team", {cases.kueue_flavor(home): {"nominalQuota": 8}}, KUEUE_BETA1,
                               admissionChecks=[home.id])
-    for path in (east, west, check, queue):
+    # The webhook must also know the LocalQueue, which has a watch of its own.
+    for path in (east, west, check, queue, home.path(KUEUE_BETA1, "LocalQueue", "team")):
         eventually(lambda path=path: active(path).get("status") == "True", f"{path} is active")
 
     cases.kueue_job(home, "first", "team", 2, 4)
@@ -441,11 +509,7 @@ def test_a_batch_job_moves_off_a_lost_worker(batch):
     sbatch(gangway, "touch ran.${SLURM_RESTART_COUNT:-0}; while [ ! -e go ]; do sleep 0.1; done", "-c4", "-Jlong")
     eventually((gangway.work / "ran.0").exists, "it runs")
     batch.cut_east()
-    batch.configure(timeout="8s")
-    gangway.run("scontrol", "reconfigure")
-    batch.await_state("east", "closed", "has lost its jobs")
-    batch.configure()
-    gangway.run("scontrol", "reconfigure")
+    batch.lose_east()
     eventually((gangway.work / "ran.1").exists, "it runs again")
     batch.mend_east()
     secrets = cases.collection("v1", "Secret", batch.home.id)

@@ -40,11 +40,16 @@ std::map<std::string, Source> Fleet::sources() const {
   return all;
 }
 
+void Fleet::namespace_changed(JsonView object) {
+  const JsonView metadata = object["metadata"];
+  if (metadata["name"].text() == kTellingNamespace) identities_.try_emplace(metadata["uid"].string());
+}
+
 void Fleet::review() {
   if (!gathers_until_) gathers_until_ = os::monotonic_now() + kLongestGathering;
   const std::map<std::string, Source> wanted = sources();
   for (const auto& [name, source] : wanted)
-    links_.try_emplace(name, loop_, world_, batch_, name).first->second.use(source);
+    links_.try_emplace(name, loop_, world_, batch_, identities_, name).first->second.use(source);
   for (auto link = links_.begin(); link != links_.end();) {
     const bool is_wanted = wanted.contains(link->first);
     if (!is_wanted) link->second.retire();

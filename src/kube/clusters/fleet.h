@@ -13,6 +13,8 @@ class Fleet {
   Fleet(net::Loop& loop, World& world, BatchPods& batch, Client& managing);
 
   MultiKueueClusters& objects() { return objects_; }
+  // Of the managing cluster.
+  void namespace_changed(JsonView object);
   // Before the units are reviewed, once the managing cluster has been listed.
   void review();
   // For a short time after the start. Without it, jobs would go to the cluster that answers first.
@@ -31,6 +33,7 @@ class Fleet {
   World& world_;
   BatchPods& batch_;
   MultiKueueClusters objects_;
+  Identities identities_;
   std::map<std::string, Link> links_;
   // As the core's policy has them, for every link.
   std::map<std::string, std::string> troubles_;

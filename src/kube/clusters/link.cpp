@@ -12,7 +12,6 @@
 namespace gangway::kube {
 namespace {
 
-constexpr int kFirstServerFault = 500;
 constexpr Duration kLongestQuiet = std::chrono::seconds{10};
 // For the last removals on a retired cluster to leave.
 constexpr int kTicksBeforeClosing = 5;
@@ -32,8 +31,13 @@ bool is_same(const Access& a, const Access& b) {
 
 }  // namespace
 
-Link::Link(net::Loop& loop, World& world, BatchPods& batch, std::string name)
-    : loop_{loop}, world_{world}, batch_{batch}, name_{std::move(name)}, worker_{world.workers[name_]} {
+Link::Link(net::Loop& loop, World& world, BatchPods& batch, Identities& identities, std::string name)
+    : loop_{loop},
+      world_{world},
+      batch_{batch},
+      identities_{identities},
+      name_{std::move(name)},
+      worker_{world.workers[name_]} {
   choose_kinds();
 }
 
@@ -114,8 +118,18 @@ Result<> Link::connect(const Access& access) {
   auto client = Client::open(loop_, access);
   if (!client) return fail(client.error());
   worker_.client = std::move(*client);
-  is_asking_ = false;
   unlisted_ = followed_.size();
+  ask();
+  return {};
+}
+
+void Link::disconnect() {
+  worker_.client.reset();
+  identities_.erase(std::exchange(identity_, {}));
+  objection_.clear();
+}
+
+void Link::follow() {
   for (Followed& one : followed_) {
     const auto on_object = [this, &one](JsonView object) {
       const ObjectRef ref = ObjectRef::of(*one.kind, object, name_);
@@ -128,7 +142,6 @@ Result<> Link::connect(const Access& access) {
     };
     worker_.client->watch(*one.kind, {on_object, on_removed, [this] { note_listed(); }}, one.scope);
   }
-  return {};
 }
 
 void Link::note_listed() {
@@ -149,7 +162,7 @@ void Link::note_kinds() {
 
 void Link::tick(Duration interval, Duration timeout) {
   const bool is_read = worker_.client && unlisted_ == 0;
-  silence_ = is_read && !is_asking_ ? Duration{} : silence_ + interval;
+  silence_ = is_read && !is_asking_ && objection_.empty() ? Duration{} : silence_ + interval;
   idle_ticks_ = worker_.is_retired && !has_jobs() ? idle_ticks_ + 1 : 0;
   if (silence_ >= timeout && worker_.standing != Standing::Lost) {
     lose();
@@ -157,24 +170,51 @@ void Link::tick(Duration interval, Duration timeout) {
     set_standing(Standing::Silent);
   }
   read_source();
-  if (worker_.client && unlisted_ == 0 && !std::exchange(is_asking_, true)) ask();
+  if (worker_.client && !is_asking_) ask();
 }
 
 // For something that the server must look up, since one without its database is of no use either.
 void Link::ask() {
-  worker_.client->send({Verb::Get, {&kNamespace, {}, "default"}}, Urgency::Binding,
-                       [this](const Reply& reply) {
-                         if (reply.status >= kFirstServerFault) return ask();
-                         is_asking_ = false;
-                         silence_ = {};
-                         note_kinds();
-                         if (worker_.standing == Standing::Silent) set_standing(Standing::Up);
-                       });
+  is_asking_ = true;
+  worker_.client->send({Verb::Get, {&kNamespace, {}, std::string{kTellingNamespace}}}, Urgency::Binding,
+                       [this](const Reply& reply) { take_answer(reply); });
+}
+
+// A gateway goes on answering, with 403 or 404, for a cluster that has gone.
+void Link::take_answer(const Reply& reply) {
+  is_asking_ = false;
+  const Result<Json> object = Json::parse(reply.body);
+  const std::string uid = reply.ok() && object ? object->view().at("metadata.uid").string() : "";
+  if (uid.empty()) {
+    objection_ = fmt::format("refuses to be read ({:.300})", reply.message());
+    return;
+  }
+  objection_ = identify(uid);
+  if (!objection_.empty()) {
+    if (worker_.standing == Standing::Up) set_standing(Standing::Silent);
+  } else if (identity_.empty()) {
+    identity_ = uid;
+    follow();
+  } else if (unlisted_ == 0) {
+    silence_ = {};
+    note_kinds();
+    if (worker_.standing == Standing::Silent) set_standing(Standing::Up);
+  }
+}
+
+// Under two names its room would count twice, and each would remove the other's copies as stale.
+std::string Link::identify(const std::string& uid) {
+  if (!identity_.empty())
+    return uid == identity_ ? "" : "is not the cluster that it was (see its kubeconfig)";
+  const std::string& owner = identities_.try_emplace(uid, name_).first->second;
+  if (owner == name_) return {};
+  return fmt::format("is the same as {} (correct its kubeconfig or context)",
+                     owner.empty() ? "the managing cluster" : "cluster " + owner);
 }
 
 // A new client has none of the calls that waited, which were for jobs that now move.
 void Link::lose() {
-  worker_.client.reset();
+  disconnect();
   for (Followed& one : followed_) {
     if (one.outlasts_loss) one.unconfirmed.merge(one.known);
     remove_all(one.known, one.on_removed);
@@ -184,7 +224,7 @@ void Link::lose() {
 }
 
 void Link::close() {
-  worker_.client.reset();
+  disconnect();
   for (Followed& one : followed_) {
     remove_all(one.known, one.on_removed);
     remove_all(one.unconfirmed, one.on_removed);
@@ -215,8 +255,9 @@ std::string Link::trouble() const {
   if (worker_.standing == Standing::Up) return {};
   if (!worker_.client && !fault_.empty()) return "has no usable kubeconfig: " + fault_;
   const std::string cause = worker_.client ? worker_.client->trouble() : "";
-  if (cause.empty() && worker_.standing == Standing::Unread) return "has not been read yet";
-  return fmt::format("does not answer{}, {}", cause.empty() ? "" : " (" + cause + ')',
+  const std::string what = cause.empty() ? objection_ : "does not answer (" + cause + ')';
+  if (what.empty() && worker_.standing == Standing::Unread) return "has not been read yet";
+  return fmt::format("{}, {}", what.empty() ? "does not answer" : what,
                      worker_.standing == Standing::Lost ? "and has lost its jobs" : "and gets no new jobs");
 }
 

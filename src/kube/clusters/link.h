@@ -11,11 +11,16 @@
 
 namespace gangway::kube {
 
+// Every cluster has it, and its uid tells one from another.
+inline constexpr std::string_view kTellingNamespace = "default";
+// By that uid: the worker's name, or "" for the managing cluster.
+using Identities = std::map<std::string, std::string>;
+
 // The connection to one worker cluster. It keeps the world's knowledge of it, and its standing, up to date,
 // and takes all of that out again when it is closed.
 class Link {
  public:
-  Link(net::Loop& loop, World& world, BatchPods& batch, std::string name);
+  Link(net::Loop& loop, World& world, BatchPods& batch, Identities& identities, std::string name);
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
 
@@ -48,7 +53,12 @@ class Link {
   void choose_kinds();
   void read_source();
   Result<> connect(const Access& access);
+  void disconnect();
   void ask();
+  void take_answer(const Reply& reply);
+  // Why the cluster that answered cannot be this worker; empty if it is.
+  [[nodiscard]] std::string identify(const std::string& uid);
+  void follow();
   void note_listed();
   void note_kinds();
   void lose();
@@ -58,6 +68,7 @@ class Link {
   net::Loop& loop_;
   World& world_;
   BatchPods& batch_;
+  Identities& identities_;
   std::string name_;
   Worker& worker_;
   std::list<Followed> followed_;
@@ -65,6 +76,10 @@ class Link {
   // What the client uses, and why the source cannot be read now.
   std::optional<Access> access_;
   std::string fault_;
+  // Empty until this client has found which cluster it talks to. Nothing is followed before that.
+  std::string identity_;
+  // Why the last answer counts as silence, to follow the cluster's name.
+  std::string objection_;
   std::size_t unlisted_ = 0;
   bool is_asking_ = false;
   Duration silence_{};
