@@ -234,7 +234,8 @@ def test_a_refused_binding_leaves_no_part_of_the_gang(case):
     trial = {"metadata": {"name": name_of(barred)}, "target": {"name": "none"}}
     eventually(lambda: not case.api.call("POST", barred + "/binding?dryRun=All", trial, tolerate=[422]))
     case.submit("gang", 2, {}, marks)
-    case.until("the bound part is deleted", lambda: case.evicted("gang") == 2)
+    # A deletion may overtake a binding that is under way.
+    case.until("the rest is deleted", lambda: [pod.deleted for pod in case.pods("gang")] == [True, True])
     case.await_event(case.pods("gang")[0].name, "Stopped", "it is barred")
 
 
