@@ -26,6 +26,9 @@ BUILD = ROOT / os.environ.get("GANGWAY_BUILD_DIR", "build")
 BIN = BUILD / "bin"
 STEERING_VARIABLE = re.compile(r"(GANGWAY|SLURMD?|SBATCH|SRUN|SALLOC|SQUEUE|SINFO|SACCT|SCANCEL|SCONTROL|PBS)_")
 
+# A shell's `&` ignores SIGINT, and every command that the tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def eventually(condition, what="the condition holds", seconds=30):
     """Returns the first true value that `condition` gives."""

@@ -79,8 +79,7 @@ def test_size_interrupt_and_exit(nodes, way):
     terminal.shows("24 91", "stty size\n")
     terminal.resize(50, 132)
     terminal.shows("50 132", "until [ $(stty size | cut -c1) = 5 ]; do sleep 0.02; done; stty size\n")
-    # Not sh, which drops an interrupt that comes just before its exec.
-    terminal.shows("asleep", "perl -le 'print q(a), q(sleep); sleep 600'\n")
+    terminal.shows("asleep", "sh -c 'echo a$0; exec sleep 600' sleep\n")
     terminal.shows("ready> ", "\x03")
     terminal.shows("status 130", "echo status $?\n")
     os.write(terminal.ours, b"exit 5\n")

@@ -303,7 +303,7 @@ def test_pty_gives_a_terminal_that_follows_the_users(nodes):
     eventually(lambda: shows(b"30 100", b"stty size\n"), "the task has the size")
     resize(40, 120)
     eventually(lambda: shows(b"40 120", b"stty size\n"), "the task has the new size")
-    os.write(ours, b"perl -le '$| = 1; print q(up); sleep 100' >up\n")
+    os.write(ours, b"sh -c 'echo up >up; exec sleep 100'\n")
     nodes.text_of("up")
     os.write(ours, b"\x03")
     eventually(lambda: shows(b"is 42", b"echo is $((6 * 7))\n"), "Ctrl-C has ended only the sleep")
