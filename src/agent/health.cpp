@@ -14,6 +14,7 @@
 #include "base/spoken.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
+#include "os/process.h"
 
 namespace gangway::agent {
 namespace {
@@ -51,11 +52,10 @@ std::string run_script(const HealthChecks& checks, std::string environment, std:
     std::this_thread::sleep_for(std::clamp(waited / 10, Duration{1}, Duration{100}));
   }
   if (status == 0) return {};
-  const ExitStatus exit = WIFSIGNALED(status)
-                              ? ExitStatus{.signal = static_cast<std::uint32_t>(WTERMSIG(status))}
-                              : ExitStatus{.code = static_cast<std::uint32_t>(WEXITSTATUS(status))};
   const std::string words = os::last_words(output.get());
-  return words.empty() ? fmt::format("{} ended with {}", checks.script, os::failure_words(exit, {})) : words;
+  return words.empty()
+             ? fmt::format("{} ended with {}", checks.script, os::failure_words(os::exit_of(status), {}))
+             : words;
 }
 
 std::string check_slowly(const HealthChecks& checks, std::string environment, std::atomic<pid_t>& script) {

@@ -8,6 +8,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace gangway::api {
 namespace {
@@ -15,7 +16,6 @@ namespace {
 namespace json = boost::json;
 
 constexpr std::size_t kMostValues = 2'000'000;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth
 Result<> convert(const json::value& from, Value& to, std::size_t& count) {

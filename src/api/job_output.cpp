@@ -13,13 +13,12 @@
 #include "api/server.h"
 #include "api/user_process.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "os/descriptor.h"
 
 // The child writes a line "ERRNO SIZE OFFSET", and then the bytes.
 namespace gangway::api {
 namespace {
-
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
 // Sets errno if it is empty.
 std::optional<FilePart> read_part(const char* path, std::int64_t offset, std::size_t limit) {

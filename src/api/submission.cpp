@@ -15,6 +15,7 @@
 #include "api/route.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cli/native/job_words.h"
 #include "cli/native/submit_options.h"
 #include "dialect/pbs/syntax.h"
@@ -95,8 +96,6 @@ Result<std::vector<std::string>> words_in(const Value* list) {
   return fail_at(list->key, {.problem = "it is not a list of strings",
                              .fix = R"(write it like ["sh", "-c", "echo hello"])"});
 }
-
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool is_for_pbs(std::string_view script) {
   if (script.starts_with(kByteOrderMark)) script.remove_prefix(kByteOrderMark.size());

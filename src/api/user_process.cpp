@@ -14,18 +14,13 @@
 
 #include "base/text.h"
 #include "os/descriptor.h"
+#include "os/process.h"
 
 namespace gangway::api {
 namespace {
 
 constexpr int kSecondsToAnswer = 30;
 constexpr std::size_t kMostErrorBytes = 4096;
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
-}
 
 // Empty unless the pipe was closed in time.
 std::string drain(const os::Descriptor& pipe) {
@@ -67,8 +62,8 @@ Result<Printed> run_as(const User& user, const std::string& command,
   ::posix_spawn_file_actions_adddup2(&files, childs.get(), STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&files, errors.get(), STDERR_FILENO);
   ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  const int failure = ::posix_spawn(nullptr, "/proc/self/exe", &files, nullptr, pointers_to(words).data(),
-                                    pointers_to(variables).data());
+  const int failure = ::posix_spawn(nullptr, "/proc/self/exe", &files, nullptr, os::pointers_to(words).data(),
+                                    os::pointers_to(variables).data());
   ::posix_spawn_file_actions_destroy(&files);
   childs.close();
   if (failure == E2BIG) return fail(Fault::TooLarge, "the words are too long for a command line");

@@ -21,6 +21,7 @@
 #include "os/host_name.h"
 #include "os/http_settings.h"
 #include "os/paths.h"
+#include "os/process.h"
 #include "os/tcp_socket.h"
 
 namespace gangway::controller {
@@ -126,10 +127,7 @@ Result<> HttpProcess::spawn() {
   os::Descriptor own{ends[0]};
   const os::Descriptor childs{ends[1]};
 
-  std::vector<char*> arguments;
-  arguments.reserve(command_.size() + 1);
-  for (std::string& word : command_) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = os::pointers_to(command_);
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
   ::posix_spawn_file_actions_adddup2(&files, childs.get(), kLifeline);

@@ -14,6 +14,7 @@
 #include "controller/log.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
+#include "os/process.h"
 #include "os/site_program.h"
 
 namespace gangway::controller {
@@ -43,9 +44,7 @@ Result<> run(SiteCall call, Duration timeout, const std::atomic<bool>& is_cut_of
     std::this_thread::sleep_for(pause);
   }
   if (status == 0) return {};
-  const ExitStatus exit{.code = static_cast<std::uint32_t>(WIFEXITED(status) ? WEXITSTATUS(status) : 0),
-                        .signal = static_cast<std::uint32_t>(WIFSIGNALED(status) ? WTERMSIG(status) : 0)};
-  return fail(Fault::System, os::failure_words(exit, os::last_words(output.get())));
+  return fail(Fault::System, os::failure_words(os::exit_of(status), os::last_words(output.get())));
 }
 
 // A flood must not fill the log.

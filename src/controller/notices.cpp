@@ -8,6 +8,7 @@
 #include "base/environment_block.h"
 #include "base/host_list.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "dialect/slurm/display.h"
 #include "model/efficiency.h"
 #include "model/mail.h"
@@ -23,7 +24,7 @@ constexpr std::size_t kLongestValue = 4096;
 
 // One line, cut between characters.
 std::string line_of(std::string_view text, std::size_t most = kLongestValue) {
-  while (most > 0 && most < text.size() && (static_cast<unsigned char>(text[most]) & 0xC0U) == 0x80U) --most;
+  while (most > 0 && most < text.size() && continues_character(text[most])) --most;
   std::string line{text.substr(0, most)};
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < 0x20U || byte == 0x7FU; }, '?');
   return line;

@@ -12,6 +12,7 @@
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/paths.h"
+#include "os/process.h"
 #include "os/site_program.h"
 
 namespace gangway::controller {
@@ -112,9 +113,8 @@ void Providers::reap() {
     } else if (WIFSIGNALED(status) && os::monotonic_now() >= one.killed_at) {
       report(one.order, "it did not end in time");
     } else {
-      const ExitStatus exit{.code = WIFEXITED(status) ? static_cast<std::uint32_t>(WEXITSTATUS(status)) : 0,
-                            .signal = WIFSIGNALED(status) ? static_cast<std::uint32_t>(WTERMSIG(status)) : 0};
-      report(one.order, status == 0 ? "" : os::failure_words(exit, os::last_words(one.output.get())));
+      report(one.order,
+             status == 0 ? "" : os::failure_words(os::exit_of(status), os::last_words(one.output.get())));
     }
     return true;
   });

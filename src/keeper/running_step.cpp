@@ -12,6 +12,7 @@
 #include "keeper/file_servers.h"
 #include "keeper/live_usage.h"
 #include "os/clock.h"
+#include "os/process.h"
 
 namespace gangway::keeper {
 namespace {
@@ -32,11 +33,6 @@ constexpr Duration kLeastTimeToDie = std::chrono::seconds{5};
 constexpr Duration kMostTimeToDie = std::chrono::minutes{1};
 constexpr std::uint64_t kMostPidsNamed = 10;
 constexpr std::uint64_t kBlockBytes = 512;
-
-ExitStatus status_from(int status) {
-  if (WIFSIGNALED(status)) return {.signal = static_cast<std::uint32_t>(WTERMSIG(status))};
-  return {.code = static_cast<std::uint32_t>(WEXITSTATUS(status))};
-}
 
 Duration duration_of(const timeval& time) {
   return std::chrono::round<Duration>(std::chrono::seconds{time.tv_sec} +
@@ -325,7 +321,7 @@ void RunningStep::epilog_failed(std::uint32_t rank, const std::string& cause) {
 void RunningStep::child_ended(pid_t pid, int status, const rusage& usage) {
   exit_.usage += usage_from(usage);
   if (const auto task = tasks_.extract(pid)) {
-    task_ended(task.mapped(), status_from(status));
+    task_ended(task.mapped(), os::exit_of(status));
     // This reaches a process that has shed its mark, while the group's number cannot yet be another's.
     if (tasks_.empty() && !grace_ends_) ::kill(-pid, SIGKILL);
     if (!launch_.task_epilog.empty()) start_epilog(task.mapped(), pid);

@@ -12,15 +12,13 @@
 #include "base/environment_block.h"
 #include "base/text.h"
 #include "os/descriptor.h"
+#include "os/process.h"
 
 namespace gangway::os {
 
 Result<pid_t> start_site_program(std::vector<std::string> command, std::string environment, int output,
                                  int input) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
+  const std::vector<char*> words = pointers_to(command);
   std::vector<char*> variables;
   for_each_variable(environment, [&](std::string_view, std::string_view entry) {
     variables.push_back(&environment[entry.data() - environment.data()]);

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace gangway::sim {
 namespace {
@@ -49,7 +50,6 @@ Result<LogFile> LogFile::read(const std::string& path) {
 }
 
 LogFile::LogFile(std::string name, std::string text) : name_{std::move(name)}, text_{std::move(text)} {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text_.starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
 }
 

@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cli/common/terminal.h"
 
 namespace gangway::cli::map {
@@ -18,7 +19,6 @@ constexpr std::size_t kBlockBytes = std::size_t{16} << 10U;
 // Linux passes no longer argument to a program.
 constexpr std::size_t kLongestInput = (std::size_t{128} << 10U) - 1;
 constexpr std::string_view kBlanks = " \t";
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 }  // namespace
 

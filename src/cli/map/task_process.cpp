@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "cli/common/own_environment.h"
 #include "os/clock.h"
+#include "os/process.h"
 
 namespace gangway::cli::map {
 namespace {
@@ -44,8 +45,7 @@ void show_own_gpus(Variables& out, std::string_view inherited, Quantity each, st
 
 // Returns an errno.
 int spawn(pid_t& pid, Words& words, char* const* environment, const std::array<os::Descriptor, 2>& ends) {
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  const std::vector<char*> arguments = os::pointers_to(words);
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
   ::posix_spawn_file_actions_adddup2(&files, ends[0].get(), STDOUT_FILENO);
@@ -158,8 +158,7 @@ void TaskProcess::follow(const std::function<void(bool, std::string_view)>& take
 ExitStatus TaskProcess::reap() const {
   int status = 0;
   ::waitpid(pid_, &status, 0);
-  if (WIFSIGNALED(status)) return {.signal = static_cast<std::uint32_t>(WTERMSIG(status))};
-  return {.code = static_cast<std::uint32_t>(WEXITSTATUS(status))};
+  return os::exit_of(status);
 }
 
 }  // namespace gangway::cli::map

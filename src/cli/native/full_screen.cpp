@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/utf8.h"
 #include "cli/common/terminal.h"
 
 namespace gangway::cli {
@@ -122,8 +123,7 @@ std::vector<std::string> FullScreen::read_keys(Duration patience) {
 
 std::string_view cut_to_columns(std::string_view text, std::size_t columns) {
   for (std::size_t end = 0; end < text.size(); ++end) {
-    const bool begins_character = (static_cast<unsigned char>(text[end]) & 0xC0U) != 0x80U;
-    if (begins_character && columns-- == 0) return text.substr(0, end);
+    if (!continues_character(text[end]) && columns-- == 0) return text.substr(0, end);
   }
   return text;
 }

@@ -7,6 +7,7 @@
 #include "base/spoken.h"
 #include "base/text.h"
 #include "base/unit_syntax.h"
+#include "base/utf8.h"
 #include "cli/common/job_list.h"
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
@@ -261,8 +262,7 @@ class Top {
     if (key == "\n") {
       is_typing_ = false;
     } else if (key == "\x7f" || key == "\b") {
-      while (!search.empty() && (static_cast<unsigned char>(search.back()) & 0xC0U) == 0x80U)
-        search.pop_back();
+      while (!search.empty() && continues_character(search.back())) search.pop_back();
       if (!search.empty()) search.pop_back();
     } else if (key.size() == 1 && static_cast<unsigned char>(key[0]) >= ' ') {
       search += key;

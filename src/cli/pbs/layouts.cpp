@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cli/common/json.h"
 #include "cli/common/terminal.h"
 
@@ -30,7 +31,7 @@ bool is_plain(std::string_view text) {
 std::size_t whole_characters(std::string_view text, std::size_t most) {
   if (text.size() <= most) return text.size();
   std::size_t cut = most;
-  while (cut + 3 > most && cut > 1 && (static_cast<unsigned char>(text[cut]) & 0xC0U) == 0x80U) --cut;
+  while (cut + 3 > most && cut > 1 && continues_character(text[cut])) --cut;
   return cut;
 }
 

@@ -12,6 +12,7 @@
 #include "base/environment_block.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cli/common/mail_warning.h"
 #include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
@@ -67,8 +68,7 @@ struct Script {
 };
 
 Checked<> check_text(Script& script) {
-  if (constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF"; script.text.starts_with(kByteOrderMark))
-    script.text.erase(0, kByteOrderMark.size());
+  if (script.text.starts_with(kByteOrderMark)) script.text.erase(0, kByteOrderMark.size());
   const std::string_view text = script.text;
   if (contains(text, '\0')) {
     const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");

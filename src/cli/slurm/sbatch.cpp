@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/commands.h"
@@ -46,7 +47,7 @@ os::Descriptor open_script(std::string& path) {
 
 std::string what_precedes_interpreter(std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return "is in UTF-16; save it as UTF-8";
-  if (text.starts_with("\xEF\xBB\xBF")) {
+  if (text.starts_with(kByteOrderMark)) {
     return "begins with a UTF-8 byte order mark; save it without one, so that #! comes first";
   }
   if (text.starts_with("\177ELF")) return "is a compiled program; submit it with --wrap";

@@ -6,6 +6,7 @@
 
 #include "base/host_list.h"
 #include "base/limits.h"
+#include "base/utf8.h"
 #include "cli/common/job_list.h"
 #include "cli/common/terminal.h"
 #include "cli/slurm/listing_json.h"
@@ -177,7 +178,6 @@ void show_host_list(Session& session, const Name& given) {
     session.complain("Can not open " + *given);
     return advise("scontrol", list.error().text());
   }
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (list->starts_with(kByteOrderMark)) list->erase(0, kByteOrderMark.size());
   auto names = expand(session, *list);
   if (!names) return;

@@ -14,6 +14,7 @@
 #include "cli/common/terminal.h"
 #include "cli/slurm/slurm_errors.h"
 #include "os/clock.h"
+#include "os/process.h"
 
 namespace gangway::cli {
 namespace {
@@ -105,8 +106,7 @@ std::optional<ExitStatus> reap(pid_t child, bool block) {
     ended = ::waitpid(child, &status, block ? 0 : WNOHANG);
   } while (ended < 0 && errno == EINTR);
   if (ended != child) return std::nullopt;
-  if (WIFSIGNALED(status)) return ExitStatus{.signal = static_cast<std::uint32_t>(WTERMSIG(status))};
-  return ExitStatus{.code = static_cast<std::uint32_t>(WEXITSTATUS(status))};
+  return os::exit_of(status);
 }
 
 }  // namespace gangway::cli

@@ -7,6 +7,7 @@
 
 #include "base/index_set.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace gangway::slurm {
 namespace {
@@ -14,7 +15,6 @@ namespace {
 using Command = std::vector<std::string>;
 
 constexpr std::string_view kBlanks = " \t";
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // Single quotes and backslashes keep blanks and percent signs as they are.
 Result<Command> words_for(std::string_view text, std::uint32_t rank, std::uint32_t offset) {

@@ -9,6 +9,7 @@
 #include "base/host_list.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "model/policy_syntax.h"
 
 namespace gangway::slurm {
@@ -201,7 +202,6 @@ Result<TaskLayout> parse_distribution(std::string_view text) {
 }
 
 Result<std::vector<std::string>> parse_hosts(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::vector<std::string> hosts;
   for (std::string_view line : split(text, '\n')) {

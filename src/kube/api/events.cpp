@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "base/utf8.h"
 #include "kube/api/timestamps.h"
 
 namespace gangway::kube {
@@ -24,7 +25,7 @@ std::size_t hash_of(const Notice& notice) { return Hash{}.add(notice.reason).add
 void shorten(std::string& text) {
   if (text.size() <= kLongestMessage) return;
   std::size_t end = kLongestMessage;
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
+  while (end > 0 && continues_character(text[end])) --end;
   text = text.substr(0, end) + "...";
 }
 
