@@ -2,13 +2,12 @@
 
 #include "base/time.h"
 
+// Not inline, so that the simulation of faults can link clocks of its own.
 namespace gangway::os {
 
-inline Instant now() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+Instant now();
 
 // Since some fixed moment; it never jumps.
-inline Duration monotonic_now() {
-  return std::chrono::floor<Duration>(std::chrono::steady_clock::now().time_since_epoch());
-}
+Duration monotonic_now();
 
 }  // namespace gangway::os
