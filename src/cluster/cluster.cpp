@@ -235,6 +235,12 @@ void Cluster::node_rolled(const std::string& node, const Rolled& news, Instant n
     cluster::node_rolled(*state_, found->second, news);
 }
 
+void Cluster::strays_found(const std::string& node, const NodeStrays& news, Instant now) {
+  advance_to(now);
+  if (const auto found = state_->nodes.find(node); found != state_->nodes.end())
+    cluster::strays_found(*state_, found->second, news.strays);
+}
+
 void Cluster::machine_order_ended(const MachineOrder& order, const std::string& failure, Instant now) {
   advance_to(now);
   cluster::machine_order_ended(*state_, order, failure);

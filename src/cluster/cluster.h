@@ -62,6 +62,7 @@ class Cluster {
   void step_exited(const std::string& node, const StepExited& exit, Instant now);
   void health_checked(const std::string& node, const NodeHealth& health, Instant now);
   void node_rolled(const std::string& node, const Rolled& news, Instant now);
+  void strays_found(const std::string& node, const NodeStrays& news, Instant now);
   // The order's command has ended. `failure` is in plain words, and empty if it succeeded.
   void machine_order_ended(const MachineOrder& order, const std::string& failure, Instant now);
   // Null unless the node is in a group.

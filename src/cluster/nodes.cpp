@@ -254,6 +254,11 @@ Result<> node_reported(ClusterState& state, const NodeReport& report) {
   return {};
 }
 
+void strays_found(ClusterState& state, NodeRecord& record, std::vector<Stray> strays) {
+  record.node.spec.strays = std::move(strays);
+  node_changed(state, record);
+}
+
 void node_disconnected(ClusterState& state, NodeRecord& node) {
   if (!std::exchange(node.connected, false)) return;
   set_lost_at(state, node, after(state.now, state.policy.node_timeout));

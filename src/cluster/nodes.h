@@ -29,6 +29,7 @@ void clear_suspicion(ClusterState& state, NodeRecord& record);
 void restore_node(ClusterState& state, Node node);
 Result<> node_reported(ClusterState& state, const NodeReport& report);
 void node_disconnected(ClusterState& state, NodeRecord& node);
+void strays_found(ClusterState& state, NodeRecord& record, std::vector<Stray> strays);
 // Its machine is being stopped, so no agent is missed.
 void forget_agent(ClusterState& state, NodeRecord& node);
 void node_timed_out(ClusterState& state, NodeRecord& node);

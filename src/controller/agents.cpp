@@ -167,6 +167,7 @@ void Agents::receive(const LinkPtr& link, std::string_view bytes) {
           [&](const StepExited& exit) { cluster.edit().step_exited(link->node, exit, os::now()); },
           [&](const NodeHealth& health) { cluster.edit().health_checked(link->node, health, os::now()); },
           [&](const Rolled& news) { cluster.edit().node_rolled(link->node, news, os::now()); },
+          [&](const NodeStrays& news) { cluster.edit().strays_found(link->node, news, os::now()); },
           [&](const wire::Renew& request) { renew(link, request); },
           [&](const wire::Heartbeat& heartbeat) { link->heartbeat = heartbeat; }},
       *message);

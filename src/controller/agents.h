@@ -24,6 +24,10 @@ class Agents {
   // From a host whose certificate has been checked.
   void accept(net::Channel&& channel, const std::string& address);
   void drop_revoked();
+  // Also sends that agent a word, to which a machine that has rebooted answers by closing the connection.
+  bool probe(const std::string& node);
+  // As HOST:PORT.
+  [[nodiscard]] std::vector<std::string> other_controllers() const;
   // Of the hosts that are connected, by Enrolment::id.
   [[nodiscard]] std::map<std::string, std::string> addresses() const;
   // Each goes to the connection that its node has now, and to no later one.

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,21 @@ class Membership {
   Result<wire::Admission> join(const wire::Join& request);
   Result<std::string> renew(const net::Identity& holder, std::string_view public_key);
   Result<> revoke(const std::vector<std::string>& names);
+
+  // For nodes that keep nothing, and join at every boot: see membership_credentials.cpp.
+  Result<wire::Invitation> provision(const wire::ProvisionHosts& call);
+  [[nodiscard]] static bool is_credential(std::string_view token);
+  // `address` is the caller's, and `is_connected` tells of the agent that has the name now.
+  Result<wire::Admission> join_by_credential(const wire::Join& request, const std::string& address,
+                                             bool is_connected);
+  // Gives the names of the hosts that it cuts off.
+  Result<std::vector<std::string>> revoke_credential(const std::string& name);
+  // When the agent of a host that has been checked connects, and when it disconnects.
+  void heard_from(const net::Identity& holder);
+  [[nodiscard]] std::vector<Enrolment> credentials() const;
+  // Null unless a host of that name has joined, and is not revoked.
+  [[nodiscard]] const Enrolment* find_host(const std::string& name) const;
+  [[nodiscard]] static std::string enrolment_id(const net::Identity& holder);
 
   // A new key, and a certificate that is not stored. A compute node's holds while the core has a pod of that
   // name. A login node's gets nothing from the controller, and only carries steps' streams.
@@ -55,6 +71,12 @@ class Membership {
                                                     std::string_view public_key) const;
   Result<std::string> issue(Enrolment host, std::string_view public_key);
   void note(const Enrolment& host);
+  [[nodiscard]] static bool is_of_boot(const net::Identity& holder);
+  [[nodiscard]] static std::string certificate_id(const Enrolment& host);
+  [[nodiscard]] Result<> check_boot(const net::Identity& shown) const;
+  [[nodiscard]] Result<> check_claim(const std::string& name, const std::string& address,
+                                     bool is_connected) const;
+  void note_credential(const Enrolment& credential);
 
   DurableCluster& cluster_;
   std::optional<net::Authority> authority_;
@@ -64,6 +86,12 @@ class Membership {
   std::map<std::string, std::string> current_;
   std::vector<std::string> revoked_ids_;
   Instant last_revocation_;
+  // Both by id.
+  std::map<std::string, Enrolment> credentials_;
+  std::map<std::string, std::set<std::string>> names_allowed_;
+  // On the monotonic clock: by name, and for any other name this controller's start.
+  std::map<std::string, Duration> heard_at_;
+  Duration started_{};
 };
 
 }  // namespace gangway::controller

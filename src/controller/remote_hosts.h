@@ -41,11 +41,14 @@ class RemoteHosts {
   void answer(const Peer& peer, const wire::InviteHosts& call);
   void answer(const Peer& peer, const wire::RevokeHosts& call);
   void answer(const Peer& peer, wire::ListHosts call);
+  void answer(const Peer& peer, const wire::ProvisionHosts& call);
+  void answer(const Peer& peer, const wire::RevokeCredential& call);
 
  private:
   void open(net::Channel& channel, const std::string& address, std::string_view message);
   void join(net::Channel& channel, const std::string& address, const wire::Join& request);
   [[nodiscard]] Result<> require_administrator(const Caller& caller) const;
+  void cut_off(const Peer& peer, const std::vector<std::string>& names, const std::string& deed);
   void log_refusal(const std::string& address, const Error& why);
 
   Context& context_;

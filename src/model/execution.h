@@ -36,6 +36,9 @@ struct HealthChecks {
   Bytes least_free_disk = 16_MiB;
   bool gpus = true;
   WhenJobsFail when_jobs_fail = WhenJobsFail::Flag;
+  // Look for processes outside jobs that hold devices. Those of these programs do not count.
+  bool strays = true;
+  std::vector<std::string> harmless_programs;
 };
 
 struct Hooks {
@@ -73,6 +76,9 @@ struct DeviceFiles {
   std::vector<std::string> files;
 };
 
+// Which of a node's GPUs its logins cannot open.
+enum class GpuHiding : std::uint8_t { None, ButDisplays, All };
+
 // All that one node's agent is told of the policy.
 struct NodeRules {
   Execution execution;
@@ -80,6 +86,10 @@ struct NodeRules {
   std::string gpu_model;
   std::vector<DeviceFiles> devices;
   Duration node_timeout{};
+  // Kept back from jobs.
+  std::uint32_t reserved_cpus = 0;
+  Bytes reserved_memory;
+  GpuHiding hide_gpus = GpuHiding::None;
 };
 
 }  // namespace gangway

@@ -11,6 +11,19 @@
 
 namespace gangway {
 
+// A process outside every job, which holds a device.
+struct Stray {
+  // The device's kind, and its number within that.
+  std::string kind;
+  std::uint32_t device = 0;
+  std::uint32_t pid = 0;
+  // Both are empty for a process of another PID namespace.
+  std::string program;
+  std::string user;
+
+  auto operator<=>(const Stray&) const = default;
+};
+
 // What a node's agent says of it.
 struct NodeSpec {
   std::string name;
@@ -31,6 +44,8 @@ struct NodeSpec {
   std::vector<std::string> unenforced;
   // It can be asked, with the prolog step, whether it is fit for a job.
   bool checks_health = false;
+  // Their devices are given to no job.
+  std::vector<Stray> strays;
 };
 
 // A node's part in a rolling reboot.
@@ -52,6 +67,8 @@ struct Roll {
   std::uint32_t at_once = 1;
   bool expects_reboot = true;
   std::string user;
+  // It has come back, since the command was ordered, with no record of that.
+  bool was_wiped = false;
 };
 
 struct Node {

@@ -82,6 +82,8 @@ struct CloseJob {
 struct RollNode {
   Instant roll;
   bool expects_reboot = true;
+  // As in Roll. The command must not run again.
+  bool was_wiped = false;
 };
 
 // The positions are sent: add at the end.
@@ -109,6 +111,8 @@ struct StepExited {
   // The node is not fit for jobs: its health check or a hook failed. Nothing of the user's has run.
   std::string node_fault;
   bool fault_is_from_check = false;
+  // The fault is only that a stray process holds one of the job's devices.
+  bool fault_is_from_stray = false;
 };
 
 // What an agent says first on each connection: everything that it has been told to start and not to forget.
@@ -125,6 +129,11 @@ struct NodeReport {
 struct NodeHealth {
   // Empty if it passed.
   std::string fault;
+};
+
+// In place of NodeSpec::strays.
+struct NodeStrays {
+  std::vector<Stray> strays;
 };
 
 // The node is through with the site's command, and with the reboot if one was expected.

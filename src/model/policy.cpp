@@ -76,6 +76,9 @@ NodeRules rules_of_node(const Policy& policy, const std::string& node) {
     if (!contains(settings.names, node)) continue;
     rules.execution.cpu = settings.cpu.value_or(rules.execution.cpu);
     if (!settings.gpu_model.empty()) rules.gpu_model = settings.gpu_model;
+    rules.reserved_cpus = settings.reserved_cpus.value_or(rules.reserved_cpus);
+    rules.reserved_memory = settings.reserved_memory.value_or(rules.reserved_memory);
+    rules.hide_gpus = settings.hide_gpus.value_or(rules.hide_gpus);
     rules.devices.insert(rules.devices.end(), settings.devices.begin(), settings.devices.end());
   }
   return rules;

@@ -80,6 +80,9 @@ struct NodeSettings {
   std::optional<CpuUnit> cpu;
   std::string gpu_model;
   std::vector<DeviceFiles> devices;
+  std::optional<std::uint32_t> reserved_cpus;
+  std::optional<Bytes> reserved_memory;
+  std::optional<GpuHiding> hide_gpus;
 };
 
 inline constexpr std::string_view kDataLabel = "data:";

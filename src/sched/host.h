@@ -1,7 +1,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "model/attempt.h"
 #include "model/resources.h"
 
 namespace gangway::sched {
@@ -17,6 +19,8 @@ struct Host {
   // A node of Kubernetes, which runs pods and nothing else; and what other schedulers' pods take of it.
   bool takes_pods = false;
   Resources load;
+  // Devices that processes outside jobs hold.
+  std::vector<DeviceIds> withheld;
 };
 
 }  // namespace gangway::sched

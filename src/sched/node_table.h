@@ -100,8 +100,10 @@ class NodeTable {
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   const Entry& operator[](NodeId node) const { return entries_[number(node)]; }
   [[nodiscard]] Room empty_room(NodeId node) const;
-  // With no job there, but with its load.
+  // With no job there, but with its load, and less what is withheld.
   [[nodiscard]] Room idle_room(NodeId node) const;
+  // For each device that is withheld: its model, its number, and all of it.
+  [[nodiscard]] std::vector<Fraction> withheld(NodeId node) const;
   // Null without Kubernetes.
   [[nodiscard]] const Platform* platform() const { return platform_; }
   [[nodiscard]] const std::deque<NodeKind>& kinds() const { return kinds_; }
@@ -116,6 +118,8 @@ class NodeTable {
 
   void set_usable(NodeId node, bool usable);
   void set_load(NodeId node, Resources load);
+  // The timeline takes them out of what is free.
+  void set_withheld(NodeId node, std::vector<DeviceIds> devices);
   void keep_for(NodeId node, std::uint32_t partition);
   void take(NodeId node, const Grant& grant);
   void give_back(NodeId node, const Grant& grant);

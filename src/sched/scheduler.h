@@ -38,6 +38,7 @@ class Scheduler {
   void set_time(Instant now);
   void set_usable(const std::string& node, bool usable);
   void set_load(const std::string& node, const Resources& load);
+  void set_withheld(const std::string& node, std::vector<DeviceIds> devices);
   // The platform may answer differently about neighbours or victims.
   void look_again();
 

@@ -108,6 +108,8 @@ class Timeline {
   // False if it held nothing there.
   bool release(Holding& holding, NodeId node, Instant now);
   void remove(Holding& holding, Instant now);
+  // Takes what no job has of the node's withheld devices out of its free room.
+  void withhold(NodeId node);
   [[nodiscard]] Instant last_busy(NodeId node) const { return at(node).last_busy; }
   void set_last_busy(NodeId node, Instant moment) { tenancies_[number(node)].last_busy = moment; }
   // Null if it holds nothing.
@@ -135,6 +137,7 @@ class Timeline {
     Numbering numbering;
     Instant last_busy;
     bool shares_numbers = false;
+    std::vector<Grant> withheld;
   };
 
   [[nodiscard]] const Tenancy& at(NodeId node) const { return tenancies_[number(node)]; }

@@ -34,7 +34,7 @@ struct Renew {
 };
 
 // The positions are sent: add at the end.
-using FromAgent = std::variant<Greeting, StepExited, Heartbeat, Hello, NodeHealth, Rolled, Renew>;
+using FromAgent = std::variant<Greeting, StepExited, Heartbeat, Hello, NodeHealth, Rolled, Renew, NodeStrays>;
 
 // Sent once the node's report is committed.
 struct Welcome {
@@ -58,7 +58,7 @@ struct Order {
 // Sent again whenever it may have changed.
 struct Settings {
   NodeRules rules;
-  // Enrolment::id of the hosts that must be turned away.
+  // Hosts whose certificates' ids begin with one of these must be turned away.
   std::vector<std::string> revoked;
   // As HOST:PORT: the sender, then those that may lead after it. Empty unless they share a store.
   std::vector<std::string> controllers;

@@ -52,11 +52,12 @@ struct Schema<FoundUsers> : Fields<&FoundUsers::users> {};
 template <>
 struct Schema<LocatedSteps> : Fields<&LocatedSteps::steps> {};
 template <>
-struct Schema<Invitation> : Fields<&Invitation::token, &Invitation::address, &Invitation::expires> {};
+struct Schema<Invitation>
+    : Fields<&Invitation::token, &Invitation::address, &Invitation::expires, &Invitation::others> {};
 template <>
 struct Schema<HostView> : Fields<&HostView::enrolment, &HostView::connected, &HostView::address> {};
 template <>
-struct Schema<Hosts> : Fields<&Hosts::hosts> {};
+struct Schema<Hosts> : Fields<&Hosts::hosts, &Hosts::credentials> {};
 
 GANGWAY_CODEC(Answer<LocatedSteps>);
 GANGWAY_CODEC(Answer<Invitation>);

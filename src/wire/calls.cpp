@@ -116,6 +116,10 @@ struct Schema<InviteHosts> : Fields<&InviteHosts::role, &InviteHosts::life> {};
 template <>
 struct Schema<RevokeHosts> : Fields<&RevokeHosts::names> {};
 template <>
+struct Schema<ProvisionHosts> : Fields<&ProvisionHosts::name, &ProvisionHosts::nodes> {};
+template <>
+struct Schema<RevokeCredential> : Fields<&RevokeCredential::name> {};
+template <>
 struct Schema<ListHosts> : Fields<> {};
 template <>
 struct Schema<ReportUsage> : Fields<&ReportUsage::filter, &ReportUsage::since, &ReportUsage::until,

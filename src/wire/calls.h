@@ -188,6 +188,8 @@ struct Invitation {
   // HOST:PORT.
   std::string address;
   Instant expires;
+  // With a credential: the controllers that may lead after this one.
+  std::vector<std::string> others;
 };
 
 // A token with which any number of hosts may join in this role, for a while.
@@ -203,6 +205,21 @@ struct RevokeHosts {
   std::vector<std::string> names;
 };
 
+// A credential, with which compute nodes of these names may join at every boot until it is revoked. Asking
+// again with the same name and nodes gives the same one.
+struct ProvisionHosts {
+  using Reply = Invitation;
+  std::string name;
+  // Single names.
+  std::vector<std::string> nodes;
+};
+
+// Also ends the certificates of the hosts that joined by it.
+struct RevokeCredential {
+  using Reply = Done;
+  std::string name;
+};
+
 struct HostView {
   Enrolment enrolment;
   bool connected = false;
@@ -211,6 +228,7 @@ struct HostView {
 
 struct Hosts {
   std::vector<HostView> hosts;
+  std::vector<Enrolment> credentials;
 };
 
 struct ListHosts {
@@ -263,11 +281,12 @@ struct ReportAudit {
 };
 
 // The positions are sent: add at the end.
-using Call = std::variant<Submit, ControlJobs, RunStep, ReleaseAllocation, ControlNodes, ListJobs,
-                          ListHistory, AwaitJob, WatchJob, FetchTexts, DescribeCluster, FindUsers, Reload,
-                          EditPolicy, ExplainJob, ListShares, LocateSteps, InviteHosts, RevokeHosts,
-                          ListHosts, SubmitAll, IssueToken, ListTokens, RevokeTokens, DescribeCaller,
-                          ReadEvents, ReadVitals, ReportUsage, ReportEfficiency, ReportFailures, ReportAudit>;
+using Call =
+    std::variant<Submit, ControlJobs, RunStep, ReleaseAllocation, ControlNodes, ListJobs, ListHistory,
+                 AwaitJob, WatchJob, FetchTexts, DescribeCluster, FindUsers, Reload, EditPolicy, ExplainJob,
+                 ListShares, LocateSteps, InviteHosts, RevokeHosts, ListHosts, SubmitAll, IssueToken,
+                 ListTokens, RevokeTokens, DescribeCaller, ReadEvents, ReadVitals, ReportUsage,
+                 ReportEfficiency, ReportFailures, ReportAudit, ProvisionHosts, RevokeCredential>;
 
 struct ClientMessage {
   std::uint32_t version = kProtocolVersion;

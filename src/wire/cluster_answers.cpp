@@ -18,7 +18,8 @@ struct Schema<Partition>
 template <>
 struct Schema<NodeSettings>
     : Fields<&NodeSettings::names, &NodeSettings::labels, &NodeSettings::priority, &NodeSettings::data_sets,
-             &NodeSettings::cpu, &NodeSettings::gpu_model, &NodeSettings::devices> {};
+             &NodeSettings::cpu, &NodeSettings::gpu_model, &NodeSettings::devices,
+             &NodeSettings::reserved_cpus, &NodeSettings::reserved_memory, &NodeSettings::hide_gpus> {};
 template <>
 struct Schema<PlacementSet> : Fields<&PlacementSet::name, &PlacementSet::nodes> {};
 template <>

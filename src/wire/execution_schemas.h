@@ -12,7 +12,8 @@ template <>
 struct Schema<HealthChecks>
     : Fields<&HealthChecks::script, &HealthChecks::script_before_jobs, &HealthChecks::interval,
              &HealthChecks::timeout, &HealthChecks::disks, &HealthChecks::least_free_disk,
-             &HealthChecks::gpus, &HealthChecks::when_jobs_fail> {};
+             &HealthChecks::gpus, &HealthChecks::when_jobs_fail, &HealthChecks::strays,
+             &HealthChecks::harmless_programs> {};
 template <>
 struct Schema<Hooks>
     : Fields<&Hooks::prolog, &Hooks::epilog, &Hooks::task_prolog, &Hooks::task_epilog, &Hooks::timeout> {};
@@ -26,6 +27,7 @@ template <>
 struct Schema<DeviceFiles> : Fields<&DeviceFiles::kind, &DeviceFiles::model, &DeviceFiles::files> {};
 template <>
 struct Schema<NodeRules>
-    : Fields<&NodeRules::execution, &NodeRules::gpu_model, &NodeRules::devices, &NodeRules::node_timeout> {};
+    : Fields<&NodeRules::execution, &NodeRules::gpu_model, &NodeRules::devices, &NodeRules::node_timeout,
+             &NodeRules::reserved_cpus, &NodeRules::reserved_memory, &NodeRules::hide_gpus> {};
 
 }  // namespace gangway::wire

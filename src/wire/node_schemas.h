@@ -20,18 +20,20 @@ struct Schema<ForgetStep> : Fields<&ForgetStep::key> {};
 template <>
 struct Schema<CloseJob> : Fields<&CloseJob::job, &CloseJob::attempt> {};
 template <>
-struct Schema<RollNode> : Fields<&RollNode::roll, &RollNode::expects_reboot> {};
+struct Schema<RollNode> : Fields<&RollNode::roll, &RollNode::expects_reboot, &RollNode::was_wiped> {};
 template <>
 struct Schema<OutOfMemory> : Fields<&OutOfMemory::limit, &OutOfMemory::peak> {};
 template <>
 struct Schema<NodeHealth> : Fields<&NodeHealth::fault> {};
 template <>
+struct Schema<NodeStrays> : Fields<&NodeStrays::strays> {};
+template <>
 struct Schema<Rolled> : Fields<&Rolled::roll, &Rolled::failure> {};
 template <>
-struct Schema<StepExited>
-    : Fields<&StepExited::key, &StepExited::exit, &StepExited::end, &StepExited::usage,
-             &StepExited::stopped_for, &StepExited::lost, &StepExited::start_error,
-             &StepExited::out_of_memory, &StepExited::node_fault, &StepExited::fault_is_from_check> {};
+struct Schema<StepExited> : Fields<&StepExited::key, &StepExited::exit, &StepExited::end, &StepExited::usage,
+                                   &StepExited::stopped_for, &StepExited::lost, &StepExited::start_error,
+                                   &StepExited::out_of_memory, &StepExited::node_fault,
+                                   &StepExited::fault_is_from_check, &StepExited::fault_is_from_stray> {};
 template <>
 struct Schema<NodeReport> : Fields<&NodeReport::spec, &NodeReport::spool_id, &NodeReport::running,
                                    &NodeReport::exited, &NodeReport::open_jobs> {};

@@ -123,17 +123,20 @@ struct Schema<Step> : Fields<&Step::key, &Step::state, &Step::spec, &Step::start
                              &Step::outcome> {};
 
 template <>
+struct Schema<Stray> : Fields<&Stray::kind, &Stray::device, &Stray::pid, &Stray::program, &Stray::user> {};
+template <>
 struct Schema<NodeSpec>
     : Fields<&NodeSpec::name, &NodeSpec::capacity, &NodeSpec::sockets, &NodeSpec::threads_per_core,
              &NodeSpec::host_name, &NodeSpec::architecture, &NodeSpec::operating_system,
              &NodeSpec::agent_version, &NodeSpec::booted, &NodeSpec::agent_started, &NodeSpec::stream_address,
-             &NodeSpec::numa_nodes, &NodeSpec::unenforced, &NodeSpec::checks_health> {};
+             &NodeSpec::numa_nodes, &NodeSpec::unenforced, &NodeSpec::checks_health, &NodeSpec::strays> {};
 template <>
-struct Schema<Roll> : Fields<&Roll::phase, &Roll::begun, &Roll::at_once, &Roll::expects_reboot, &Roll::user> {
-};
+struct Schema<Roll> : Fields<&Roll::phase, &Roll::begun, &Roll::at_once, &Roll::expects_reboot, &Roll::user,
+                             &Roll::was_wiped> {};
 template <>
-struct Schema<Enrolment> : Fields<&Enrolment::id, &Enrolment::name, &Enrolment::role, &Enrolment::joined,
-                                  &Enrolment::expires, &Enrolment::revoked> {};
+struct Schema<Enrolment>
+    : Fields<&Enrolment::id, &Enrolment::name, &Enrolment::role, &Enrolment::joined, &Enrolment::expires,
+             &Enrolment::revoked, &Enrolment::credential, &Enrolment::address, &Enrolment::nodes> {};
 template <>
 struct Schema<GroupMachine>
     : Fields<&GroupMachine::group, &GroupMachine::phase, &GroupMachine::since, &GroupMachine::begun,
