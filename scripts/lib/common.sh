@@ -32,26 +32,52 @@ no_arguments() {
   exit 0
 }
 
+apt_get() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo -n)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@" </dev/null
+}
+
 # need PACKAGE...: installs those of Debian's packages that are missing.
 need() {
   command -v dpkg-query >/dev/null ||
     die "this script installs Debian's packages; on other systems see docs/development.md"
-  local package missing=() as_root=()
+  local package output missing=()
   for package; do
     [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   if ((EUID != 0)); then
-    as_root=(sudo -n)
     sudo -n true 2>/dev/null || die "packages are missing; run this, or ask an administrator to, and try again:
   sudo apt-get update && sudo apt-get install -y --no-install-recommends ${missing[*]}"
   fi
   say "Installing ${missing[*]}"
-  local output apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
   # One unreachable source need not be the one that has our packages.
-  "${apt[@]}" update </dev/null >&2 || true
-  output=$("${apt[@]}" install -y --no-install-recommends "${missing[@]}" </dev/null 2>&1) ||
+  apt_get update >&2 || true
+  output=$(apt_get install -y --no-install-recommends "${missing[@]}" 2>&1) ||
     die "apt-get could not install them:"$'\n'"$(tail -n 20 <<<"$output")"
+}
+
+# need_unpacked PACKAGE...: for Debian's packages that would start a service if they were installed. Their files go
+# under $cache/debian, where tests/unpacked.py finds them, and only the libraries that they use are installed.
+need_unpacked() {
+  local package download libraries unpacked=$cache/debian
+  for package; do
+    if [[ ! -e $unpacked/.$package ]]; then
+      say "Unpacking $package into $unpacked"
+      mkdir -p "$unpacked"
+      download=$(mktemp -d)
+      env -C "$download" apt-get -qq download "$package" 2>/dev/null || {
+        apt_get update >&2 || true
+        env -C "$download" apt-get -qq download "$package"
+      } || die "apt-get could not download $package"
+      dpkg-deb --extract "$download"/*.deb "$unpacked"
+      dpkg-deb --field "$download"/*.deb Depends >"$unpacked/.$package"
+      rm -r "$download"
+    fi
+    mapfile -t libraries < <(grep -oP '(^|, )\Klib[^ ,:]+' "$unpacked/.$package")
+    need "${libraries[@]}"
+  done
 }
 
 # Installing munge and Slurm would start them as system services, unless the machine's policy forbids that.
@@ -81,9 +107,10 @@ conda_environment() {
 
 build_packages=(g++ cmake ninja-build ccache mold libboost1.81-dev libboost-json1.81-dev libprotozero-dev
   libsqlite3-dev libfmt-dev libspdlog-dev libexpected-dev libyaml-cpp-dev libssl-dev zlib1g-dev libhwloc-dev
-  libpmix-dev libpq-dev)
+  libpmix-dev libpq-dev libpam0g-dev)
 test_packages=(libgtest-dev libgmock-dev python3-pytest python3-jsonschema sqlite3 postgresql procps
-  iproute2 nftables openssl curl groff-base tzdata)
+  iproute2 nftables openssl curl groff-base tzdata openssh-client xvfb xauth x11-utils)
+unpacked_packages=(openssh-server openssh-sftp-server)
 
 # A Node.js that is already on PATH is kept, since Debian's npm conflicts with some other builds of it.
 need_node() {

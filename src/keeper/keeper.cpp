@@ -314,6 +314,7 @@ class Keeper {
                      start_admitted();
                      enclosures_.close(job);
                    },
+                   [](const wire::OpenJob&) {},
                    [&](const wire::GpuSamples& samples) {
                      for (auto& [key, step] : steps_) step->count_gpu_use(samples);
                    },

@@ -86,6 +86,8 @@ struct NodeRules {
   std::string gpu_model;
   std::vector<DeviceFiles> devices;
   Duration node_timeout{};
+  // Who may log in without a job, as an AccessList.
+  std::vector<std::string> operators;
   // Kept back from jobs.
   std::uint32_t reserved_cpus = 0;
   Bytes reserved_memory;

@@ -67,7 +67,9 @@ std::unordered_map<std::string, NodeTraits> traits_by_node(const Policy& policy)
 }
 
 NodeRules rules_of_node(const Policy& policy, const std::string& node) {
-  NodeRules rules{.execution = policy.execution, .node_timeout = policy.node_timeout};
+  NodeRules rules{
+      .execution = policy.execution, .node_timeout = policy.node_timeout, .operators = policy.operators};
+  rules.operators.insert(rules.operators.end(), policy.administrators.begin(), policy.administrators.end());
   for (const NodeGroup& group : policy.elastic.groups) {
     if (!group.capacity.devices.empty() && contains(group.nodes, node))
       rules.gpu_model = group.capacity.devices.front().model;

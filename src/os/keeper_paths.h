@@ -13,13 +13,18 @@ struct KeeperPaths {
         log{directory.log("keeper-" + node)},
         agent_socket{directory.run() + "/keeper-" + node + ".sock"},
         stream_socket{directory.run() + "/streams-" + node + ".sock"},
-        spool{directory.spool(node)} {}
+        spool{directory.spool(node)},
+        login_socket{directory.run() + "/logins-" + node + ".sock"},
+        operators{spool + "/operators"} {}
 
   std::string pid_file;
   std::string log;
   std::string agent_socket;
   std::string stream_socket;
   std::string spool;
+  // pam_gangway looks for these two.
+  std::string login_socket;
+  std::string operators;
 };
 
 }  // namespace gangway::os

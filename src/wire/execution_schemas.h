@@ -26,8 +26,8 @@ struct Schema<Execution>
 template <>
 struct Schema<DeviceFiles> : Fields<&DeviceFiles::kind, &DeviceFiles::model, &DeviceFiles::files> {};
 template <>
-struct Schema<NodeRules>
-    : Fields<&NodeRules::execution, &NodeRules::gpu_model, &NodeRules::devices, &NodeRules::node_timeout,
-             &NodeRules::reserved_cpus, &NodeRules::reserved_memory, &NodeRules::hide_gpus> {};
+struct Schema<NodeRules> : Fields<&NodeRules::execution, &NodeRules::gpu_model, &NodeRules::devices,
+                                  &NodeRules::node_timeout, &NodeRules::operators, &NodeRules::reserved_cpus,
+                                  &NodeRules::reserved_memory, &NodeRules::hide_gpus> {};
 
 }  // namespace gangway::wire

@@ -35,6 +35,12 @@ struct Schema<EnclosureOrder>
     : Fields<&EnclosureOrder::bounds, &EnclosureOrder::tmp_place, &EnclosureOrder::tmp_suffix,
              &EnclosureOrder::ends_with_steps, &EnclosureOrder::tmp_tag> {};
 template <>
+struct Schema<DisplayOrder>
+    : Fields<&DisplayOrder::screen, &DisplayOrder::tmp_place, &DisplayOrder::tmp_tag> {};
+template <>
+struct Schema<OpenJob> : Fields<&OpenJob::key, &OpenJob::label, &OpenJob::start, &OpenJob::user,
+                                &OpenJob::enclosure, &OpenJob::environment> {};
+template <>
 struct Schema<GpuSample> : Fields<&GpuSample::busy, &GpuSample::memory> {};
 template <>
 struct Schema<GpuSamples> : Fields<&GpuSamples::gpus> {};
@@ -51,7 +57,7 @@ struct Schema<KeeperLaunch>
              &KeeperLaunch::task_prologs, &KeeperLaunch::task_epilog, &KeeperLaunch::waits_for_client,
              &KeeperLaunch::ticket, &KeeperLaunch::relay_patience, &KeeperLaunch::pmi,
              &KeeperLaunch::enclosure, &KeeperLaunch::out_of_memory_notice, &KeeperLaunch::full_node_notice,
-             &KeeperLaunch::gpus, &KeeperLaunch::last_command> {};
+             &KeeperLaunch::gpus, &KeeperLaunch::last_command, &KeeperLaunch::display> {};
 template <>
 struct Schema<Unkillable> : Fields<&Unkillable::job, &Unkillable::pids> {};
 template <>

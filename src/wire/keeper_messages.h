@@ -145,6 +145,14 @@ struct EnclosureOrder {
   std::string tmp_tag;
 };
 
+// An X display on the node, which leads to that of the step's client.
+struct DisplayOrder {
+  std::uint32_t screen = 0;
+  // For the directory that holds its cookie, as in EnclosureOrder.
+  std::string tmp_place;
+  std::string tmp_tag;
+};
+
 struct KeeperLaunch {
   StepKey key;
   Credentials user;
@@ -191,6 +199,19 @@ struct KeeperLaunch {
   IndexSet gpus;
   // It runs as the user when all else of the step has ended, and every notice is written.
   std::vector<std::string> last_command;
+  std::optional<DisplayOrder> display;
+};
+
+// Until the job ends, its user's logins on the node become part of it.
+struct OpenJob {
+  CloseJob key;
+  // As its user names it.
+  std::string label;
+  Instant start;
+  // Without groups.
+  Credentials user;
+  EnclosureOrder enclosure;
+  std::string environment;
 };
 
 struct GpuSample {
@@ -205,7 +226,7 @@ struct GpuSamples {
 };
 
 using ToKeeper =
-    std::variant<KeeperLaunch, StopStep, SignalStep, AdjustStep, ForgetStep, CloseJob, GpuSamples>;
+    std::variant<KeeperLaunch, StopStep, SignalStep, AdjustStep, ForgetStep, CloseJob, GpuSamples, OpenJob>;
 
 struct KeptStep {
   StepKey key;

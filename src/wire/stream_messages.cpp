@@ -17,7 +17,8 @@ bool stream::is_admitted(const Attach& attach, std::uint32_t uid, std::uint32_t 
 template <>
 struct Schema<stream::Attach>
     : Fields<&stream::Attach::version, &stream::Attach::key, &stream::Attach::offset,
-             &stream::Attach::purpose, &stream::Attach::ticket, &stream::Attach::is_relayed> {};
+             &stream::Attach::purpose, &stream::Attach::ticket, &stream::Attach::is_relayed,
+             &stream::Attach::x_client> {};
 template <>
 struct Schema<stream::OutputTaken> : Fields<&stream::OutputTaken::offset> {};
 template <>
@@ -53,8 +54,11 @@ struct Schema<stream::Measured> : Fields<&stream::Measured::usage> {};
 template <>
 struct Schema<stream::ExchangeWanted> : Fields<> {};
 template <>
-struct Schema<stream::Segment>
-    : Fields<&stream::Segment::offset, &stream::Segment::bytes, &stream::Segment::taken> {};
+struct Schema<stream::Segment> : Fields<&stream::Segment::offset, &stream::Segment::bytes,
+                                        &stream::Segment::taken, &stream::Segment::is_last> {};
+template <>
+struct Schema<stream::DisplayWanted>
+    : Fields<&stream::DisplayWanted::x_client, &stream::DisplayWanted::greeting> {};
 
 GANGWAY_CODEC(stream::FromClient);
 GANGWAY_CODEC(stream::ToClient);

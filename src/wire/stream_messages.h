@@ -26,11 +26,13 @@ struct Attach {
   StepKey key;
   std::uint64_t offset = 0;
   // To measure, a client gets one Measured, and leaves the step's own client in place. So does one that
-  // exchanges, which is handed to gangway-pmi and carries only Segments.
-  enum class Purpose : std::uint8_t { Streams, Measure, Exchange } purpose = Purpose::Streams;
+  // exchanges, which is handed to gangway-pmi and carries only Segments, and one for a display.
+  enum class Purpose : std::uint8_t { Streams, Measure, Exchange, Display } purpose = Purpose::Streams;
   std::string ticket;
   // Set by the agent that relays it. The socket then names that agent, so only the ticket counts.
   bool is_relayed = false;
+  // For a display: as DisplayWanted had it.
+  std::uint64_t x_client = 0;
 };
 
 // Whether a client whose socket names `uid` may reach a step with this owner and ticket.
@@ -63,12 +65,14 @@ struct Resize {
 // From a relay: the client itself has hung up, which is no break of the network.
 struct Left {};
 
-// Either way, on a connection for the exchange: part of a stream of frames of wire/pmi_messages.h.
+// Either way, on a connection for the exchange: part of a stream of frames of wire/pmi_messages.h. On one for
+// a display: part of an X client's connection.
 struct Segment {
   std::uint64_t offset = 0;
   std::string bytes;
   // How much of the opposite stream has come.
   std::uint64_t taken = 0;
+  bool is_last = false;
 };
 
 using FromClient = std::variant<Attach, OutputTaken, Input, Signal, Stop, Resize, Left, Segment>;
@@ -118,7 +122,14 @@ struct Measured {
 // A task has begun to use MPI, so the client must connect to every node for the exchange.
 struct ExchangeWanted {};
 
+// An X client has shown the step's cookie, so the step's client must make a connection for it.
+struct DisplayWanted {
+  std::uint64_t x_client = 0;
+  // What it said before the cookie: its byte order and its version of the protocol.
+  std::string greeting;
+};
+
 using ToClient = std::variant<Refused, Begun, Output, InputTaken, TaskEnded, Stopping, Finished, Measured,
-                              ExchangeWanted, Segment>;
+                              ExchangeWanted, Segment, DisplayWanted>;
 
 }  // namespace gangway::wire::stream

@@ -7,6 +7,8 @@
 
 namespace gangway::cli {
 
+struct LocalDisplay;
+
 // -i, -o, -e and --open-mode are not here: they travel as typed in the step's Program.
 struct SrunSettings {
   bool label = false;
@@ -25,6 +27,9 @@ struct SrunSettings {
   // For other commands that run steps: what their messages begin with, and whether failed tasks are named.
   std::string_view command = "srun";
   bool tells_failures = true;
+  // Null forwards none. The nodes that get it are named as for --x11.
+  const LocalDisplay* display = nullptr;
+  std::string_view display_nodes;
 };
 
 // Before anything is opened: a socket that took a closed stream's number would get the tasks' output.

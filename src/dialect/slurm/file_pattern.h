@@ -31,6 +31,8 @@ inline constexpr std::string_view kLabelKey = "label";
 inline constexpr std::string_view kUnbufferedKey = "unbuffered";
 // Its value is "ROWS,COLUMNS".
 inline constexpr std::string_view kTerminalKey = "pty";
+// The client forwards its X display. Its value is "NODES,SCREEN", with NODES as for --x11.
+inline constexpr std::string_view kDisplayKey = "x11-display";
 
 struct StreamRoute {
   enum class Kind : std::uint8_t {
