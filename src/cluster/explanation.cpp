@@ -202,6 +202,7 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
                          view.nodes_in_question);
     case WaitReason::NodesStarting:
       return fmt::format("Nodes are starting for it: {}.", view.nodes_in_question);
+    case WaitReason::StrayProcess: return "It needs devices that processes outside jobs hold.";
     case WaitReason::PartitionDown:
       return fmt::format("Partition {} starts no jobs at present.", findings.partition);
     case WaitReason::Unsatisfiable:

@@ -63,6 +63,7 @@ std::string_view reason_code(WaitReason reason) {
     case WaitReason::PreferredNodes: return "preferred_nodes";
     case WaitReason::Platform: return "kubernetes";
     case WaitReason::NodesStarting: return "nodes_starting";
+    case WaitReason::StrayProcess: return "stray_process";
   }
   return "unknown";
 }

@@ -190,8 +190,10 @@ enum class WaitReason : std::uint8_t {
   Platform,
   // Nodes of a group are being started for it.
   NodesStarting,
+  // Processes outside jobs hold the devices that it needs.
+  StrayProcess,
 };
-inline constexpr WaitReason kLastWaitReason = WaitReason::NodesStarting;
+inline constexpr WaitReason kLastWaitReason = WaitReason::StrayProcess;
 
 // "priority", "held_by_user": the stable codes in Gangway's own tables and JSON.
 std::string_view reason_code(WaitReason reason);

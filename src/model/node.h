@@ -24,6 +24,9 @@ struct Stray {
   auto operator<=>(const Stray&) const = default;
 };
 
+// "GPU 0 is held by python (pid 4121) of alice".
+std::string to_string(const Stray& stray);
+
 // What a node's agent says of it.
 struct NodeSpec {
   std::string name;

@@ -37,6 +37,8 @@ struct Findings {
   std::vector<NodeVerdict> nodes;
   std::uint64_t ahead_count = 0;
   std::vector<Job> ahead;
+  // Nodes that it could use, on which devices of a kind that it asks for are withheld.
+  std::vector<std::string> withholding;
 };
 Findings investigate(Situation& state, Ticket ticket);
 

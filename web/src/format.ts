@@ -72,6 +72,7 @@ const REASONS: Record<string, string> = {
   reservation: "Waits for its reservation",
   nodes_reserved: "Nodes are reserved",
   nodes_starting: "Nodes are starting",
+  stray_process: "Processes outside jobs hold its devices",
   pool: "A pool is used up",
   preempting: "Jobs are making way",
 };

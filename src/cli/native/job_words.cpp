@@ -172,6 +172,7 @@ std::string wait_text(const JobView& view, Instant now) {
     case WaitReason::PreferredNodes: return "it waits for the nodes that it prefers";
     case WaitReason::Platform: return "it waits for something in Kubernetes";
     case WaitReason::NodesStarting: return "nodes are starting for it";
+    case WaitReason::StrayProcess: return "processes outside jobs hold its devices";
   }
   return std::string{reason_code(view.reason)};
 }

@@ -102,6 +102,7 @@ std::string why_not_running(const JobView& view, const Explanation* explanation)
     case WaitReason::PreferredNodes: return "Not Running: It waits for the nodes that it prefers";
     case WaitReason::Platform: return "Not Running: It waits for Kubernetes";
     case WaitReason::NodesStarting: return "Not Running: Nodes are starting for it";
+    case WaitReason::StrayProcess: return "Not Running: Processes outside jobs hold its devices";
   }
   return {};
 }

@@ -101,6 +101,7 @@ std::string_view wait_reason_text(WaitReason reason) {
     case WaitReason::PreferredNodes: return "Resources";
     case WaitReason::Platform: return "Kubernetes";
     case WaitReason::NodesStarting: return "NodesStarting";
+    case WaitReason::StrayProcess: return "StrayProcess";
   }
   return "None";
 }
