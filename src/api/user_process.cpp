@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <grp.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "base/text.h"
 #include "os/descriptor.h"
 #include "os/process.h"
+#include "os/spawn.h"
 
 namespace gangway::api {
 namespace {
@@ -56,15 +56,14 @@ Result<Printed> run_as(const User& user, const std::string& command,
   const os::Descriptor output{ends[0]};
   os::Descriptor childs{ends[1]};
 
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, given.get(), STDIN_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, childs.get(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, errors.get(), STDERR_FILENO);
-  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  const int failure = ::posix_spawn(nullptr, "/proc/self/exe", &files, nullptr, os::pointers_to(words).data(),
-                                    os::pointers_to(variables).data());
-  ::posix_spawn_file_actions_destroy(&files);
+  const std::vector<char*> word_pointers = os::pointers_to(words);
+  const std::vector<char*> variable_pointers = os::pointers_to(variables);
+  const int failure = os::spawn({.program = "/proc/self/exe",
+                                 .arguments = word_pointers.data(),
+                                 .environment = variable_pointers.data(),
+                                 .descriptors = {given.get(), childs.get(), errors.get()}})
+                          ? 0
+                          : errno;
   childs.close();
   if (failure == E2BIG) return fail(Fault::TooLarge, "the words are too long for a command line");
   if ((errno = failure) != 0) return os::system_failure("cannot start a process");

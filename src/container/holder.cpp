@@ -15,6 +15,7 @@
 #include "container/launcher.h"
 #include "os/descriptor.h"
 #include "os/files.h"
+#include "os/inherited_descriptors.h"
 
 namespace gangway::container {
 namespace {
@@ -38,7 +39,7 @@ void block_signals() {
   ::dup2(nothing, STDIN_FILENO);
   ::dup2(nothing, STDOUT_FILENO);
   ::dup2(ready, kReadyFd);
-  ::close_range(kReadyFd + 1, ~0U, 0);
+  os::close_descriptors(kReadyFd + 1);
   os::write_all(STDERR_FILENO, become(command).text() + '\n');
   ::_exit(1);
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,6 +21,7 @@
 #include "os/http_settings.h"
 #include "os/paths.h"
 #include "os/process.h"
+#include "os/spawn.h"
 #include "os/tcp_socket.h"
 
 namespace gangway::controller {
@@ -128,15 +128,14 @@ Result<> HttpProcess::spawn() {
   const os::Descriptor childs{ends[1]};
 
   const std::vector<char*> arguments = os::pointers_to(command_);
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, childs.get(), kLifeline);
-  ::posix_spawn_file_actions_adddup2(&files, listener_.get(), kListener);
-  ::posix_spawn_file_actions_addclosefrom_np(&files, kListener + 1);
-  errno = ::posix_spawn(&child_, arguments.front(), &files, nullptr, arguments.data(), environ);
-  Result<> spawned = errno == 0 ? Result<>{} : os::system_failure("cannot run " + command_.front());
-  ::posix_spawn_file_actions_destroy(&files);
-  if (!spawned) return spawned;
+  static_assert(kLifeline == 0 && kListener == 3);
+  const std::optional<pid_t> child =
+      os::spawn({.program = arguments.front(),
+                 .arguments = arguments.data(),
+                 .environment = environ,
+                 .descriptors = {childs.get(), os::kNothing, STDERR_FILENO, listener_.get()}});
+  if (!child) return os::system_failure("cannot run " + command_.front());
+  child_ = *child;
 
   lifeline_.emplace(loop_, std::move(own),
                     net::Channel::Handlers{

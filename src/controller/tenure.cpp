@@ -13,6 +13,7 @@
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/inherited_descriptors.h"
 #include "os/paths.h"
 #include "store/sql/state.h"
 
@@ -120,7 +121,7 @@ void step_down(std::string_view why) {
   for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
   environment.push_back(nullptr);
 
-  ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  os::close_descriptors_on_exec(STDERR_FILENO + 1);
   ::execve(program.c_str(), arguments.data(), environment.data());
   log_warning(os::system_failure("cannot run " + program).value().text());
   std::_Exit(1);

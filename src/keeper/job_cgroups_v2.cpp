@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/sched.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
@@ -22,6 +21,14 @@ namespace {
 constexpr std::string_view kDaemons = "gangway-daemons";
 constexpr int kRoundsOfMoves = 3;
 
+// The kernel's clone3, which older headers lack. Its number is the same on every architecture.
+constexpr long kClone3 = 435;
+constexpr std::uint64_t kCloneIntoCgroup = std::uint64_t{1} << 33U;
+struct CloneArguments {
+  std::uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls, set_tid,
+      set_tid_size, cgroup;
+};
+
 class JobCgroupV2 final : public JobCgroup {
  public:
   explicit JobCgroupV2(Cgroup cgroup) : cgroup_{std::move(cgroup)} {}
@@ -31,10 +38,10 @@ class JobCgroupV2 final : public JobCgroup {
   // runtimes often forbid the call.
   [[nodiscard]] pid_t fork() const override {
     const os::Descriptor directory{::open(cgroup_.path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
-    clone_args arguments{.flags = CLONE_INTO_CGROUP,
-                         .exit_signal = SIGCHLD,
-                         .cgroup = static_cast<std::uint64_t>(directory.get())};
-    const auto pid = static_cast<pid_t>(::syscall(SYS_clone3, &arguments, sizeof arguments));
+    CloneArguments arguments{.flags = kCloneIntoCgroup,
+                             .exit_signal = SIGCHLD,
+                             .cgroup = static_cast<std::uint64_t>(directory.get())};
+    const auto pid = static_cast<pid_t>(::syscall(kClone3, &arguments, sizeof arguments));
     was_born_inside_ = pid >= 0;
     return was_born_inside_ ? pid : ::fork();
   }

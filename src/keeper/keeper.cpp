@@ -21,6 +21,7 @@
 #include "keeper/stream_lobby.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/inherited_descriptors.h"
 #include "os/pid_file.h"
 #include "os/unix_socket.h"
 
@@ -427,7 +428,7 @@ void raise_locked_memory_limit() {
 }
 
 Result<> serve(const os::KeeperPaths& paths) {
-  ::close_range(STDERR_FILENO + 1, ~0U, 0);
+  os::close_descriptors(STDERR_FILENO + 1);
   ::umask(022);
   os::Descriptor signals = take_signals();
   const Result<os::Descriptor> pid_file = os::claim_pid_file(paths.pid_file);

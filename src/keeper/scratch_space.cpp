@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@
 #include "keeper/tree_removal.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/inherited_descriptors.h"
 
 namespace gangway::keeper {
 namespace {
@@ -32,10 +34,10 @@ void close_all_but(std::set<int> kept) {
   unsigned first = STDERR_FILENO + 1;
   kept.erase(AT_FDCWD);
   for (const int descriptor : kept) {
-    ::close_range(first, static_cast<unsigned>(descriptor) - 1, 0);
+    os::close_descriptors(first, static_cast<unsigned>(descriptor) - 1);
     first = static_cast<unsigned>(descriptor) + 1;
   }
-  ::close_range(first, ~0U, 0);
+  os::close_descriptors(first);
 }
 
 // Empty unless the directory is empty and private, with no list of permissions for new files to take.
@@ -52,7 +54,8 @@ std::optional<uid_t> owner_if_as_new(int parent, const std::string& name) {
   // "." and ".." take 24 bytes each.
   constexpr ssize_t kEmptyListing = 48;
   alignas(dirent64) std::array<char, 512> listing{};
-  if (::getdents64(directory.get(), listing.data(), listing.size()) != kEmptyListing) return std::nullopt;
+  if (::syscall(SYS_getdents64, directory.get(), listing.data(), listing.size()) != kEmptyListing)
+    return std::nullopt;
   return status.st_uid;
 }
 

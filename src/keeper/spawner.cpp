@@ -20,6 +20,7 @@
 #include "keeper/task_binding.h"
 #include "keeper/user_scripts.h"
 #include "os/files.h"
+#include "os/inherited_descriptors.h"
 
 namespace gangway::keeper {
 namespace {
@@ -194,9 +195,7 @@ class Child {
       ::dup3(gate->read.get(), kGateReadFd, O_CLOEXEC);
       ::dup3(gate->write.get(), kGateWriteFd, O_CLOEXEC);
     }
-    const unsigned first = gate != nullptr ? kGateWriteFd + 1 : kFailuresFd + 1;
-    // Before Linux 5.9 the gate's own descriptor would keep it shut.
-    if (::close_range(first, ~0U, 0) != 0 && gate != nullptr) ::close(gate->write.get());
+    os::close_descriptors(gate != nullptr ? kGateWriteFd + 1 : kFailuresFd + 1);
   }
 
   static void pass_gate() {
@@ -357,7 +356,7 @@ std::optional<pid_t> Spawner::append_as(const wire::Credentials& user, Mark mark
   const pid_t pid = fork_marked(mark);
   if (pid < 0) return std::nullopt;
   if (pid > 0) return pid;
-  ::close_range(0, ~0U, 0);
+  os::close_descriptors(0);
   if (become(user))
     os::write_all(::open(path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), text);
   ::_exit(0);

@@ -1,18 +1,16 @@
 #include "os/site_program.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 
 #include "base/environment_block.h"
 #include "base/text.h"
 #include "os/descriptor.h"
 #include "os/process.h"
+#include "os/spawn.h"
 
 namespace gangway::os {
 
@@ -25,34 +23,13 @@ Result<pid_t> start_site_program(std::vector<std::string> command, std::string e
   });
   variables.push_back(nullptr);
 
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-  if (input >= 0) {
-    ::posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-  } else {
-    ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  }
-  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  ::posix_spawn_file_actions_addchdir_np(&files, "/");
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  // The daemons ignore SIGPIPE and others, which a script could not undo.
-  sigset_t signals;
-  ::sigfillset(&signals);
-  ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  ::sigemptyset(&signals);
-  ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
-  const int failure =
-      ::posix_spawn(&child, words.front(), &files, &attributes, words.data(), variables.data());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&files);
-  if (failure == 0) return child;
-  errno = failure;
+  // Detached, since the daemons ignore SIGPIPE and others, which a script could not undo.
+  const std::optional<pid_t> child = spawn({.program = words.front(),
+                                            .arguments = words.data(),
+                                            .environment = variables.data(),
+                                            .descriptors = {input >= 0 ? input : kNothing, output, output},
+                                            .is_detached = true});
+  if (child) return *child;
   return system_failure("cannot run " + command.front());
 }
 

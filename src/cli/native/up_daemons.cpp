@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +17,7 @@
 #include "os/files.h"
 #include "os/paths.h"
 #include "os/pid_file.h"
+#include "os/spawn.h"
 
 namespace gangway::cli {
 namespace {
@@ -50,30 +50,12 @@ Result<pid_t> spawn_gangwayd(std::vector<std::string> arguments, int errors) {
   // Inherited as ignored, it would hide the child's status.
   std::signal(SIGCHLD, SIG_DFL);
 
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
-  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  ::posix_spawn_file_actions_addchdir_np(&files, "/");
-
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::sigfillset(&signals);
-  ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  ::posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  pid_t child = 0;
-  const int failure = ::posix_spawn(&child, argv->front(), &files, &attributes, argv->data(), environ);
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&files);
-  if (failure == 0) return child;
-  errno = failure;
+  const std::optional<pid_t> child = os::spawn({.program = argv->front(),
+                                                .arguments = argv->data(),
+                                                .environment = environ,
+                                                .descriptors = {os::kNothing, os::kNothing, errors},
+                                                .is_detached = true});
+  if (child) return *child;
   return fail(cannot_run(arguments.front()));
 }
 

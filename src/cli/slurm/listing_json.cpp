@@ -12,6 +12,7 @@
 #include "dialect/slurm/node_values.h"
 #include "dialect/slurm/shown_exit.h"
 #include "model/member_clusters.h"
+#include "os/signal_words.h"
 
 namespace gangway::cli {
 namespace {
@@ -97,10 +98,7 @@ Json exit_json(ExitStatus exit, State state) {
     return Json::object(
         {{"status", "SIGNALED"},
          {"return_code", nullptr},
-         {"signal", Json::object({{"signal_id", exit.signal},
-                                  {"name", ::sigdescr_np(static_cast<int>(exit.signal)) != nullptr
-                                               ? ::sigdescr_np(static_cast<int>(exit.signal))
-                                               : ""}})}});
+         {"signal", Json::object({{"signal_id", exit.signal}, {"name", os::signal_words(exit.signal)}})}});
   }
   const char* status = !has_ended(state) && exit.ok() ? "PENDING" : exit.ok() ? "SUCCESS" : "ERROR";
   return Json::object({{"status", status}, {"return_code", exit.code}});

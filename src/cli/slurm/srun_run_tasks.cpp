@@ -1,4 +1,5 @@
 #include "cli/slurm/srun_run_tasks.h"
+#include "os/signal_words.h"
 
 #include <fmt/core.h>
 
@@ -14,8 +15,8 @@ std::string tasks_named(const IndexSet& ranks) {
 
 std::string words_for(ExitStatus exit) {
   if (exit.signal == 0) return fmt::format("Exited with exit code {}", exit.code);
-  const char* words = ::sigdescr_np(static_cast<int>(exit.signal));
-  return words != nullptr ? words : fmt::format("Signal {}", exit.signal);
+  const std::string words = os::signal_words(exit.signal);
+  return !words.empty() ? words : fmt::format("Signal {}", exit.signal);
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+gangway_test(os_test os)
