@@ -149,7 +149,9 @@ std::string_view fault_code(Fault fault) {
       {ReservationDenied, "reservation_denied"},
       {InUse, "in_use"},
       {Stale, "stale"},
-      {BadToken, "bad_token"}};
+      {BadToken, "bad_token"},
+      {SiteRule, "site_rule"},
+      {Unavailable, "unavailable"}};
   const auto found = std::ranges::find(kCodes, fault, &std::pair<Fault, std::string_view>::first);
   return found == kCodes.end() ? "refused" : found->second;
 }

@@ -38,6 +38,7 @@ unsigned status_for(Fault fault) {
     case Fault::Stale: return 409;
     case Fault::TooLarge: return 413;
     case Fault::System: return 500;
+    case Fault::Unavailable:
     case Fault::Unreachable: return 503;
     case Fault::StoreFull: return 507;
     default: return 422;

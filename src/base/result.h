@@ -54,6 +54,10 @@ enum class Fault : std::uint8_t {
   Stale,
   // It is not one of this cluster's, has expired or has been revoked.
   BadToken,
+  // The site's submit hook has refused it, in the site's own words.
+  SiteRule,
+  // The submit hook or the user directory does not answer, so the same request may pass later.
+  Unavailable,
 };
 
 struct Error {

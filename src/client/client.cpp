@@ -138,6 +138,10 @@ struct Client::Connection {
   Duration pause = kFirstPause;
   bool told_user = false;
 
+  std::function<void(const std::string&)> take_notice;
+  // A command may try a job before it submits it.
+  std::vector<std::string> notices_printed;
+
   [[nodiscard]] Duration late_after() const { return std::clamp(*patience, kLateAtLeast, kLateAtMost); }
 
   std::string new_key() {
@@ -310,6 +314,23 @@ Result<std::string_view> Client::next_frame() {
 }
 
 void Client::end_call() { connection_->unanswered = false; }
+
+void Client::tell(const std::vector<std::string>& notices) {
+  Connection& link = *connection_;
+  for (const std::string& notice : notices) {
+    if (link.take_notice) {
+      link.take_notice(notice);
+    } else if (!contains(link.notices_printed, notice)) {
+      link.notices_printed.push_back(notice);
+      for (const std::string_view line : split(notice, '\n'))
+        os::write_all(STDERR_FILENO, fmt::format("{}: {}\n", program_invocation_short_name, line));
+    }
+  }
+}
+
+void Client::on_notice(std::function<void(const std::string&)> take) {
+  connection_->take_notice = std::move(take);
+}
 
 bool Client::poll_answer() {
   Connection& link = *connection_;

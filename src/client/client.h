@@ -6,6 +6,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "base/result.h"
 #include "wire/calls.h"
@@ -44,6 +45,7 @@ class Client {
     Result<wire::Answer<Reply>> answer = wire::decode<wire::Answer<Reply>>(*bytes);
     if (!answer) return fail(answer.error());
     if (!answer->more) end_call();
+    if (!answer->notices.empty()) tell(answer->notices);
     if (answer->error) return fail(std::move(*answer->error));
     if constexpr (std::is_same_v<Reply, wire::JobPage>) wire::restore_repeated_parts(answer->reply);
     return std::move(answer->reply);
@@ -66,9 +68,12 @@ class Client {
   // are not carried out if the same calls were, under the same stem, by any client of this user. Empty ends
   // that.
   void set_key_stem(std::string stem);
+  // Takes the site's notices, which otherwise go to standard error under the command's name.
+  void on_notice(std::function<void(const std::string&)> take);
 
  private:
   Result<std::string_view> next_frame();
+  void tell(const std::vector<std::string>& notices);
   void end_call();
 
   struct Connection;

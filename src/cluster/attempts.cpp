@@ -14,6 +14,7 @@
 #include "cluster/rivals.h"
 #include "cluster/steps.h"
 #include "cluster/terms.h"
+#include "cluster/user_waits.h"
 #include "cluster/waiting.h"
 #include "model/run_record.h"
 #include "sched/across_clusters.h"
@@ -323,6 +324,7 @@ void note_out_of_memory(ClusterState& state, Record& record, std::string detail)
 
 void time_is_up(ClusterState& state, Record& record) {
   const Job& job = record.job;
+  if (!is_in_grace(job) && make_up_for_user_wait(state, record)) return;
   stop_job(state, record,
            is_in_grace(job) && state.now < limit_reached_at(job) ? displaced_outcome(job)
                                                                  : Outcome{.state = State::TimedOut});

@@ -25,6 +25,7 @@
 #include "cluster/rolling.h"
 #include "cluster/state.h"
 #include "cluster/steps.h"
+#include "cluster/user_waits.h"
 #include "cluster/waiting.h"
 #include "sched/diagnosis.h"
 
@@ -157,10 +158,10 @@ Result<JobId> Cluster::apply(const Caller& caller, SubmitJobs command, const std
 }
 
 Result<Controlled> Cluster::apply(const Caller& caller, const ControlJobs& command,
-                                  const std::vector<Fate>& fates, Instant now) {
+                                  const std::vector<Fate>& fates, Instant now, const UpdateRule& rule) {
   advance_to(now);
   cluster::remember_fates(*state_, fates);
-  return cluster::control_jobs(*state_, caller, command);
+  return cluster::control_jobs(*state_, caller, command, rule);
 }
 
 Result<StartedStep> Cluster::apply(const Caller& caller, StartStep command, Instant now) {
@@ -227,6 +228,11 @@ void Cluster::health_checked(const std::string& node, const NodeHealth& health, 
   if (const auto found = state_->nodes.find(node);
       found != state_->nodes.end() && !found->second.node.machine.is_absent())
     cluster::health_checked(*state_, found->second, health.fault);
+}
+
+void Cluster::launches_await_users(const std::string& node, const std::vector<StepKey>& steps, Instant now) {
+  advance_to(now);
+  cluster::note_user_waits(*state_, node, steps);
 }
 
 void Cluster::node_rolled(const std::string& node, const Rolled& news, Instant now) {

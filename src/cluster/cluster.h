@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,6 +26,9 @@ struct PodEnd {
   bool is_out_of_memory = false;
 };
 
+// What the site's rules make of an update for one job, which the caller may change.
+using UpdateRule = std::function<Result<JobChanges>(const Job&)>;
+
 // The state machine. It does no I/O and reads no clock: the same calls at the same times give the same
 // result. After any call that is not const, the driver calls `tick` while `next_tick` has come, then
 // `take_outbox`.
@@ -42,7 +46,7 @@ class Cluster {
                          Instant now);
   Result<JobId> apply(const Caller& caller, SubmitJobs command, const std::vector<Fate>& fates, Instant now);
   Result<Controlled> apply(const Caller& caller, const ControlJobs& command, const std::vector<Fate>& fates,
-                           Instant now);
+                           Instant now, const UpdateRule& rule = {});
   Result<StartedStep> apply(const Caller& caller, StartStep command, Instant now);
   Result<Done> apply(const Caller& caller, const ReleaseAllocation& command, Instant now);
   Result<Done> apply(const Caller& caller, const ControlNodes& command, Instant now);
@@ -63,6 +67,8 @@ class Cluster {
   void health_checked(const std::string& node, const NodeHealth& health, Instant now);
   void node_rolled(const std::string& node, const Rolled& news, Instant now);
   void strays_found(const std::string& node, const NodeStrays& news, Instant now);
+  // All the launches there that wait for the user directory.
+  void launches_await_users(const std::string& node, const std::vector<StepKey>& steps, Instant now);
   // The order's command has ended. `failure` is in plain words, and empty if it succeeded.
   void machine_order_ended(const MachineOrder& order, const std::string& failure, Instant now);
   // Null unless the node is in a group.

@@ -203,6 +203,10 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
     case WaitReason::NodesStarting:
       return fmt::format("Nodes are starting for it: {}.", view.nodes_in_question);
     case WaitReason::StrayProcess: return "It needs devices that processes outside jobs hold.";
+    case WaitReason::UserLookup:
+      return fmt::format(
+          "It has its nodes, and goes on when the user directory tells {} who {} is and in which groups.",
+          view.nodes_in_question, job.user->name);
     case WaitReason::PartitionDown:
       return fmt::format("Partition {} starts no jobs at present.", findings.partition);
     case WaitReason::Unsatisfiable:
@@ -252,6 +256,10 @@ std::string about_clusters(const Policy& policy, const Job& job) {
 
 Explanation explain_briefly(ClusterState& state, const Record& record) {
   Explanation explanation{.now = state.now, .view = view(state, record, {.priority_parts = true})};
+  if (explanation.view.reason == WaitReason::UserLookup) {
+    explanation.message = about_waiting(state, explanation, {});
+    return explanation;
+  }
   if (record.job.state != State::Pending) {
     explanation.message = about_started(record.job, state.now) + about_clusters(state.policy, record.job);
     return explanation;

@@ -222,7 +222,7 @@ class Act {
 };
 
 Result<> act(ClusterState& state, const Caller& caller, Record& record, const JobRef& ref,
-             const JobAction& action) {
+             const JobAction& action, const UpdateRule& rule) {
   if (auto allowed = authorise_control(state, caller, record.job); !allowed) return allowed;
   const bool suits_pods = std::holds_alternative<action::Cancel>(action) ||
                           std::holds_alternative<action::Hold>(action) ||
@@ -230,7 +230,11 @@ Result<> act(ClusterState& state, const Caller& caller, Record& record, const Jo
   if (record.job.kind == JobKind::Pods && !suits_pods)
     return fail(Fault::Denied, "it belongs to Kubernetes, and can only be held, released or cancelled here",
                 "change its object with kubectl");
-  return std::visit(Act{state, caller, record, ref}, action);
+  if (!rule || !std::holds_alternative<action::Update>(action))
+    return std::visit(Act{state, caller, record, ref}, action);
+  return rule(record.job).and_then([&](JobChanges changes) {
+    return Act{state, caller, record, ref}(action::Update{std::move(changes)});
+  });
 }
 
 // Nothing is wrong with an array in which only some tasks are in a state for the action.
@@ -241,14 +245,14 @@ bool is_about_state(const Error& error) {
 }
 
 void control_named(ClusterState& state, const Caller& caller, const ControlJobs& command, const JobRef& ref,
-                   Controlled& result) {
+                   const UpdateRule& rule, Controlled& result) {
   const std::vector<const Record*> records = records_named(state, ref);
   std::optional<Error> failure;
   if (records.empty()) failure = why_unknown(state, ref);
   const std::uint64_t count_before = result.count;
   for (const Record* record : records) {
     if (!matches_attributes(command.filter, record->job)) continue;
-    auto done = act(state, caller, *state.jobs.find(record->job.id), ref, command.action);
+    auto done = act(state, caller, *state.jobs.find(record->job.id), ref, command.action, rule);
     if (done) {
       ++result.count;
     } else if (!failure || is_about_state(*failure)) {
@@ -262,15 +266,16 @@ void control_named(ClusterState& state, const Caller& caller, const ControlJobs&
 
 }  // namespace
 
-Result<Controlled> control_jobs(ClusterState& state, const Caller& caller, const ControlJobs& command) {
+Result<Controlled> control_jobs(ClusterState& state, const Caller& caller, const ControlJobs& command,
+                                const UpdateRule& rule) {
   Controlled result;
-  for (const JobRef& ref : command.filter.jobs) control_named(state, caller, command, ref, result);
+  for (const JobRef& ref : command.filter.jobs) control_named(state, caller, command, ref, rule, result);
   if (!command.filter.jobs.empty()) return result;
 
   const JobRef whole;
   for (const JobId id : select(state, command.filter)) {
     Record& record = *state.jobs.find(id);
-    auto done = act(state, caller, record, whole, command.action);
+    auto done = act(state, caller, record, whole, command.action, rule);
     if (done) {
       ++result.count;
     } else if (!is_about_state(done.error()) &&

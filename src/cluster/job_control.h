@@ -7,7 +7,8 @@
 
 namespace gangway::cluster {
 
-Result<Controlled> control_jobs(ClusterState& state, const Caller& caller, const ControlJobs& command);
+Result<Controlled> control_jobs(ClusterState& state, const Caller& caller, const ControlJobs& command,
+                                const UpdateRule& rule);
 Result<Done> release_allocation(ClusterState& state, const Caller& caller, const ReleaseAllocation& command);
 
 }  // namespace gangway::cluster

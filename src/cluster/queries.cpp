@@ -6,6 +6,7 @@
 #include "base/host_list.h"
 #include "cluster/nodes.h"
 #include "cluster/prospects.h"
+#include "cluster/user_waits.h"
 #include "cluster/waiting.h"
 #include "model/member_clusters.h"
 #include "sched/diagnosis.h"
@@ -62,6 +63,10 @@ JobView view(ClusterState& state, const Record& record, ViewDetail detail) {
   const Job& job = record.job;
   JobView view{.job = job, .priority = job.run.is_set() ? job.run->priority : job.fixed_priority};
   if (job.holds.any()) view.priority = 0;
+  if (const std::vector<std::string> nodes = nodes_awaiting_user(state, job); !nodes.empty()) {
+    view.reason = WaitReason::UserLookup;
+    view.nodes_in_question = fold_host_list(nodes);
+  }
   if (job.state != State::Pending) return view;
   view.reason = reason_outside_line(record, state.now);
   if (view.reason == WaitReason::BeginTime) view.expected_start = job.not_before;

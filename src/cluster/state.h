@@ -80,6 +80,9 @@ struct ClusterState {
   std::map<JobId, std::uint32_t> prolog_failures;
   // Where it is a pod that has failed to start: the latest cause.
   std::map<JobId, std::string> pod_failures;
+  // Launches that wait for the user directory, each with its node, and since when that has not been made up
+  // for.
+  std::map<std::pair<StepKey, std::string>, Instant> user_waits;
   std::set<std::string> rolling;
   Instant next_roll_turn = kNever;
   cluster::Forecast forecast;

@@ -40,6 +40,8 @@ Result<> read_health(const Setting& setting, Policy& policy);
 Result<> read_hooks(const Setting& setting, Policy& policy);
 Result<> read_roll(const Setting& setting, Policy& policy);
 Result<> read_notifications(const Setting& setting, Policy& policy);
+Result<> read_submit_hook(const Setting& setting, Policy& policy);
+Result<> read_user_cache(const Setting& setting, Policy& policy);
 void add_execution_paths(Names& paths);
 
 // scheduling_keys.cpp

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "base/overloaded.h"
 #include "base/text.h"
 #include "os/host_name.h"
 
@@ -28,6 +29,19 @@ Result<wire::ClientMessage> read_call(std::string_view bytes) {
 }
 
 }  // namespace
+
+bool is_public(const wire::Call& call) {
+  using namespace wire;
+  return std::visit(
+      Overloaded{[](const WatchJob& watch) { return !watch.attach; },
+                 []<class Asked>(const Asked&) {
+                   return std::is_same_v<Asked, ListJobs> || std::is_same_v<Asked, ListHistory> ||
+                          std::is_same_v<Asked, AwaitJob> || std::is_same_v<Asked, DescribeCluster> ||
+                          std::is_same_v<Asked, FindUsers> || std::is_same_v<Asked, ExplainJob> ||
+                          std::is_same_v<Asked, ListShares> || std::is_same_v<Asked, ListHosts>;
+                 }},
+      call);
+}
 
 std::string refusal_frame(Error error) { return wire::frame(wire::Answer<Done>{.error = std::move(error)}); }
 
@@ -63,9 +77,28 @@ void Connection::receive(std::string_view bytes) {
   if (!message) return refuse(std::move(message.error()));
   message_ = std::move(*message);
   if (auto taken = take_token(); !taken) return refuse(std::move(taken.error()));
+  identify();
+}
+
+void Connection::identify() {
   if (!is_open()) return;
-  owner_.names_.identify(credentials_.uid, credentials_.gid,
-                         [self = shared_from_this()](const Caller& caller) { self->identified(caller); });
+  using enum UserNames::Need;
+  const bool is_from_compute_node = relayed_ && relayed_->host.role == Role::Compute;
+  const UserNames::Need need = token_                     ? LiveAccount
+                               : is_public(message_.call) ? Nothing
+                               : is_from_compute_node     ? Groups
+                                                          : Name;
+  owner_.names_.identify(credentials_.uid, credentials_.gid, need,
+                         [self = shared_from_this()](const Result<Caller>& caller) {
+                           if (caller) return self->identified(*caller);
+                           self->say_waiting(caller.error());
+                           self->identify();
+                         });
+}
+
+void Connection::say_waiting(Error why) {
+  if (channel_ && channel_->backlog() == 0)
+    send(wire::frame(wire::Answer<Done>{.error = std::move(why), .more = true}));
 }
 
 // The connection becomes the bearer's, and counts towards their share.
@@ -122,6 +155,7 @@ void Connection::finish(std::string_view frames) {
   if (!channel_) return;
   channel_->send(frames);
   std::exchange(message_, {});
+  screening_.reset();
   resize_request(0);
   has_call_ = is_waiting_ = false;
   stalled_sweeps_ = 0;
@@ -152,6 +186,7 @@ void Connection::close() {
   const Peer self = shared_from_this();
   channel_.reset();
   std::exchange(message_, {});
+  screening_.reset();
   resize_request(0);
   on_drained_ = nullptr;
   owner_.shares_.disconnected(uid());

@@ -21,11 +21,14 @@
 namespace gangway::controller {
 
 class Callers;
+struct Screening;
 
 template <class Reply>
 std::string answer_frame(Reply reply, bool more = false) {
   return wire::frame(wire::Answer<Reply>{.more = more, .reply = std::move(reply)});
 }
+// It tells nothing that is not open to every user, and changes nothing.
+bool is_public(const wire::Call& call);
 // It serves as the answer to any call.
 std::string refusal_frame(Error error);
 
@@ -61,12 +64,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] const wire::CallKey& key() const { return message_.key; }
   [[nodiscard]] std::size_t call_bytes() const { return request_bytes_; }
   wire::Call& call() { return message_.call; }
+  // What the submit hook has made of the call. Null if it has not been asked.
+  std::shared_ptr<Screening>& screening() { return screening_; }
 
   // Answers that others will follow.
   void send(std::string_view frames);
   // The last answer.
   void finish(std::string_view frames);
   void refuse(Error error) { finish(refusal_frame(std::move(error))); }
+  // The client hears why there is no answer yet, and waits on for as long as its patience lasts.
+  void say_waiting(Error why);
   // In a later turn, once the client has taken all that was sent.
   void when_drained(std::function<void()> then);
   // The call may take as long as a job does. Closes the connection, and is false, if too many others wait.
@@ -81,6 +88,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   net::Channel::Handlers handlers();
   void receive(std::string_view bytes);
   Result<> take_token();
+  void identify();
   void identified(const Caller& caller);
   bool resize_request(std::size_t bytes);
   void drained();
@@ -92,6 +100,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool has_hung_up_ = false;
   Caller caller_;
   wire::ClientMessage message_;
+  std::shared_ptr<Screening> screening_;
   std::size_t request_bytes_ = 0;
   bool has_call_ = false;
   bool is_waiting_ = false;

@@ -11,6 +11,8 @@
 
 namespace gangway::controller {
 
+class SubmitGate;
+
 // The calls that change something. Each is carried out at most once, however often it is sent, and is
 // answered when it has been stored.
 class Commands {
@@ -20,6 +22,7 @@ class Commands {
 
   static bool handles(const wire::Call& call);
   void receive(const Peer& peer);
+  void screen_with(SubmitGate& gate) { gate_ = &gate; }
 
   // An allocation is cancelled unless its client attaches within three sweeps, or `patience` if that is
   // longer.
@@ -33,6 +36,7 @@ class Commands {
  private:
   using Fates = std::vector<Fate>;
 
+  void screen(const Peer& peer);
   void bring_fates(const Peer& peer);
   void bring_ended(const Peer& peer);
   void carry_out(const Peer& peer, const Fates& fates);
@@ -54,6 +58,7 @@ class Commands {
 
   Context& context_;
   WaitingRoom& waiting_;
+  SubmitGate* gate_ = nullptr;
   Duration sweep_interval_;
   // The patience that is left.
   std::map<JobId, Duration> unattached_;

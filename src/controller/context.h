@@ -14,7 +14,7 @@ struct Context {
   DurableCluster& cluster;
   TextCache& texts;
   UserNames& names;
-  // For name services and files, which may hang.
+  // For files, which may hang.
   Worker& system;
   // For single rows, which launches wait on.
   ReadingWorker& lookups;

@@ -17,20 +17,6 @@ namespace {
 // Strangers must not be able to fill the log.
 constexpr Duration kBetweenLoggedRefusals = std::chrono::seconds{1};
 
-// It tells nothing that is not open to every user, and changes nothing.
-bool is_public(const wire::Call& call) {
-  using namespace wire;
-  return std::visit(
-      Overloaded{[](const WatchJob& watch) { return !watch.attach; },
-                 []<class Asked>(const Asked&) {
-                   return std::is_same_v<Asked, ListJobs> || std::is_same_v<Asked, ListHistory> ||
-                          std::is_same_v<Asked, AwaitJob> || std::is_same_v<Asked, DescribeCluster> ||
-                          std::is_same_v<Asked, FindUsers> || std::is_same_v<Asked, ExplainJob> ||
-                          std::is_same_v<Asked, ListShares> || std::is_same_v<Asked, ListHosts>;
-                 }},
-      call);
-}
-
 }  // namespace
 
 std::string address_for_others(os::Endpoint listening) {

@@ -56,7 +56,7 @@ class RunningServer final : public Server {
         system_{loop, "system"},
         lookups_{loop, "lookups", std::move(supplies.lookups)},
         history_{loop, "history", std::move(supplies.history)},
-        names_{system_, [this] { return names_groups(cluster_->policy()); }},
+        names_{loop, [this]() -> const Policy& { return cluster_->policy(); }},
         cluster_{loop,
                  store,
                  std::move(supplies.policy),
@@ -188,12 +188,8 @@ class RunningServer final : public Server {
                            .problem = fmt::format("{} users are past the limit of {} in one call",
                                                   call.users.size(), kMostUsersAtOnce)});
     }
-    const auto find = [names = std::move(call.users)] {
-      wire::FoundUsers found;
-      for (const std::string& name : names) found.users.push_back(find_user(name));
-      return answer_frame(std::move(found));
-    };
-    system_.run(peer->uid(), find, [peer](const std::string& frame) { peer->finish(frame); });
+    names_.find(peer->uid(), call,
+                [peer](Result<wire::FoundUsers> found) { peer->finish(result_frame(std::move(found))); });
   }
 
   void answer(const Peer& peer, wire::Reload /*call*/) {

@@ -93,10 +93,12 @@ void TokenBook::answer(const Peer& peer, const wire::IssueToken& call) {
                          .fix = "let them run `gangway token`"});
   }
   // With the user's own group, not one that the caller has switched to for the moment.
-  context_.system.run(
-      peer->uid(), [name = is_own ? caller.name : call.user] { return find_user(name); },
-      [this, peer, call, is_own](const User& found) {
+  context_.names.find(
+      peer->uid(), {.users = {is_own ? caller.name : call.user}},
+      [this, peer, call, is_own](const Result<wire::FoundUsers>& all) {
         if (!peer->is_open()) return;
+        if (!all) return peer->refuse(all.error());
+        const User& found = all->users.front();
         const bool stands_in = is_own && found.uid != peer->uid();
         Result<wire::IssuedToken> issued = issue(peer, call, stands_in ? peer->caller().user : found);
         if (!issued) return peer->refuse(issued.error());

@@ -6,9 +6,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <map>
 
 #include "base/text.h"
+#include "model/policy.h"
 #include "os/clock.h"
+#include "wire/calls.h"
 
 namespace gangway::controller {
 namespace {
@@ -33,6 +36,8 @@ std::string group_name(std::uint32_t gid) {
   return group ? group->gr_name : std::to_string(gid);
 }
 
+User find_user(const std::string& name_or_uid);
+
 // As the system lists them, whichever group the caller has switched to.
 std::vector<std::string> groups_of(const User& user) {
   const gid_t own = find_user(user.name).gid.value_or(*user.gid);
@@ -46,8 +51,6 @@ std::vector<std::string> groups_of(const User& user) {
   std::transform(ids.begin(), ids.begin() + count, names.begin(), group_name);
   return names;
 }
-
-}  // namespace
 
 User user_with_ids(std::uint32_t uid, std::uint32_t gid) {
   std::string buffer;
@@ -65,18 +68,39 @@ User find_user(const std::string& name_or_uid) {
   return {account->pw_name, account->pw_uid, group_name(account->pw_gid), account->pw_gid};
 }
 
-UserNames::UserNames(Worker& worker, std::function<bool()> groups_matter)
-    : worker_{worker},
-      groups_matter_{std::move(groups_matter)},
-      self_{.user = user_with_ids(::geteuid(), ::getegid()), .is_administrator = true} {
-  self_.groups = groups_of(self_.user);
-  entries_[{::geteuid(), ::getegid()}].caller = self_;
+}  // namespace
+
+struct UserNames::Inner {
+  struct Entry {
+    std::optional<Caller> caller;
+    Duration fresh_until{};
+    Duration expires{};
+    bool is_being_looked_up = false;
+    std::vector<std::function<void(const Result<Caller>&)>> waiting;
+  };
+
+  Inner(net::Loop& loop, std::function<const Policy&()> get)
+      : worker{loop, "names"}, policy{std::move(get)} {}
+
+  Worker worker;
+  std::function<const Policy&()> policy;
+  Caller self{.user = user_with_ids(::geteuid(), ::getegid()), .is_administrator = true};
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Entry> entries;
+};
+
+UserNames::UserNames(net::Loop& loop, std::function<const Policy&()> policy)
+    : inner_{std::make_unique<Inner>(loop, std::move(policy))} {
+  inner_->self.groups = groups_of(inner_->self.user);
+  inner_->entries[{::geteuid(), ::getegid()}].caller = inner_->self;
 }
 
-void UserNames::identify(std::uint32_t uid, std::uint32_t gid, std::function<void(const Caller&)> then) {
-  Entry& entry = entries_[{uid, gid}];
+UserNames::~UserNames() = default;
+
+void UserNames::identify(std::uint32_t uid, std::uint32_t gid, Need /*need*/,
+                         std::function<void(const Result<Caller>&)> then) {
+  Inner::Entry& entry = inner_->entries[{uid, gid}];
   if (entry.fresh_until <= os::monotonic_now() && !std::exchange(entry.is_being_looked_up, true)) {
-    worker_.run(
+    inner_->worker.run(
         uid,
         [uid, gid] {
           Caller caller{user_with_ids(uid, gid)};
@@ -84,7 +108,7 @@ void UserNames::identify(std::uint32_t uid, std::uint32_t gid, std::function<voi
           return caller;
         },
         [this, &entry, uid](Caller caller) {
-          caller.is_administrator = uid == 0 || uid == self_.user.uid;
+          caller.is_administrator = uid == 0 || uid == self().user.uid;
           // A directory server that is away must not turn a known user into a number.
           if (!entry.caller || caller.user.name != std::to_string(uid)) entry.caller = std::move(caller);
           entry.fresh_until = os::monotonic_now() + kFreshFor;
@@ -93,14 +117,26 @@ void UserNames::identify(std::uint32_t uid, std::uint32_t gid, std::function<voi
           for (const auto& waiting : std::exchange(entry.waiting, {})) waiting(*entry.caller);
         });
   }
-  if (entry.caller &&
-      (entry.caller->is_administrator || entry.expires > os::monotonic_now() || !groups_matter_()))
+  if (entry.caller && (entry.caller->is_administrator || entry.expires > os::monotonic_now() ||
+                       !names_groups(inner_->policy())))
     return then(*entry.caller);
   entry.waiting.push_back(std::move(then));
 }
 
-void UserNames::expire_all() {
-  for (auto& [ids, entry] : entries_) entry.fresh_until = entry.expires = {};
+void UserNames::find(std::uint32_t asker, const wire::FindUsers& call,
+                     std::function<void(Result<wire::FoundUsers>)> then) {
+  const auto find_all = [names = call.users] {
+    wire::FoundUsers found;
+    for (const std::string& name : names) found.users.push_back(find_user(name));
+    return found;
+  };
+  inner_->worker.run(asker, find_all, std::move(then));
 }
+
+void UserNames::expire_all() {
+  for (auto& [ids, entry] : inner_->entries) entry.fresh_until = entry.expires = {};
+}
+
+const Caller& UserNames::self() const { return inner_->self; }
 
 }  // namespace gangway::controller

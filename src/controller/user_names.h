@@ -1,47 +1,55 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <optional>
+#include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "base/result.h"
 #include "controller/worker.h"
 #include "model/user.h"
 
+namespace gangway {
+struct Policy;
+namespace wire {
+struct FindUsers;
+struct FoundUsers;
+}  // namespace wire
+}  // namespace gangway
+
 namespace gangway::controller {
 
-// These ask the system's name services, and may block. An id without a name is named by its number.
-User user_with_ids(std::uint32_t uid, std::uint32_t gid);
-// Without a uid if the system does not know it.
-User find_user(const std::string& name_or_uid);
-
-// Tells who is calling without ever waiting for a directory server on the state thread.
+// Tells who is calling without ever waiting for a directory server on the state thread. An answer comes at
+// once or within a second or two. It is Fault::Unavailable while the name services have yet to say, so ask
+// again.
 class UserNames {
  public:
-  UserNames(Worker& worker, std::function<bool()> groups_matter);
-
-  // Calls `then` at once for a user seen before, even while the entry is being refreshed, unless groups
-  // matter and the entry has expired: it might grant what the user has lost.
-  void identify(std::uint32_t uid, std::uint32_t gid, std::function<void(const Caller&)> then);
-  void expire_all();
-  // The user that the controller runs as.
-  [[nodiscard]] const Caller& self() const { return self_; }
-
- private:
-  struct Entry {
-    std::optional<Caller> caller;
-    Duration fresh_until{};
-    Duration expires{};
-    bool is_being_looked_up = false;
-    std::vector<std::function<void(const Caller&)>> waiting;
+  // What a call cannot do without, once the name services have been slow.
+  enum class Need : std::uint8_t {
+    Nothing,
+    // And the groups, if the policy looks at any.
+    Name,
+    Groups,
+    // Groups too, and a user who has been deleted has no name.
+    LiveAccount,
   };
 
-  Worker& worker_;
-  std::function<bool()> groups_matter_;
-  Caller self_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, Entry> entries_;
+  UserNames(net::Loop& loop, std::function<const Policy&()> policy);
+  ~UserNames();
+
+  // An id without a name is named by its number.
+  void identify(std::uint32_t uid, std::uint32_t gid, Need need,
+                std::function<void(const Result<Caller>&)> then);
+  void find(std::uint32_t asker, const wire::FindUsers& call,
+            std::function<void(Result<wire::FoundUsers>)> then);
+  void expire_all();
+  // The user that the controller runs as.
+  [[nodiscard]] const Caller& self() const;
+  [[nodiscard]] std::uint32_t overdue_lookups() const;
+
+ private:
+  struct Inner;
+  std::unique_ptr<Inner> inner_;
 };
 
 }  // namespace gangway::controller

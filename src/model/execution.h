@@ -58,6 +58,13 @@ struct Rolling {
   Duration timeout = std::chrono::minutes{30};
 };
 
+// How long the controller and the agents keep what the name services say of a user.
+struct UserCaching {
+  Duration refresh_after = std::chrono::seconds{30};
+  // An answer is used for this long while no newer one can be had.
+  Duration keep_for = std::chrono::days{1};
+};
+
 struct Execution {
   CpuUnit cpu = CpuUnit::Thread;
   ContainerRuntime container_runtime = ContainerRuntime::Any;
@@ -67,6 +74,7 @@ struct Execution {
   Rolling roll;
   // The output of a job from qsub appears when the job ends, unless it asks otherwise.
   bool spools_pbs_output = true;
+  UserCaching user_cache;
 };
 
 // Devices that an agent cannot find by itself: one for each file.

@@ -64,6 +64,7 @@ std::string_view reason_code(WaitReason reason) {
     case WaitReason::Platform: return "kubernetes";
     case WaitReason::NodesStarting: return "nodes_starting";
     case WaitReason::StrayProcess: return "stray_process";
+    case WaitReason::UserLookup: return "user_lookup";
   }
   return "unknown";
 }

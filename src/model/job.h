@@ -192,8 +192,10 @@ enum class WaitReason : std::uint8_t {
   NodesStarting,
   // Processes outside jobs hold the devices that it needs.
   StrayProcess,
+  // It has its nodes, and the user directory has yet to tell some of them who its owner is.
+  UserLookup,
 };
-inline constexpr WaitReason kLastWaitReason = WaitReason::StrayProcess;
+inline constexpr WaitReason kLastWaitReason = WaitReason::UserLookup;
 
 // "priority", "held_by_user": the stable codes in Gangway's own tables and JSON.
 std::string_view reason_code(WaitReason reason);

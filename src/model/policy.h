@@ -190,6 +190,17 @@ struct Notifications {
   Duration timeout = std::chrono::seconds{30};
 };
 
+enum class WhenHookFails : std::uint8_t { Refuse, Accept };
+
+// The site's program that sees each submission and each change to a job.
+struct SubmitHook {
+  // An absolute path on the controller's host; empty is none.
+  std::string program;
+  // For one answer.
+  Duration timeout = std::chrono::seconds{5};
+  WhenHookFails when_it_fails = WhenHookFails::Refuse;
+};
+
 struct UserLimits {
   std::string user;
   // In place of Policy::each_user.
@@ -251,6 +262,7 @@ struct Policy {
   // The jobs of a worker cluster that is silent for this long move.
   Duration cluster_timeout = std::chrono::minutes{15};
   Notifications notifications;
+  SubmitHook submit_hook;
 };
 
 // What commands have made. It is stored whole, and the core works with the file's policy and these together.

@@ -8,7 +8,8 @@ namespace gangway::wire {
 template <>
 struct Schema<Greeting> : Fields<&Greeting::version, &Greeting::report> {};
 template <>
-struct Schema<Heartbeat> : Fields<&Heartbeat::load_hundredths, &Heartbeat::free_memory> {};
+struct Schema<Heartbeat>
+    : Fields<&Heartbeat::load_hundredths, &Heartbeat::free_memory, &Heartbeat::awaiting_users> {};
 template <>
 struct Schema<Welcome> : Fields<&Welcome::heartbeat_interval> {};
 template <>

@@ -26,6 +26,8 @@ struct Greeting {
 struct Heartbeat {
   std::uint32_t load_hundredths = 0;
   Bytes free_memory;
+  // Launches that have waited a while for the user directory.
+  std::vector<StepKey> awaiting_users;
 };
 
 // Asks for a certificate for a new key.

@@ -6,6 +6,7 @@
 namespace gangway::wire {
 
 template <class Reply>
-struct Schema<Answer<Reply>> : Fields<&Answer<Reply>::error, &Answer<Reply>::more, &Answer<Reply>::reply> {};
+struct Schema<Answer<Reply>>
+    : Fields<&Answer<Reply>::error, &Answer<Reply>::more, &Answer<Reply>::reply, &Answer<Reply>::notices> {};
 
 }  // namespace gangway::wire

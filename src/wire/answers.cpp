@@ -47,7 +47,9 @@ struct Schema<Ending> : Fields<&Ending::total, &Ending::failed, &Ending::worst> 
 template <>
 struct Schema<JobTexts> : Fields<&JobTexts::script, &JobTexts::environment> {};
 template <>
-struct Schema<FoundUsers> : Fields<&FoundUsers::users> {};
+struct Schema<UserLogin> : Fields<&UserLogin::home, &UserLogin::shell, &UserLogin::groups> {};
+template <>
+struct Schema<FoundUsers> : Fields<&FoundUsers::users, &FoundUsers::logins> {};
 
 template <>
 struct Schema<LocatedSteps> : Fields<&LocatedSteps::steps> {};

@@ -30,7 +30,8 @@ template <>
 struct Schema<Vitals::Ended> : Fields<&Vitals::Ended::state, &Vitals::Ended::count> {};
 template <>
 struct Schema<Vitals> : Fields<&Vitals::commits, &Vitals::commit_microseconds, &Vitals::store_is_failing,
-                               &Vitals::disk_is_full, &Vitals::ended> {};
+                               &Vitals::disk_is_full, &Vitals::ended, &Vitals::overdue_lookups,
+                               &Vitals::hook_refusals, &Vitals::hook_failures, &Vitals::hook_trouble> {};
 
 GANGWAY_CODEC(Token);
 GANGWAY_CODEC(Answer<AdmittedAll>);

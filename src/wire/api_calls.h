@@ -135,6 +135,13 @@ struct Vitals {
   bool disk_is_full = false;
   // Attempts, with an array's tasks counted singly.
   std::vector<Ended> ended;
+  // Users whom the name services have not answered for, though they were asked a while ago.
+  std::uint32_t overdue_lookups = 0;
+  // Submissions and changes that the submit hook has refused, and those that it has failed to judge.
+  std::uint64_t hook_refusals = 0;
+  std::uint64_t hook_failures = 0;
+  // How it last failed, until it has answered again.
+  std::string hook_trouble;
 };
 
 struct ReadVitals {

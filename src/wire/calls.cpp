@@ -106,7 +106,7 @@ struct Schema<FetchTexts> : Fields<&FetchTexts::job> {};
 template <>
 struct Schema<DescribeCluster> : Fields<&DescribeCluster::with_nodes> {};
 template <>
-struct Schema<FindUsers> : Fields<&FindUsers::users> {};
+struct Schema<FindUsers> : Fields<&FindUsers::users, &FindUsers::with_logins> {};
 template <>
 struct Schema<Reload> : Fields<> {};
 template <>

@@ -142,15 +142,26 @@ struct DescribeCluster {
   bool with_nodes = true;
 };
 
+// What a process needs to act as a user.
+struct UserLogin {
+  std::string home;
+  std::string shell;
+  std::vector<std::uint32_t> groups;
+};
+
 struct FoundUsers {
   // One for each that was asked for; without a uid if the system does not know it.
   std::vector<User> users;
+  // With `with_logins`, one for each of them.
+  std::vector<UserLogin> logins;
 };
 
-// By name or uid. Commands are static programs, which cannot ask the system's name services themselves.
+// By name or uid; for "@GROUP" only the group is filled in. Commands are static programs, which cannot ask
+// the system's name services themselves.
 struct FindUsers {
   using Reply = FoundUsers;
   std::vector<std::string> users;
+  bool with_logins = false;
 };
 
 // Reads `gangway.yaml` again. A bad file is the error, and leaves the old policy in force.
@@ -296,11 +307,14 @@ struct ClientMessage {
   std::optional<std::string> token;
 };
 
+// With both `error` and `more`, it says only why the call has no answer yet.
 template <class Reply>
 struct Answer {
   std::optional<Error> error;
   bool more = false;
   Reply reply;
+  // From the site's submit hook, for the user.
+  std::vector<std::string> notices;
 };
 
 }  // namespace gangway::wire

@@ -48,6 +48,8 @@ template <>
 struct Schema<Notifications> : Fields<&Notifications::mail_command, &Notifications::mail_domain,
                                       &Notifications::hook, &Notifications::timeout> {};
 template <>
+struct Schema<SubmitHook> : Fields<&SubmitHook::program, &SubmitHook::timeout, &SubmitHook::when_it_fails> {};
+template <>
 struct Schema<UserLimits> : Fields<&UserLimits::user, &UserLimits::limits> {};
 template <>
 struct Schema<MemberCluster>
@@ -64,7 +66,7 @@ struct Schema<Policy>
              &Policy::reservations, &Policy::scheduling, &Policy::placement, &Policy::preemption,
              &Policy::zone, &Policy::execution, &Policy::listen, &Policy::certificate_life,
              &Policy::reservers, &Policy::leader_timeout, &Policy::elastic, &Policy::clusters,
-             &Policy::cluster_timeout, &Policy::notifications> {};
+             &Policy::cluster_timeout, &Policy::notifications, &Policy::submit_hook> {};
 
 template <>
 struct Schema<NodeView>

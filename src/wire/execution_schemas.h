@@ -20,9 +20,11 @@ struct Schema<Hooks>
 template <>
 struct Schema<Rolling> : Fields<&Rolling::command, &Rolling::timeout> {};
 template <>
+struct Schema<UserCaching> : Fields<&UserCaching::refresh_after, &UserCaching::keep_for> {};
+template <>
 struct Schema<Execution>
     : Fields<&Execution::cpu, &Execution::container_runtime, &Execution::confinement, &Execution::health,
-             &Execution::hooks, &Execution::roll, &Execution::spools_pbs_output> {};
+             &Execution::hooks, &Execution::roll, &Execution::spools_pbs_output, &Execution::user_cache> {};
 template <>
 struct Schema<DeviceFiles> : Fields<&DeviceFiles::kind, &DeviceFiles::model, &DeviceFiles::files> {};
 template <>

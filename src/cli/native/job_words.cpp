@@ -173,6 +173,7 @@ std::string wait_text(const JobView& view, Instant now) {
     case WaitReason::Platform: return "it waits for something in Kubernetes";
     case WaitReason::NodesStarting: return "nodes are starting for it";
     case WaitReason::StrayProcess: return "processes outside jobs hold its devices";
+    case WaitReason::UserLookup: return "it waits for the user directory";
   }
   return std::string{reason_code(view.reason)};
 }

@@ -45,6 +45,8 @@ std::string_view words_for(Fault fault) {
     case Fault::InUse:
     case Fault::Stale:
     case Fault::BadToken:
+    case Fault::SiteRule:
+    case Fault::Unavailable:
     case Fault::Invalid:
     case Fault::System:
     case Fault::TooLarge:

@@ -103,6 +103,7 @@ std::string why_not_running(const JobView& view, const Explanation* explanation)
     case WaitReason::Platform: return "Not Running: It waits for Kubernetes";
     case WaitReason::NodesStarting: return "Not Running: Nodes are starting for it";
     case WaitReason::StrayProcess: return "Not Running: Processes outside jobs hold its devices";
+    case WaitReason::UserLookup: return "Not Running: It waits for the user directory";
   }
   return {};
 }

@@ -102,6 +102,7 @@ std::string_view wait_reason_text(WaitReason reason) {
     case WaitReason::Platform: return "Kubernetes";
     case WaitReason::NodesStarting: return "NodesStarting";
     case WaitReason::StrayProcess: return "StrayProcess";
+    case WaitReason::UserLookup: return "UserLookup";
   }
   return "None";
 }
