@@ -1,6 +1,6 @@
 #include "base/environment_block.h"
 
-#include <algorithm>
+#include <utility>
 
 namespace gangway {
 
@@ -15,21 +15,18 @@ std::optional<std::string_view> find_variable(std::string_view block, std::strin
 }
 
 void Variables::set(std::string_view name, std::string_view value) {
-  const std::size_t hash = std::hash<std::string_view>{}(name);
-  const auto place = std::lower_bound(name_hashes_.begin(), name_hashes_.end(), hash);
-  if (place == name_hashes_.end() || *place != hash) {
-    name_hashes_.insert(place, hash);
-  } else if (const auto old = find_variable(block_, name)) {
-    const auto value_at = static_cast<std::size_t>(old->data() - block_.data());
-    block_.erase(value_at - name.size() - 1, name.size() + old->size() + 2);
-  }
+  const auto [place, is_new] = places_.emplace(name, entries_.size());
+  if (!is_new) entries_[std::exchange(place->second, entries_.size())].clear();
+  std::string& entry = entries_.emplace_back();
+  entry.reserve(name.size() + value.size() + 2);
   // A zero byte would begin another entry.
-  block_.append(name).append(1, '=').append(value.substr(0, value.find('\0'))).push_back('\0');
+  entry.append(name).append(1, '=').append(value.substr(0, value.find('\0'))).push_back('\0');
 }
 
-bool Variables::has(std::string_view name) const {
-  return std::binary_search(name_hashes_.begin(), name_hashes_.end(), std::hash<std::string_view>{}(name)) &&
-         find_variable(block_, name);
+std::string Variables::block() const {
+  std::string all;
+  for (const std::string& entry : entries_) all += entry;
+  return all;
 }
 
 }  // namespace gangway

@@ -3,6 +3,7 @@
 // An environment as one string: NAME=VALUE entries, each ended by a zero byte.
 
 #include <concepts>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,28 +30,27 @@ class Variables {
   void set(std::string_view name, std::string_view value);
   void set(std::string_view name, std::integral auto value) { set(name, std::to_string(value)); }
 
-  [[nodiscard]] const std::string& block() const { return block_; }
+  [[nodiscard]] std::string block() const;
 
   // `base` with these in it, and without those for which `drop(name)` holds.
   template <class Drop>
   [[nodiscard]] std::string over(std::string_view base, const Drop& drop) const {
+    const std::string own = block();
     std::string all;
-    all.reserve(base.size() + 1 + block_.size());
+    all.reserve(base.size() + 1 + own.size());
     for_each_variable(base, [&](std::string_view name, std::string_view entry) {
-      if (!has(name) && !drop(name)) all.append(entry).push_back('\0');
+      if (!places_.contains(name) && !drop(name)) all.append(entry).push_back('\0');
     });
-    return all += block_;
+    return all += own;
   }
   [[nodiscard]] std::string over(std::string_view base) const {
     return over(base, [](std::string_view) { return false; });
   }
 
  private:
-  [[nodiscard]] bool has(std::string_view name) const;
-
-  std::string block_;
-  // Sorted. They spare most look-ups a search of the block.
-  std::vector<std::size_t> name_hashes_;
+  // In the order set, each with its zero byte. One that was set again is empty.
+  std::vector<std::string> entries_;
+  std::map<std::string, std::size_t, std::less<>> places_;
 };
 
 }  // namespace gangway
