@@ -27,7 +27,7 @@ std::vector<const Device*> devices_numbered(const NodeLayout& layout, std::strin
 }
 
 // Looked up for each job, because NVIDIA's driver makes some files only when they are first needed.
-void add_numbers(std::set<wire::DeviceNumber>& numbers, const Device& device) {
+void add_numbers(std::set<DeviceNumber>& numbers, const Device& device) {
   for (const std::string& file : device.files) {
     struct stat status{};
     if (::stat(file.c_str(), &status) != 0 || (!S_ISCHR(status.st_mode) && !S_ISBLK(status.st_mode)))
@@ -45,17 +45,17 @@ std::size_t place_of(const Device& gpu, const std::vector<const Device*>& reacha
 
 }  // namespace
 
-std::vector<wire::DeviceNumber> devices_to_hide(const NodeLayout& layout, const Slot& of_job) {
-  std::set<wire::DeviceNumber> all;
+std::vector<DeviceNumber> devices_to_hide(const NodeLayout& layout, const Slot& of_job) {
+  std::set<DeviceNumber> all;
   for (const auto& [kind, devices] : layout.devices) {
     for (const Device& device : devices) add_numbers(all, device);
   }
   for (const Device& device : layout.withheld) add_numbers(all, device);
-  std::set<wire::DeviceNumber> own;
+  std::set<DeviceNumber> own;
   for (const DeviceIds& held : of_job.device_ids) {
     for (const Device* device : devices_numbered(layout, held.kind, held.ids)) add_numbers(own, *device);
   }
-  std::vector<wire::DeviceNumber> hidden;
+  std::vector<DeviceNumber> hidden;
   std::ranges::set_difference(all, own, std::back_inserter(hidden));
   return hidden;
 }

@@ -13,7 +13,7 @@
 namespace gangway::agent {
 
 // Those of the node's that the slot does not hold. No other device is ever hidden.
-std::vector<wire::DeviceNumber> devices_to_hide(const NodeLayout& layout, const Slot& of_job);
+std::vector<DeviceNumber> devices_to_hide(const NodeLayout& layout, const Slot& of_job);
 
 // CUDA_VISIBLE_DEVICES and its kin, for the GPUs with these numbers. Libraries count only the GPUs that they
 // can open, which are `reachable`; empty is all. Returns the list as the maker's library is given it.

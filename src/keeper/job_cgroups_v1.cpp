@@ -194,10 +194,10 @@ class JobCgroupsV1 final : public JobCgroups {
     });
   }
 
-  Result<Hierarchy::Group> take_devices(const std::vector<wire::DeviceNumber>& hidden) {
+  Result<Hierarchy::Group> take_devices(const std::vector<DeviceNumber>& hidden) {
     std::vector<std::string> rules;
     rules.reserve(hidden.size());
-    for (const wire::DeviceNumber& device : hidden) {
+    for (const DeviceNumber& device : hidden) {
       rules.push_back(
           fmt::format("{} {}:{} rwm", device.is_block ? 'b' : 'c', device.major_number, device.minor_number));
     }

@@ -9,9 +9,9 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "keeper/device_filter.h"
 #include "keeper/job_cgroups.h"
 #include "os/descriptor.h"
+#include "os/device_filter.h"
 #include "os/files.h"
 
 namespace gangway::keeper {
@@ -113,7 +113,7 @@ class JobCgroupsV2 final : public JobCgroups {
     tops_.push_back(top);
     unenforced_.memory = failure_of(hand_down("memory", own, top));
     unenforced_.cpus = failure_of(hand_down("cpuset", own, top));
-    unenforced_.devices = failure_of(hide_devices(top, {}));
+    unenforced_.devices = failure_of(os::add_device_filter(top.path(), {}));
     counts_swap_ = top.has("memory.swap.max");
   }
 
@@ -129,7 +129,7 @@ class JobCgroupsV2 final : public JobCgroups {
     if (ready && unenforced_.cpus.empty() && !bounds.cpus.empty())
       ready = cgroup.write("cpuset.cpus", bounds.cpus.to_string());
     if (ready && unenforced_.devices.empty() && !bounds.hidden_devices.empty())
-      ready = hide_devices(cgroup, bounds.hidden_devices);
+      ready = os::add_device_filter(cgroup.path(), bounds.hidden_devices);
     if (!ready) return fail(ready.error());
     return job;
   }

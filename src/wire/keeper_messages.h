@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/device_number.h"
 #include "model/node_orders.h"
 
 namespace gangway::wire {
@@ -112,14 +113,6 @@ struct Login {
 struct SoftLimit {
   std::uint32_t resource = 0;
   std::uint64_t value = 0;
-};
-
-struct DeviceNumber {
-  bool is_block = false;
-  std::uint32_t major_number = 0;
-  std::uint32_t minor_number = 0;
-
-  auto operator<=>(const DeviceNumber&) const = default;
 };
 
 // What all of a job's processes on the node are kept to. Empty or zero is no bound.
