@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -32,9 +33,10 @@ class Membership {
   // For nodes that keep nothing, and join at every boot: see membership_credentials.cpp.
   Result<wire::Invitation> provision(const wire::ProvisionHosts& call);
   [[nodiscard]] static bool is_credential(std::string_view token);
-  // `address` is the caller's, and `is_connected` tells of the agent that has the name now.
+  // `address` is the caller's. `is_connected` tells of the agent that has the name now, and is asked only
+  // once the credential has passed.
   Result<wire::Admission> join_by_credential(const wire::Join& request, const std::string& address,
-                                             bool is_connected);
+                                             const std::function<bool()>& is_connected);
   // Gives the names of the hosts that it cuts off.
   Result<std::vector<std::string>> revoke_credential(const std::string& name);
   // When the agent of a host that has been checked connects, and when it disconnects.
@@ -71,12 +73,16 @@ class Membership {
                                                     std::string_view public_key) const;
   Result<std::string> issue(Enrolment host, std::string_view public_key);
   void note(const Enrolment& host);
+  [[nodiscard]] Result<> check_has_authority() const;
+  [[nodiscard]] static Result<> check_host_name(const std::string& name);
   [[nodiscard]] static bool is_of_boot(const net::Identity& holder);
   [[nodiscard]] static std::string certificate_id(const Enrolment& host);
   [[nodiscard]] Result<> check_boot(const net::Identity& shown) const;
   [[nodiscard]] Result<> check_claim(const std::string& name, const std::string& address,
                                      bool is_connected) const;
   void note_credential(const Enrolment& credential);
+  // Ends the row that has this one's name now, if that is another.
+  void retire_namesake(const Enrolment& host);
 
   DurableCluster& cluster_;
   std::optional<net::Authority> authority_;

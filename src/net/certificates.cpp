@@ -132,6 +132,10 @@ std::string pin_of(X509* certificate) { return short_digest(pem_of(certificate))
 
 std::string_view role_name(Role role) { return kRoleNames.at(static_cast<std::size_t>(role)); }
 
+bool is_revoked(const Identity& holder, const std::vector<std::string>& revoked) {
+  return std::ranges::any_of(revoked, [&](const std::string& id) { return holder.id.starts_with(id); });
+}
+
 std::string new_key() {
   const Key key{EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")};
   assert(key);

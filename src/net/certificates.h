@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
 #include "base/time.h"
@@ -22,6 +23,8 @@ struct Identity {
 };
 
 std::string_view role_name(Role role);
+// Each entry is an id, or how many begin.
+bool is_revoked(const Identity& holder, const std::vector<std::string>& revoked);
 
 std::string new_key();
 std::string public_half(std::string_view key);
