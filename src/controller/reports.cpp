@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/accounts_below.h"
 #include "os/clock.h"
 #include "report/attempt_walk.h"
 #include "report/audit_search.h"
@@ -121,12 +122,8 @@ Result<> Reports::prepare(JobFilter& filter) const {
                   "see gangway jobs --all");
   }
   if (contains(filter.accounts, kRootAccount)) filter.accounts.clear();
-  for (std::size_t known = 0; std::exchange(known, filter.accounts.size()) != filter.accounts.size();) {
-    for (const Account& account : context_.cluster->policy().accounts) {
-      if (contains(filter.accounts, account.parent) && !contains(filter.accounts, account.name))
-        filter.accounts.push_back(account.name);
-    }
-  }
+  const auto all = with_accounts_below(filter.accounts, context_.cluster->policy().accounts);
+  filter.accounts.assign(all.begin(), all.end());
   return {};
 }
 

@@ -1,7 +1,6 @@
 #include "controller/server.h"
 
 #include <fmt/core.h>
-#include <sys/utsname.h>
 
 #include "base/version.h"
 #include "config/config.h"
@@ -16,18 +15,13 @@
 #include "controller/reports.h"
 #include "controller/tokens.h"
 #include "os/clock.h"
+#include "os/host_name.h"
 #include "os/http_settings.h"
 
 namespace gangway::controller {
 namespace {
 
 constexpr std::size_t kMostUsersAtOnce = 10'000;
-
-std::string host_name() {
-  utsname system{};
-  ::uname(&system);
-  return static_cast<const char*>(system.nodename);
-}
 
 // What can fail at the start.
 struct Supplies {
@@ -222,7 +216,7 @@ class RunningServer final : public Server {
   std::string config_path_;
   Policy defaults_;
   Instant started_ = os::now();
-  std::string host_ = host_name();
+  std::string host_ = os::host_name();
   std::size_t nodes_shown_ = 0;
   Shares shares_;
   TextCache texts_;

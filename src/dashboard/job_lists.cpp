@@ -6,22 +6,13 @@
 #include "cli/native/census.h"
 #include "cli/native/job_words.h"
 #include "dashboard/answers.h"
+#include "model/accounts_below.h"
 
 namespace gangway::dashboard {
 namespace {
 
 Duration time_shown(const Job& job, Instant now) {
   return std::max(job.state == State::Pending ? now - job.submitted : run_time(job, now), Duration{});
-}
-
-std::set<std::string_view> accounts_under(const Policy& policy, std::string_view top) {
-  std::set<std::string_view> found{top};
-  for (std::size_t known = 0; std::exchange(known, found.size()) != found.size();) {
-    for (const Account& account : policy.accounts) {
-      if (found.contains(account.parent)) found.insert(account.name);
-    }
-  }
-  return found;
 }
 
 class Selection {
@@ -34,7 +25,8 @@ class Selection {
         node_{parameter(question, "node")},
         reason_{parameter(question, "reason")} {
     const std::string_view account = parameter(question, "account");
-    if (!account.empty() && account != kRootAccount) accounts_ = accounts_under(policy, account);
+    if (!account.empty() && account != kRootAccount)
+      accounts_ = with_accounts_below({std::string{account}}, policy.accounts);
   }
 
   [[nodiscard]] bool has(const Listed& listed) const {
@@ -67,7 +59,7 @@ class Selection {
   std::string_view partition_;
   std::string_view node_;
   std::string_view reason_;
-  std::set<std::string_view> accounts_;
+  std::set<std::string, std::less<>> accounts_;
 };
 
 using Order = std::function<bool(const Listed*, const Listed*)>;

@@ -18,6 +18,7 @@
 #include "keeper/spawner.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/process.h"
 
 namespace gangway::keeper {
 namespace {
@@ -51,23 +52,13 @@ std::string with_system_variables(std::string_view start) {
   return system.over(start);
 }
 
-// The pointers are into `block`.
-std::vector<char*> pointers_to(std::string& block) {
-  std::vector<char*> variables;
-  for_each_variable(block, [&](std::string_view, std::string_view entry) {
-    variables.push_back(&block[entry.data() - block.data()]);
-  });
-  variables.push_back(nullptr);
-  return variables;
-}
-
 [[noreturn]] void become_shell(const wire::Login& login, int output) {
   const int nothing = ::open("/dev/null", O_RDWR | O_CLOEXEC);
   ::dup2(nothing, STDIN_FILENO);
   ::dup2(output, STDOUT_FILENO);
   ::dup2(nothing, STDERR_FILENO);
   std::string start = with_system_variables(login.environment);
-  const std::vector<char*> variables = pointers_to(start);
+  const std::vector<char*> variables = os::pointers_to_variables(start);
   // The dash makes it a login shell.
   const std::string name = '-' + login.shell.substr(login.shell.rfind('/') + 1);
   if (::chdir(login.home.c_str()) == 0 || ::chdir("/") == 0)
@@ -153,8 +144,8 @@ Result<PrologResult> run_task_prolog(const std::string& path, std::string enviro
   std::string program = path;
   const std::array<char*, 2> words{program.data(), nullptr};
   pid_t child = 0;
-  const int failure =
-      ::posix_spawn(&child, path.c_str(), &files, nullptr, words.data(), pointers_to(environment).data());
+  const int failure = ::posix_spawn(&child, path.c_str(), &files, nullptr, words.data(),
+                                    os::pointers_to_variables(environment).data());
   ::posix_spawn_file_actions_destroy(&files);
   errno = failure;
   if (failure != 0) return os::system_failure("cannot run the task prolog " + path);

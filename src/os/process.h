@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/environment_block.h"
 #include "model/attempt.h"
 
 namespace gangway::os {
@@ -14,6 +15,16 @@ namespace gangway::os {
 inline std::vector<char*> pointers_to(std::vector<std::string>& words) {
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
+// The same for the entries of an environment block.
+inline std::vector<char*> pointers_to_variables(std::string& block) {
+  std::vector<char*> pointers;
+  for_each_variable(block, [&](std::string_view, std::string_view entry) {
+    pointers.push_back(&block[entry.data() - block.data()]);
+  });
+  pointers.push_back(nullptr);
   return pointers;
 }
 

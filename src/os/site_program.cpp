@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/environment_block.h"
 #include "base/text.h"
 #include "os/descriptor.h"
 #include "os/process.h"
@@ -17,11 +16,7 @@ namespace gangway::os {
 Result<pid_t> start_site_program(std::vector<std::string> command, std::string environment, int output,
                                  int input) {
   const std::vector<char*> words = pointers_to(command);
-  std::vector<char*> variables;
-  for_each_variable(environment, [&](std::string_view, std::string_view entry) {
-    variables.push_back(&environment[entry.data() - environment.data()]);
-  });
-  variables.push_back(nullptr);
+  const std::vector<char*> variables = pointers_to_variables(environment);
 
   // Detached, since the daemons ignore SIGPIPE and others, which a script could not undo.
   const std::optional<pid_t> child = spawn({.program = words.front(),

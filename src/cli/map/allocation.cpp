@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "base/spoken.h"
@@ -22,6 +21,7 @@
 #include "model/retry.h"
 #include "os/clock.h"
 #include "os/environment.h"
+#include "os/host_name.h"
 
 namespace gangway::cli::map {
 namespace {
@@ -62,12 +62,10 @@ std::string name_for(const Need& need) {
 Program program_for(const Need& need) {
   const CommandSpec& command = need.plan.command;
   const Words words{command.words.begin() + command.hidden_words, command.words.end()};
-  std::array<char, 256> host{};
-  ::gethostname(host.data(), host.size() - 1);
   Program program{.work_dir = need.settings.job.spec.program.work_dir,
                   .umask = ::umask(0),
                   .submit_dir = need.plan.directory,
-                  .submit_host = host.data(),
+                  .submit_host = os::host_name(),
                   .submit_line = fmt::format("gangway map {:.2000}", join(words, " ")),
                   .comment = need.settings.job.spec.program.comment};
   ::umask(program.umask);

@@ -13,6 +13,7 @@
 #include "os/descriptor.h"
 #include "os/environment.h"
 #include "os/paths.h"
+#include "os/process.h"
 
 namespace gangway::cli {
 namespace {
@@ -93,10 +94,7 @@ Result<> open_shell(const Words& arguments) {
   }
   append(line, command);
 
-  std::vector<char*> pointers;
-  for (std::string& word : line) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  ::execv(self->c_str(), pointers.data());
+  ::execv(self->c_str(), os::pointers_to(line).data());
   return os::system_failure("cannot run " + *self);
 }
 

@@ -17,6 +17,7 @@
 #include "os/files.h"
 #include "os/paths.h"
 #include "os/pid_file.h"
+#include "os/process.h"
 #include "os/spawn.h"
 
 namespace gangway::cli {
@@ -29,11 +30,7 @@ Result<std::vector<char*>> gangwayd_command(std::vector<std::string>& arguments)
   const Result<std::string> programs = os::program_directory();
   if (!programs) return fail(programs.error());
   arguments.insert(arguments.begin(), *programs + "/gangwayd");
-  std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  return argv;
+  return os::pointers_to(arguments);
 }
 
 Error cannot_run(const std::string& program) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <array>
@@ -28,6 +27,7 @@
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/host_name.h"
 
 namespace gangway::pbs {
 namespace {
@@ -180,15 +180,13 @@ Checked<> set_files(JobSpec& spec, const Invocation& options, Server& server) {
 Checked<Program> program_for(const Invocation& options, const Script& script, const ResourceList& resources) {
   Result<std::string> here = os::current_directory();
   if (!here) return refuse(here.error());
-  utsname system{};
-  ::uname(&system);
   Program program{.dialect = Dialect::Pbs,
                   .command = script.is_file ? os::absolute_path(script.file, *here) : "",
                   .work_dir = os::variable("HOME").value_or("/"),
                   .umask = kDefaultUmask,
                   .login_environment = true,
                   .submit_dir = std::move(*here),
-                  .submit_host = system.nodename,
+                  .submit_host = os::host_name(),
                   .submit_line = options.line};
   DialectRecord& record = program.record;
   record_attributes(record, options);

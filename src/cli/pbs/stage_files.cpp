@@ -19,6 +19,7 @@
 
 #include "cli/common/terminal.h"
 #include "os/files.h"
+#include "os/process.h"
 
 namespace gangway::pbs {
 namespace {
@@ -35,9 +36,7 @@ void complain(std::string_view text) { cli::print_error(fmt::format("=>> PBS: {}
 
 // Returns its wait status.
 int run(Words words) {
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
+  const std::vector<char*> pointers = os::pointers_to(words);
   sigset_t none;
   ::sigemptyset(&none);
   posix_spawnattr_t attributes;

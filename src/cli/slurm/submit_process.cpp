@@ -31,13 +31,8 @@ bool is_ignored(int signal) {
   sigset_t none;
   ::sigemptyset(&none);
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  std::vector<char*> variables;
-  for (std::size_t at = 0; at < environment.size(); at = environment.find('\0', at) + 1) {
-    variables.push_back(&environment[at]);
-  }
-  variables.push_back(nullptr);
+  const std::vector<char*> arguments = os::pointers_to(words);
+  const std::vector<char*> variables = os::pointers_to_variables(environment);
 
   const std::string& name = words.front();
   const std::string here = "./" + name;

@@ -4,7 +4,6 @@
 #include <grp.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,6 +26,7 @@
 #include "os/descriptor.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/host_name.h"
 
 namespace gangway::cli {
 namespace {
@@ -413,8 +413,6 @@ Checked<Shape> shape_of(const Submission& submission) {
 Checked<Program> program_of(const Submission& submission, std::span<char*> command_line) {
   auto here = os::current_directory();
   if (!here) return refuse(here.error().text(), "change to a directory that exists");
-  utsname system{};
-  ::uname(&system);
   Program program{
       .work_dir = submission.directory.empty() ? *here : os::absolute_path(submission.directory, *here),
       .input = file_pattern(submission, submission.input),
@@ -423,7 +421,7 @@ Checked<Program> program_of(const Submission& submission, std::span<char*> comma
       .append = submission.append,
       .umask = file_mask(),
       .submit_dir = std::move(*here),
-      .submit_host = system.nodename,
+      .submit_host = os::host_name(),
       .comment = std::string{submission.comment}};
   for (const char* word : command_line) program.submit_line.append(word).push_back(' ');
   program.submit_line.pop_back();
