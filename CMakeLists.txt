@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(gangway VERSION 0.1.0 LANGUAGES CXX)
 
 include(cmake/toolchain.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/precompiled.cmake)
 include(cmake/targets.cmake)

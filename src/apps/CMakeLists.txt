@@ -3,7 +3,7 @@
 # Static, because loading shared libraries would take longer than most commands do.
 add_executable(gangway gangway_main.cpp)
 target_link_libraries(gangway PRIVATE cli_map cli_native cli_compatibility container)
-target_link_options(gangway PRIVATE -static)
+target_link_options(gangway PRIVATE ${static_program})
 
 add_executable(gangwayd gangwayd_main.cpp)
 target_link_libraries(gangwayd PRIVATE api cli_host cli_import cli_lint cli_native cli_simulate controller agent)
@@ -11,7 +11,7 @@ target_link_libraries(gangwayd PRIVATE api cli_host cli_import cli_lint cli_nati
 add_executable(gangway-keeper keeper_main.cpp)
 target_link_libraries(gangway-keeper PRIVATE keeper)
 # Static, because each mapping of a shared library makes every fork slower.
-target_link_options(gangway-keeper PRIVATE -static)
+target_link_options(gangway-keeper PRIVATE ${static_program})
 
 add_executable(gangway-pmi pmi_main.cpp)
 target_link_libraries(gangway-pmi PRIVATE pmi)
