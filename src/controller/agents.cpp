@@ -105,6 +105,7 @@ void Agents::accept(net::Channel&& channel, const std::string& address) {
   const auto link = std::make_shared<Link>(context_.loop);
   link->host = *channel.peer();
   link->address = address;
+  context_.hosts.heard_from(*link->host);
   link->channel.emplace(std::move(channel), adopt(link));
 }
 
@@ -126,10 +127,24 @@ void Agents::drop_revoked() {
   send_settings();
 }
 
+bool Agents::probe(const std::string& node) {
+  bool is_connected = by_node_.contains(node);
+  for (const LinkPtr& link : links_) {
+    if (!link->host || link->host->name != node) continue;
+    is_connected = true;
+    if (link->channel->backlog() == 0) link->channel->send(wire::frame(wire::ToAgent{wire::Pulse{}}));
+  }
+  return is_connected;
+}
+
+std::vector<std::string> Agents::other_controllers() const {
+  return {controllers_.begin() + (controllers_.empty() ? 0 : 1), controllers_.end()};
+}
+
 std::map<std::string, std::string> Agents::addresses() const {
   std::map<std::string, std::string> all;
   for (const LinkPtr& link : links_) {
-    if (link->host) all[link->host->id] = link->address;
+    if (link->host) all[Membership::enrolment_id(*link->host)] = link->address;
   }
   return all;
 }
@@ -271,6 +286,7 @@ void Agents::drop(const LinkPtr& link, std::string_view why) {
   link->timer.cancel();
   links_.erase(link);
   shares_.agent_disconnected();
+  if (link->host) context_.hosts.heard_from(*link->host);
   if (link->node.empty()) return;
   const GroupMachine* machine = context_.cluster->find_machine(link->node);
   if ((!link->host || !Membership::is_passing(*link->host)) && (machine == nullptr || !machine->is_absent()))

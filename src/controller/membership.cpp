@@ -29,19 +29,33 @@ std::string id_of_start(Instant begun) {
   return fmt::format("{}{}", kStartId, begun.time_since_epoch().count());
 }
 
-Result<> check_host_name(const std::string& name) {
+}  // namespace
+
+Result<> Membership::check_host_name(const std::string& name) {
   if (name.size() > kMostNameBytes)
     return fail(Fault::TooLarge, fmt::format("a host's name may have {} bytes", kMostNameBytes),
                 "give --name");
   return parse_name(name).map([](const std::string&) {});
 }
 
-}  // namespace
+Result<> Membership::check_has_authority() const {
+  if (authority_) return {};
+  return fail(Fault::Invalid, "this cluster was made for one machine, and has no certificate authority",
+              "stop it with `gangway down`, and run `gangway init` on its directory");
+}
 
 Membership::Membership(DurableCluster& cluster, std::optional<net::Authority> authority, std::string address,
                        const std::vector<Enrolment>& enrolments)
-    : cluster_{cluster}, authority_{std::move(authority)}, address_{std::move(address)} {
-  for (const Enrolment& host : enrolments) note(host);
+    : cluster_{cluster},
+      authority_{std::move(authority)},
+      address_{std::move(address)},
+      started_{os::monotonic_now()} {
+  for (const Enrolment& row : enrolments) {
+    if (!row.nodes.empty()) note_credential(row);
+  }
+  for (const Enrolment& row : enrolments) {
+    if (row.nodes.empty()) note(row);
+  }
 }
 
 void Membership::note(const Enrolment& host) {
@@ -52,17 +66,17 @@ void Membership::note(const Enrolment& host) {
   }
   if (const auto named = current_.find(host.name); named != current_.end() && named->second == host.id)
     current_.erase(named);
-  if (host.expires > os::now()) revoked_ids_.push_back(host.id);
-  // One that had run out, and was only replaced, ends no tokens.
-  if (host.revoked < host.expires) last_revocation_ = std::max(last_revocation_, host.revoked);
+  // A revoked credential stands for all its hosts.
+  if (host.expires > os::now() && (host.credential.empty() || names_allowed_.contains(host.credential)))
+    revoked_ids_.push_back(certificate_id(host));
+  // One that had run out, and was only replaced, ends no tokens. Nor does one that never had any.
+  if (host.revoked < host.expires && host.credential.empty())
+    last_revocation_ = std::max(last_revocation_, host.revoked);
 }
 
 // PIN.ROLE.MADE.EXPIRES.SEAL, which the controller can check without having stored it.
 Result<wire::Invitation> Membership::invite(const wire::InviteHosts& call) const {
-  if (!authority_) {
-    return fail(Fault::Invalid, "this cluster was made for one machine, and has no certificate authority",
-                "stop it with `gangway down`, and run `gangway init` on its directory");
-  }
+  if (const Result<> possible = check_has_authority(); !possible) return fail(possible.error());
   if (call.life <= Duration{} || call.life > kLongestTokenLife || call.role > Role::Login) {
     return fail(Fault::Invalid, fmt::format("a token cannot last {}", spoken(call.life)),
                 fmt::format("give it up to {}", spoken(kLongestTokenLife)));
@@ -138,20 +152,25 @@ Result<wire::Admission> Membership::join(const wire::Join& request) {
                        .joined = os::now()};
   if (const auto known = by_id_.find(host.id); known != by_id_.end() && known->second.revoked != Instant{})
     return fail(Fault::Denied, "that key has been revoked", "join again, which makes a new one");
-  if (const auto named = current_.find(host.name); named != current_.end() && named->second != host.id) {
-    Enrolment earlier = by_id_.at(named->second);
-    if (earlier.expires > host.joined) {
-      return fail(Fault::InUse, fmt::format("a host named {} has joined already", host.name),
-                  fmt::format("give --name, or first run `gangway node revoke {}` on the controller's host",
-                              host.name));
-    }
-    earlier.revoked = host.joined;
-    note(earlier);
-    cluster_.add(std::move(earlier));
+  if (const Enrolment* earlier = find_host(host.name);
+      earlier != nullptr && earlier->id != host.id && earlier->expires > host.joined) {
+    return fail(Fault::InUse, fmt::format("a host named {} has joined already", host.name),
+                fmt::format("give --name, or first run `gangway node revoke {}` on the controller's host",
+                            host.name));
   }
+  retire_namesake(host);
   return issue(host, request.public_key).map([&](std::string certificate) {
     return wire::Admission{.certificate = std::move(certificate), .authority = authority_->certificate()};
   });
+}
+
+void Membership::retire_namesake(const Enrolment& host) {
+  const Enrolment* found = find_host(host.name);
+  if (found == nullptr || found->id == host.id) return;
+  Enrolment earlier = *found;
+  earlier.revoked = host.joined;
+  note(earlier);
+  cluster_.add(std::move(earlier));
 }
 
 Result<std::string> Membership::issue(Enrolment host, std::string_view public_key) {
@@ -159,7 +178,7 @@ Result<std::string> Membership::issue(Enrolment host, std::string_view public_ke
   const Instant now = os::now();
   const Instant expires = std::chrono::ceil<std::chrono::seconds>(now + cluster_->policy().certificate_life);
   Result<std::string> certificate =
-      authority_->issue({host.name, host.role, host.id, now, expires}, public_key);
+      authority_->issue({host.name, host.role, certificate_id(host), now, expires}, public_key);
   if (!certificate) return certificate;
   // An earlier one may outlast it, if the site has shortened their life.
   host.expires = std::max(host.expires, expires);
@@ -173,7 +192,7 @@ Result<std::string> Membership::renew(const net::Identity& holder, std::string_v
   return check(&holder).and_then([&] {
     return holder.id.starts_with(kStartId)
                ? issue_for_start(holder.name, cluster_->find_machine(holder.name)->begun, public_key)
-               : issue(by_id_.at(holder.id), public_key);
+               : issue(by_id_.at(enrolment_id(holder)), public_key);
   });
 }
 
@@ -231,6 +250,7 @@ Result<> Membership::check(const net::Identity* shown) const {
       return {};
     return fail(Fault::Denied, fmt::format("this machine of node {} has been stopped", shown->name));
   }
+  if (shown != nullptr && is_of_boot(*shown)) return check_boot(*shown);
   // Only who has the authority's key can make one: another controller's host.
   if (shown != nullptr && shown->role == Role::Controller) return {};
   const auto known = shown != nullptr ? by_id_.find(shown->id) : by_id_.end();
@@ -238,6 +258,11 @@ Result<> Membership::check(const net::Identity* shown) const {
     return fail(Fault::Denied, "this host has not joined the cluster", std::string{kNewToken});
   if (known->second.revoked == Instant{}) return {};
   return fail(Fault::Denied, fmt::format("host {} has been revoked", shown->name), std::string{kNewToken});
+}
+
+const Enrolment* Membership::find_host(const std::string& name) const {
+  const auto named = current_.find(name);
+  return named == current_.end() ? nullptr : &by_id_.at(named->second);
 }
 
 std::vector<Enrolment> Membership::hosts() const {

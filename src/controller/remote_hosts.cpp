@@ -86,13 +86,23 @@ void RemoteHosts::open(net::Channel& channel, const std::string& address, std::s
 }
 
 void RemoteHosts::join(net::Channel& channel, const std::string& address, const wire::Join& request) {
-  Result<wire::Admission> admission = context_.hosts.join(request);
+  Membership& hosts = context_.hosts;
+  const auto credential_of_name = [&] {
+    const Enrolment* host = hosts.find_host(request.name);
+    return host == nullptr ? "" : host->credential;
+  };
+  const std::string earlier = credential_of_name();
+  Result<wire::Admission> admission =
+      Membership::is_credential(request.token)
+          ? hosts.join_by_credential(request, address, [&] { return agents_.probe(request.name); })
+          : hosts.join(request);
   if (!admission) {
     log_refusal(address, admission.error());
     return channel.send(wire::frame(wire::Admission{.error = admission.error(), .now = os::now()}));
   }
   const std::string deed = fmt::format("let host {} join from {}", request.name, address);
-  commands_.record(context_.names.self(), deed);
+  // The store must not grow with each boot.
+  if (earlier.empty() || earlier != credential_of_name()) commands_.record(context_.names.self(), deed);
   log_info(deed);
   const auto waiting = std::make_shared<net::Channel>(
       std::move(channel),
@@ -155,21 +165,44 @@ void RemoteHosts::answer(const Peer& peer, const wire::RevokeHosts& call) {
   const Result<> revoked =
       require_administrator(peer->caller()).and_then([&] { return context_.hosts.revoke(call.names); });
   if (!revoked) return peer->refuse(revoked.error());
+  cut_off(peer, call.names, "revoke host " + fold_host_list(call.names));
+}
+
+void RemoteHosts::answer(const Peer& peer, const wire::ProvisionHosts& call) {
+  Result<wire::Invitation> made =
+      require_administrator(peer->caller()).and_then([&] { return context_.hosts.provision(call); });
+  if (made) {
+    made->others = agents_.other_controllers();
+    commands_.record(peer->caller(),
+                     fmt::format("provision credential {} for {}", call.name, fold_host_list(call.nodes)));
+  }
+  context_.cluster.hold(Hold::Prompt, [peer, frame = result_frame(std::move(made))] { peer->finish(frame); });
+}
+
+void RemoteHosts::answer(const Peer& peer, const wire::RevokeCredential& call) {
+  const Result<std::vector<std::string>> hosts = require_administrator(peer->caller()).and_then([&] {
+    return context_.hosts.revoke_credential(call.name);
+  });
+  if (!hosts) return peer->refuse(hosts.error());
+  cut_off(peer, *hosts, "revoke credential " + call.name);
+}
+
+void RemoteHosts::cut_off(const Peer& peer, const std::vector<std::string>& names, const std::string& deed) {
   agents_.drop_revoked();
-  for (const std::string& name : call.names) {
+  for (const std::string& name : names) {
     // Neither applies to a login node, and a node stays, as down, while a job of its still winds down.
     for (const NodeAction action : {NodeAction::Down, NodeAction::Remove}) {
       const ControlNodes command{.nodes = {name}, .action = action, .reason = "Revoked"};
       std::ignore = context_.cluster.edit().apply(peer->caller(), command, os::now());
     }
   }
-  commands_.record(peer->caller(), "revoke host " + fold_host_list(call.names));
+  commands_.record(peer->caller(), deed);
   context_.cluster.hold(Hold::Prompt, [peer] { peer->finish(answer_frame(Done{})); });
 }
 
 void RemoteHosts::answer(const Peer& peer, wire::ListHosts /*call*/) {
   const std::map<std::string, std::string> addresses = agents_.addresses();
-  wire::Hosts all;
+  wire::Hosts all{.credentials = context_.hosts.credentials()};
   for (Enrolment& host : context_.hosts.hosts()) {
     const auto found = addresses.find(host.id);
     const bool connected = found != addresses.end();

@@ -70,7 +70,7 @@ Result<> TlsSession::shake_hands() {
                 fmt::format("another host answers there, {}", peer_ ? peer_->name : "with no name"),
                 "check the address");
   }
-  if (expected_ && peer_ && contains(expected_->revoked, peer_->id))
+  if (expected_ && peer_ && is_revoked(*peer_, expected_->revoked))
     return fail(Fault::Denied, "that host has been revoked");
   is_established_ = true;
   encrypt(std::exchange(held_, {}));
