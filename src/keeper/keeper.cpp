@@ -433,8 +433,12 @@ Result<> serve(const os::KeeperPaths& paths) {
   os::Descriptor signals = take_signals();
   const Result<os::Descriptor> pid_file = os::claim_pid_file(paths.pid_file);
   if (!pid_file) return fail(pid_file.error());
-  if (::chdir("/") != 0 || ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
-    return os::system_failure("cannot set up");
+  if (::chdir("/") != 0) return os::system_failure("cannot set up");
+  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
+    // Every Linux knows the call, and Debian 12's qemu-user does not.
+    if (errno != EINVAL) return os::system_failure("cannot set up");
+    log_line("this system cannot make the keeper a subreaper, so processes that jobs orphan go to init");
+  }
   Result<Pipe> failures = Pipe::make();
   if (!failures) return fail(failures.error());
   Result<StartLog> log =

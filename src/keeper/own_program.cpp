@@ -1,11 +1,16 @@
 #include "keeper/own_program.h"
 
+#include <fcntl.h>
+
+#include "os/descriptor.h"
 #include "os/paths.h"
 
 namespace gangway::keeper {
 
 OwnProgram::OwnProgram() : path_{os::link_target("/proc/self/exe").value_or("")} {
-  ::stat("/proc/self/exe", &running_);
+  // Opened, since under qemu-user a `stat` of that name describes the emulator.
+  const os::Descriptor self{::open("/proc/self/exe", O_PATH | O_CLOEXEC)};
+  ::fstat(self.get(), &running_);
 }
 
 bool OwnProgram::is_replaced() const {

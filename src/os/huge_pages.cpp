@@ -11,7 +11,7 @@ namespace gangway::os {
 
 void use_huge_pages_if_large() {
   constexpr int kLarge = 32 << 20;
-  constexpr std::uintptr_t kPage = 4096;
+  static const auto kPage = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
   static char* const kStart = static_cast<char*>(::sbrk(0));
   static char* advised = kStart + kLarge;
   char* const end = static_cast<char*>(::sbrk(0));
