@@ -8,12 +8,12 @@ set(layers
     "dialect/pbs"
     "net store config client"
     "report"
-    "controller agent keeper pmi container sim"
+    "controller agent keeper pmi container sim choose"
     "kube cli/common"
     "importer"
     "cli/native cli/slurm cli/simulate"
     "cli/map cli/pbs dashboard"
-    "api cli/compatibility cli/host cli/import cli/lint"
+    "api cli/choose cli/compatibility cli/host cli/import cli/lint"
     "apps")
 foreach(layer IN LISTS layers)
   separate_arguments(layer)

@@ -21,7 +21,7 @@ export default [
   { rules: { eqeqeq: "error", "max-lines-per-function": ["error", 120] } },
   { files: ["**/*.js"], languageOptions: { globals: Object.fromEntries(globals.map((name) => [name, "readonly"])) } },
   ...typescript.config({
-    files: ["src/**/*.{ts,tsx}"],
+    files: ["{src,chooser}/**/*.{ts,tsx}"],
     extends: [typescript.configs.recommendedTypeChecked, hooks.configs["recommended-latest"]],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

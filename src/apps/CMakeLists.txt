@@ -6,7 +6,7 @@ target_link_libraries(gangway PRIVATE cli_map cli_native cli_compatibility conta
 target_link_options(gangway PRIVATE ${static_program})
 
 add_executable(gangwayd gangwayd_main.cpp)
-target_link_libraries(gangwayd PRIVATE api cli_host cli_import cli_lint cli_native cli_simulate controller agent)
+target_link_libraries(gangwayd PRIVATE api cli_choose cli_host cli_import cli_lint cli_native cli_simulate controller agent)
 
 add_executable(gangway-keeper keeper_main.cpp)
 target_link_libraries(gangway-keeper PRIVATE keeper)

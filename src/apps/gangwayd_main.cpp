@@ -6,6 +6,7 @@
 #include "api/server.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/choose/choose.h"
 #include "cli/common/command.h"
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
@@ -127,6 +128,7 @@ int gangwayd_main(int argc, char** argv) {
   if (name == "http") return api::server_main(argc - 1, argv + 1);
   if (name == "read-as") return api::read_as_main(argc - 1, argv + 1);
   if (name == "prepare-as") return api::prepare_as_main(argc - 1, argv + 1);
+  if (name == "choose") return choose_main(argc - 1, argv + 1);
   if (name == "import") return import_main(argc - 1, argv + 1);
   if (name == "lint") return lint_main(argc - 1, argv + 1);
   if (name == "simulate") return simulate_main(argc - 1, argv + 1);

@@ -40,6 +40,7 @@ std::span<const Command> native_commands() {
       {"simulate", gangwayd_command_main, "replay a workload under a policy"},
       {"import", gangwayd_command_main, "turn a Slurm or PBS site's set-up into Gangway's"},
       {"config", gangwayd_command_main, "check a configuration file"},
+      {"choose", gangwayd_command_main, "find the schedulers that meet your needs, Gangway or not"},
   };
   return kCommands;
 }

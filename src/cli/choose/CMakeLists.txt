@@ -1,0 +1,1 @@
+gangway_library(cli_choose choose cli_native)

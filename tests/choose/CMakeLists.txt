@@ -1,0 +1,1 @@
+gangway_test(choose_test choose)
