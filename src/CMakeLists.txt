@@ -8,7 +8,7 @@ set(layers
     "dialect/pbs"
     "net store config client"
     "report"
-    "controller agent keeper pmi container sim choose"
+    "controller agent keeper pam pmi container sim choose"
     "kube cli/common"
     "importer"
     "cli/native cli/slurm cli/simulate"

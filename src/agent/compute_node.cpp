@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "agent/login_plan.h"
 #include "os/paths.h"
 #include "wire/codec.h"
 
@@ -18,6 +19,7 @@ ComputeNode::ComputeNode(net::Loop& loop, const Options& options, std::string st
             .cluster_tag = options.cluster_tag,
             .machine = &machine_},
       stream_address_{std::move(stream_address)},
+      operators_path_{os::KeeperPaths{options.directory, options.name}.operators},
       keeper_{loop,
               options,
               {.on_inventory = [this](wire::Inventory inventory) { begin(std::move(inventory)); },
@@ -66,6 +68,8 @@ Result<> ComputeNode::describe(const NodeRules& rules) {
 }
 
 void ComputeNode::adopt(const NodeRules& rules, bool must_greet) {
+  if (const Result<> recorded = record_operators(operators_path_, rules.operators); !recorded)
+    spdlog::error("pam_gangway will not know the operators: {}", recorded.error().text());
   const NodeSpec before = spec_;
   is_about_to_greet_ = must_greet;
   const Result<> described = describe(rules);

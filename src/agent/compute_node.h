@@ -36,6 +36,7 @@ class ComputeNode {
   Machine machine_;
   LaunchSite site_;
   std::string stream_address_;
+  std::string operators_path_;
   NodeSpec spec_;
   // The rules that `spec_` follows, encoded.
   std::string described_by_;

@@ -35,11 +35,13 @@ struct Placement {
     return is_batch() ? order.job.program->record : order.step.spec->program.record;
   }
   [[nodiscard]] bool has_real_cpus() const { return layout.why_cpus_are_believed.empty(); }
-  [[nodiscard]] bool hides_devices() const {
-    return wanted.devices && layout.why_devices_are_believed.empty() &&
-           site.machine->keeper_lacks().devices.empty();
-  }
 };
+
+bool hides_devices(const LaunchSite& site) {
+  return site.rules.execution.confinement.devices &&
+         site.machine->layout().why_devices_are_believed.empty() &&
+         site.machine->keeper_lacks().devices.empty();
+}
 
 Threads threads_of(const Slot& slot, const NodeLayout& layout) {
   Threads threads;
@@ -85,26 +87,47 @@ std::optional<std::string_view> private_tmp_suffix(std::string_view environment)
   return inherited.substr(std::min(inherited.find('/', job + 1), inherited.size()));
 }
 
-void plan_enclosure(wire::KeeperLaunch& launch, const Placement& place) {
-  const Job& job = place.order.job;
-  const Confinement& wanted = place.wanted;
-  wire::EnclosureOrder& enclosure = launch.enclosure.emplace();
-  enclosure.ends_with_steps =
-      job.kind == JobKind::SingleStep ||
-      (job.kind == JobKind::Batch && place.of_job.node == job.run->slots.front().node);
-  if (const auto suffix = wanted.private_tmp ? private_tmp_suffix(launch.environment) : std::nullopt) {
+wire::EnclosureOrder enclosure_for(const Job& job, const Slot& of_job, std::string_view environment,
+                                   const LaunchSite& site) {
+  const Confinement& wanted = site.rules.execution.confinement;
+  const NodeLayout& layout = site.machine->layout();
+  wire::EnclosureOrder enclosure;
+  enclosure.ends_with_steps = job.kind == JobKind::SingleStep ||
+                              (job.kind == JobKind::Batch && of_job.node == job.run->slots.front().node);
+  if (const auto suffix = wanted.private_tmp ? private_tmp_suffix(environment) : std::nullopt) {
     enclosure.tmp_place = wanted.tmp_dir;
     enclosure.tmp_suffix = *suffix;
-    enclosure.tmp_tag = place.site.cluster_tag;
+    enclosure.tmp_tag = site.cluster_tag;
   }
-  if (!wanted.cpus && !wanted.memory && !wanted.devices) return;
+  if (!wanted.cpus && !wanted.memory && !wanted.devices) return enclosure;
   wire::JobBounds& bounds = enclosure.bounds.emplace();
-  if (wanted.cpus && place.has_real_cpus())
-    bounds.cpus = slurm::ids_of(threads_of(place.of_job, place.layout));
-  if (wanted.memory && place.of_job.resources.memory.count != 0)
-    bounds.memory = std::max(place.of_job.resources.memory, kLeastMemoryLimit);
-  if (place.hides_devices()) bounds.hidden_devices = devices_to_hide(place.layout, place.of_job);
-  plan_memory_notices(launch, place, bounds.memory);
+  if (wanted.cpus && layout.why_cpus_are_believed.empty())
+    bounds.cpus = slurm::ids_of(threads_of(of_job, layout));
+  if (wanted.memory && of_job.resources.memory.count != 0)
+    bounds.memory = std::max(of_job.resources.memory, kLeastMemoryLimit);
+  if (hides_devices(site)) bounds.hidden_devices = devices_to_hide(layout, of_job);
+  return enclosure;
+}
+
+// All that the job has on the node.
+std::optional<Slot> share_of(const Job& job, std::string_view node) {
+  std::optional<Slot> share;
+  for (const Slot& one : job.run->slots) {
+    if (one.node != node) continue;
+    if (share) {
+      add_to_slot(*share, one);
+    } else {
+      share = one;
+    }
+  }
+  return share;
+}
+
+// CUDA would otherwise count the fastest first.
+void order_gpus(Variables& out, const NodeLayout& layout) {
+  const auto all = layout.devices.find(kGpu);
+  if (all != layout.devices.end() && all->second.front().maker == Device::Maker::Nvidia)
+    out.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
 }
 
 slurm::StepCpus step_cpus(const Placement& place, std::size_t tasks) {
@@ -202,9 +225,8 @@ Result<> plan_gpus(wire::KeeperLaunch& launch, const Placement& place, const std
       slurm::bind_gpus(*binding, place.is_batch() ? Group{} : order.step.spec->shape, gpus, bound);
   if (!chosen) return fail(chosen.error());
 
-  // CUDA would otherwise count the fastest first.
-  if (all->second.front().maker == Device::Maker::Nvidia) shared.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-  const IndexSet reachable = place.hides_devices() ? slurm::gpus_in(place.of_job) : IndexSet{};
+  order_gpus(shared, place.layout);
+  const IndexSet reachable = hides_devices(place.site) ? slurm::gpus_in(place.of_job) : IndexSet{};
   for (std::size_t i = 0; i < launch.tasks.size(); ++i) {
     const IndexSet& own = (*chosen)[i];
     Variables variables;
@@ -220,20 +242,24 @@ Result<> plan_gpus(wire::KeeperLaunch& launch, const Placement& place, const std
 
 }  // namespace
 
+wire::EnclosureOrder plan_whole_job(Variables& out, const Job& job, const LaunchSite& site) {
+  const Slot of_job = share_of(job, site.node).value_or(Slot{});
+  const NodeLayout& layout = site.machine->layout();
+  show_listed_devices(out, layout, of_job);
+  if (const IndexSet gpus = slurm::gpus_in(of_job); !gpus.empty()) {
+    order_gpus(out, layout);
+    show_gpus(out, layout, gpus, hides_devices(site) ? gpus : IndexSet{});
+  }
+  return enclosure_for(job, of_job, {}, site);
+}
+
 void plan_confinement(wire::KeeperLaunch& launch, const LaunchStep& order, std::uint32_t slot,
                       const LaunchSite& site) {
-  std::optional<Slot> of_job;
-  for (const Slot& one : order.job.run->slots) {
-    if (one.node != site.node) continue;
-    if (of_job) {
-      add_to_slot(*of_job, one);
-    } else {
-      of_job = one;
-    }
-  }
+  const std::optional<Slot> of_job = share_of(order.job, site.node);
   if (!of_job) return;
   const Placement place{.order = order, .slot = slot, .of_job = *of_job, .site = site};
-  plan_enclosure(launch, place);
+  launch.enclosure = enclosure_for(order.job, *of_job, launch.environment, site);
+  if (launch.enclosure->bounds) plan_memory_notices(launch, place, launch.enclosure->bounds->memory);
 
   Variables shared;
   show_listed_devices(shared, place.layout, place.of_step());

@@ -7,6 +7,7 @@
 
 #include "agent/confinement_plan.h"
 #include "agent/container_plan.h"
+#include "agent/display_plan.h"
 #include "agent/pbs_plan.h"
 #include "agent/pmi_plan.h"
 #include "base/environment_block.h"
@@ -217,6 +218,7 @@ wire::KeeperLaunch plan_launch(const LaunchStep& order, std::string_view environ
   launch.environment = own.over(launch.environment);
   plan_task_hooks(launch, program, site.rules.execution.hooks);
   plan_confinement(launch, order, slot, site);
+  plan_display(launch, order, site);
   plan_pmi(launch, order, slot, site);
   plan_container(launch, order, slot, site);
   return launch;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "agent/hook_plan.h"
+#include "agent/login_plan.h"
 #include "agent/pbs_plan.h"
 #include "base/overloaded.h"
 #include "os/clock.h"
@@ -40,6 +41,10 @@ void StepBook::start_from(wire::Inventory inventory) {
     exited_[exit.key] = exit;
   }
   open_jobs_ = {inventory.open_jobs.begin(), inventory.open_jobs.end()};
+  // A job with no step here outlives a keeper.
+  for (const auto& [key, job] : opened_) {
+    if (open_jobs_.insert(key).second) keeper_.send(job);
+  }
 }
 
 NodeReport StepBook::report(const NodeSpec& spec) const {
@@ -67,6 +72,7 @@ void StepBook::obey(wire::Order order) {
                  [&](const ForgetStep& done) { forget(done); },
                  [&](const CloseJob& close) {
                    open_jobs_.erase(close);
+                   opened_.erase(close);
                    keeper_.send(close);
                  },
                  [](const RollNode&) {},
@@ -115,7 +121,7 @@ void StepBook::admit_users_step(wire::Order order) {
   if (key.step == kBatchStep) {
     if (const std::string fault = health_.check_quickly(); !fault.empty()) return turn_down(key, fault);
   } else {
-    open_jobs_.insert({key.job, key.attempt});
+    open_job(launch_in(order));
   }
   if (!owner.uid || !owner.gid) {
     running_.try_emplace(key);
@@ -127,11 +133,19 @@ void StepBook::admit_users_step(wire::Order order) {
   }
 }
 
+void StepBook::open_job(const LaunchStep& order) {
+  const CloseJob key{order.job.id, order.job.attempt};
+  if (open_jobs_.insert(key).second) keeper_.send(opened_[key] = plan_logins(order, site_));
+}
+
 void StepBook::prepare(const LaunchStep& order) {
   checking_.insert(order.step.key);
   health_.check_for_job([this, order](const std::string& fault) {
     if (checking_.erase(order.step.key) == 0) return;
-    fault.empty() ? run_hook(order) : turn_down(order.step.key, fault);
+    if (!fault.empty()) return turn_down(order.step.key, fault);
+    // A script that has its job's only node opens the job itself, and its end closes it.
+    if (order.job.kind != JobKind::Batch || order.job.run->slots.size() > 1) open_job(order);
+    run_hook(order);
   });
 }
 
@@ -173,6 +187,7 @@ void StepBook::launch(const wire::Order& order, const LocalUser& user) {
                                    : plan_refusal(step, script.error().text());
   plan.ticket = order.ticket;
   machine_.step_began(step);
+  if (step.step.key.step == kBatchStep) keeper_.send(plan_logins(step, site_));
   keeper_.send(std::move(plan));
 }
 

@@ -44,6 +44,7 @@ class StepBook {
 
   void admit(wire::Order order);
   void admit_users_step(wire::Order order);
+  void open_job(const LaunchStep& order);
   void prepare(const LaunchStep& order);
   void run_hook(const LaunchStep& order);
   void turn_down(const StepKey& key, const std::string& fault);
@@ -68,6 +69,8 @@ class StepBook {
   // Steps that wait for the health check.
   std::set<StepKey> checking_;
   std::set<CloseJob> open_jobs_;
+  // Those of them that this agent opened.
+  std::map<CloseJob, wire::OpenJob> opened_;
   // Attempts for which nothing has run here, so that their epilog has nothing to undo.
   std::set<CloseJob> turned_down_;
   // The path of each one's script, if it has one.

@@ -37,6 +37,9 @@ endforeach()
 
 # What scripts/build makes: everything but the tests.
 add_custom_target(programs DEPENDS gangway gangwayd gangway-keeper gangway-pmi)
+if(TARGET pam_gangway)
+  add_dependencies(programs pam_gangway)
+endif()
 
 # Man pages and completions, which the commands make of their own option tables. That means running them.
 if(NOT CMAKE_CROSSCOMPILING)

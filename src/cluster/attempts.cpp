@@ -92,15 +92,18 @@ void blame_memory(const Job& job, Outcome& outcome) {
   outcome.detail = job.run->out_of_memory;
 }
 
+// As soon as it is stopped, since a node on which it has only logins may go to another job at once.
+void close_on_nodes(ClusterState& state, const Job& job) {
+  if (job.next_step == 0 && !needs_preparing(state, job)) return;
+  for (std::string& node : node_names(job.run->slots))
+    state.outbox.effects.push_back({std::move(node), CloseJob{job.id, job.attempt}});
+}
+
 void finish(ClusterState& state, Record& record) {
   const Job& job = record.job;
   state.scheduler.finish(job);
   if (job.kind != JobKind::Pods) judge_node_by(state, job);
   if (!state.rolling.empty()) state.next_roll_turn = {};
-  if (job.next_step > 0) {
-    for (std::string& node : node_names(job.run->slots))
-      state.outbox.effects.push_back({std::move(node), CloseJob{job.id, job.attempt}});
-  }
   change_job(state, record, [&](Job& ending) {
     advance(ending, event::Released{ending.outcome->state});
     if (!ending.outcome->requeue) return;
@@ -257,6 +260,7 @@ void stop_job(ClusterState& state, Record& record, Outcome outcome) {
     return;
   }
   for (Step* step : live_steps(state, record.job)) stop_step(state, *step, stop_cause_of(record.job));
+  close_on_nodes(state, record.job);
   wind_down(state, record);
 }
 

@@ -97,7 +97,8 @@ void reconcile(ClusterState& state, NodeRecord& node, const NodeReport& report) 
   for (const StepExited& exit : never_started) step_exited(state, node, exit);
   for (const CloseJob& open : report.open_jobs) {
     const Record* record = state.jobs.find(open.job);
-    if (record == nullptr || record->job.attempt != open.attempt || !holds_resources(record->job.state))
+    if (record == nullptr || record->job.attempt != open.attempt || !holds_resources(record->job.state) ||
+        record->job.state == State::Completing)
       send(open);
   }
   if (const Roll& roll = node.node.roll; roll.phase >= Roll::Phase::Working)

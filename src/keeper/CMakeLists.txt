@@ -1,1 +1,1 @@
-gangway_library(keeper os wire)
+gangway_library(keeper client)

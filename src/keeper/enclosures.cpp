@@ -20,7 +20,7 @@ std::string name_for(const std::string& spool, const std::string& spool_id) {
   return fmt::format("gangway-{}-{:016x}", last_part(spool), sum);
 }
 
-std::string tmp_dir_name(const StepKey& key) {
+std::string tmp_dir_name(const CloseJob& key) {
   return key.attempt == 0 ? std::to_string(number(key.job))
                           : fmt::format("{}.{}", number(key.job), key.attempt);
 }
@@ -53,21 +53,23 @@ void Enclosures::note(const std::string& path) const {
   os::write_all(file.get(), path + '\n');
 }
 
+Result<Enclosure*> Enclosures::find_or_make(const CloseJob& job, const wire::EnclosureOrder& order) {
+  if (const auto found = jobs_.find(job); found != jobs_.end()) return &found->second;
+  if (!order.bounds) return &jobs_[job];
+  return cgroups_->take(*order.bounds).map([&](std::unique_ptr<JobCgroup> cgroup) {
+    return &(jobs_[job] = {.cgroup = std::move(cgroup), .memory_limit = order.bounds->memory});
+  });
+}
+
 Enclosure* Enclosures::enter(wire::KeeperLaunch& launch) {
   if (!launch.enclosure || !launch.refusal.empty()) return nullptr;
   const wire::EnclosureOrder& order = *launch.enclosure;
-  const auto [job, is_new] = jobs_.try_emplace({launch.key.job, launch.key.attempt});
-  Enclosure& enclosure = job->second;
-  if (is_new && order.bounds) {
-    Result<std::unique_ptr<JobCgroup>> cgroup = cgroups_->take(*order.bounds);
-    if (!cgroup) {
-      launch.refusal = cgroup.error().text();
-      jobs_.erase(job);
-      return nullptr;
-    }
-    enclosure.cgroup = std::move(*cgroup);
-    enclosure.memory_limit = order.bounds->memory;
+  const Result<Enclosure*> found = find_or_make({launch.key.job, launch.key.attempt}, order);
+  if (!found) {
+    launch.refusal = found.error().text();
+    return nullptr;
   }
+  Enclosure& enclosure = **found;
   if (!order.tmp_place.empty()) give_tmp_dir(enclosure, launch);
   enclosure.is_closing = enclosure.is_closing || order.ends_with_steps;
   ++enclosure.steps;
@@ -76,16 +78,38 @@ Enclosure* Enclosures::enter(wire::KeeperLaunch& launch) {
   return &enclosure;
 }
 
+Result<Enclosure*> Enclosures::enter_as_login(const wire::OpenJob& job) {
+  return find_or_make(job.key, job.enclosure).map([&](Enclosure* enclosure) {
+    if (!enclosure->login_mark) enclosure->login_mark = new_mark();
+    // Without one, the login has the system's.
+    if (!job.enclosure.tmp_place.empty())
+      std::ignore = make_tmp_dir(*enclosure, job.key, job.enclosure, job.user);
+    return enclosure;
+  });
+}
+
+void Enclosures::leave_as_login(const CloseJob& job) {
+  Enclosure& enclosure = jobs_.at(job);
+  enclosure.login_mark.reset();
+  // The look tells whether the cgroup is fit for another job.
+  if (enclosure.cgroup) enclosure.cgroup->memory();
+  close(job);
+}
+
+Result<> Enclosures::make_tmp_dir(Enclosure& enclosure, const CloseJob& job,
+                                  const wire::EnclosureOrder& order, const wire::Credentials& user) {
+  if (!enclosure.tmp_dir.empty()) return {};
+  return scratch_.make(order.tmp_place, order.tmp_tag, tmp_dir_name(job), user).map([&](std::string path) {
+    enclosure.tmp_dir = std::move(path);
+  });
+}
+
 void Enclosures::give_tmp_dir(Enclosure& enclosure, wire::KeeperLaunch& launch) {
-  if (enclosure.tmp_dir.empty()) {
-    Result<std::string> made = scratch_.make(launch.enclosure->tmp_place, launch.enclosure->tmp_tag,
-                                             tmp_dir_name(launch.key), launch.user);
-    if (made) {
-      enclosure.tmp_dir = std::move(*made);
-    } else {
-      launch.tasks.front().greeting +=
-          fmt::format("{}{}; setting TMPDIR to /tmp\n", launch.error_prefix, made.error().text());
-    }
+  if (const Result<> made =
+          make_tmp_dir(enclosure, {launch.key.job, launch.key.attempt}, *launch.enclosure, launch.user);
+      !made) {
+    launch.tasks.front().greeting +=
+        fmt::format("{}{}; setting TMPDIR to /tmp\n", launch.error_prefix, made.error().text());
   }
   Variables own;
   own.set("TMPDIR", enclosure.tmp_dir.empty() ? "/tmp" : enclosure.tmp_dir + launch.enclosure->tmp_suffix);
@@ -106,9 +130,14 @@ void Enclosures::close(const CloseJob& job) {
   remove_if_done(open);
 }
 
+bool Enclosures::ends_with(const StepKey& key) const {
+  const Enclosure& enclosure = jobs_.at({key.job, key.attempt});
+  return enclosure.is_closing && enclosure.steps == 1;
+}
+
 void Enclosures::remove_if_done(Jobs::iterator job) {
   const Enclosure& enclosure = job->second;
-  if (!enclosure.is_closing || enclosure.steps != 0) return;
+  if (!enclosure.is_closing || enclosure.steps != 0 || enclosure.login_mark) return;
   if (!enclosure.tmp_dir.empty()) scratch_.discard(enclosure.tmp_dir);
   jobs_.erase(job);
 }

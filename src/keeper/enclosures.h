@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "keeper/job_cgroups.h"
+#include "keeper/processes.h"
 #include "keeper/scratch_space.h"
 
 namespace gangway::keeper {
@@ -26,6 +27,8 @@ struct Enclosure {
   bool is_closing = false;
   // Kills for want of memory that a step has reported.
   std::uint64_t kills_reported = 0;
+  // From the first login until the job has ended and its logins are gone.
+  std::optional<Mark> login_mark;
 };
 
 class Enclosures {
@@ -38,6 +41,12 @@ class Enclosures {
   // For a step that entered, once its processes are gone.
   void leave(const StepKey& key);
   void close(const CloseJob& job);
+  // Whether the job has nothing left to do here once this step, which has entered, is over.
+  [[nodiscard]] bool ends_with(const StepKey& key) const;
+
+  // It gets a login mark, and stays until `leave_as_login`, which also closes it.
+  Result<Enclosure*> enter_as_login(const wire::OpenJob& job);
+  void leave_as_login(const CloseJob& job);
 
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
   // Those that wait for `close`.
@@ -49,6 +58,9 @@ class Enclosures {
   using Jobs = std::map<CloseJob, Enclosure>;
 
   void note(const std::string& path) const;
+  Result<Enclosure*> find_or_make(const CloseJob& job, const wire::EnclosureOrder& order);
+  Result<> make_tmp_dir(Enclosure& enclosure, const CloseJob& job, const wire::EnclosureOrder& order,
+                        const wire::Credentials& user);
   void give_tmp_dir(Enclosure& enclosure, wire::KeeperLaunch& launch);
   void remove_if_done(Jobs::iterator job);
 

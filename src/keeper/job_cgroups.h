@@ -27,6 +27,8 @@ class JobCgroup {
   // A process enters by these two, the second called in the child while it is still the keeper's user.
   [[nodiscard]] virtual pid_t fork() const { return ::fork(); }
   [[nodiscard]] virtual Result<> join() const = 0;
+  // Moves in a process that is running already.
+  [[nodiscard]] virtual Result<> adopt(pid_t pid) const = 0;
 
   [[nodiscard]] virtual std::vector<pid_t> processes() const = 0;
   virtual MemoryUse memory() = 0;

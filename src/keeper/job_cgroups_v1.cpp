@@ -93,6 +93,13 @@ class JobCgroupV1 final : public JobCgroup {
     return {};
   }
 
+  [[nodiscard]] Result<> adopt(pid_t pid) const override {
+    for (const auto& [hierarchy, group] : held_) {
+      if (Result<> moved = group.cgroup.write("cgroup.procs", std::to_string(pid)); !moved) return moved;
+    }
+    return {};
+  }
+
   [[nodiscard]] std::vector<pid_t> processes() const override {
     if (held_.empty()) return {};
     return held_.front().second.cgroup.processes();

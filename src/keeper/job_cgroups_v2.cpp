@@ -50,6 +50,10 @@ class JobCgroupV2 final : public JobCgroup {
     return was_born_inside_ ? Result<>{} : cgroup_.write("cgroup.procs", "0");
   }
 
+  [[nodiscard]] Result<> adopt(pid_t pid) const override {
+    return cgroup_.write("cgroup.procs", std::to_string(pid));
+  }
+
   [[nodiscard]] std::vector<pid_t> processes() const override { return cgroup_.processes(); }
 
   MemoryUse memory() override {

@@ -15,6 +15,7 @@
 #include <memory>
 
 #include "base/overloaded.h"
+#include "keeper/logins.h"
 #include "keeper/own_program.h"
 #include "keeper/running_step.h"
 #include "keeper/start_log.h"
@@ -38,12 +39,14 @@ void log_line(const std::string& text) { os::write_all(STDERR_FILENO, "gangway-k
 
 struct Parts {
   StartLog log;
+  std::string node;
   std::string spool;
   Pipe failures;
   rlimit descriptor_limit{};
   os::Descriptor signals;
   os::Descriptor agent_listener;
   os::Descriptor stream_listener;
+  os::Descriptor login_listener;
 };
 
 class Keeper {
@@ -62,6 +65,15 @@ class Keeper {
             shop_.loop, std::move(parts.stream_listener),
             [this](const StepKey& key) { return find_streams(key); },
             [this](std::uint32_t uid, const wire::stream::Attach& attach) { return measure(uid, attach); }},
+        logins_{shop_,
+                enclosures_,
+                std::move(parts.node),
+                std::move(parts.login_listener),
+                {.is_preparing =
+                     [this](const CloseJob& job) {
+                       return log_.running().contains({job.job, job.attempt, kPrologStep});
+                     },
+                 .on_gone = [this](const CloseJob& job) { look_at_steps_of(job); }}},
         sync_{shop_.loop},
         leave_{shop_.loop} {
     signals_.want(EPOLLIN);
@@ -71,7 +83,7 @@ class Keeper {
   void run() {
     end_leftovers();
     for (const auto& [key, exit] : log_.exited()) lobby_.settle(key);
-    while (!is_leaving_ || (!steps_.empty() && leave_.is_set())) {
+    while (!is_leaving_ || ((!steps_.empty() || !logins_.empty()) && leave_.is_set())) {
       shop_.loop.turn();
       end_turn();
       give_way_if_due();
@@ -105,7 +117,8 @@ class Keeper {
 
   // Exits that the controller has yet to store are in the log, where the next keeper finds them.
   void give_way_if_due() {
-    if (is_leaving_ || !steps_.empty() || !admitted_.empty() || !streams_.empty() || !enclosures_.empty())
+    if (is_leaving_ || !steps_.empty() || !admitted_.empty() || !streams_.empty() || !enclosures_.empty() ||
+        !logins_.empty())
       return;
     is_leaving_ = was_told_to_give_way_ || program_.is_replaced();
     if (is_leaving_) log_line("leaving, with no job, to make way for a new keeper");
@@ -137,6 +150,7 @@ class Keeper {
       start_admitted();
       is_leaving_ = true;
       leave_.after(kLongestLeaving, [] {});
+      logins_.close_all();
       for (auto& [key, step] : steps_) step->stop(StopCause::NodeFailure, kGraceWhenLeaving);
     }
   }
@@ -181,10 +195,22 @@ class Keeper {
     signal_survivors(children, SIGKILL);
   }
 
+  void look_at_steps_of(const CloseJob& job) {
+    for (const auto& [key, step] : steps_) {
+      if (CloseJob{key.job, key.attempt} == job) shop_.maybe_over.insert(key);
+    }
+  }
+
+  // The step that ends a job here lasts until the job's logins are gone, so that its resources do too.
+  bool waits_for_logins(const StepKey& key, const RunningStep& step) {
+    const bool ends_job = key.step == kBatchStep || (step.is_enclosed() && enclosures_.ends_with(key));
+    return ends_job && !logins_.close({key.job, key.attempt});
+  }
+
   void collect_ended() {
     for (const StepKey& key : std::exchange(shop_.maybe_over, {})) {
       const auto step = steps_.find(key);
-      if (step == steps_.end() || !step->second->is_over()) continue;
+      if (step == steps_.end() || !step->second->is_over() || waits_for_logins(key, *step->second)) continue;
       StepExited exit = step->second->exit();
       // A node that is shut down in good order requeues its jobs, as one that crashes does.
       exit.lost = is_leaving_ && exit.stopped_for == StopCause::NodeFailure;
@@ -226,6 +252,12 @@ class Keeper {
     if (!logged) start_admitted();
   }
 
+  // As with a launch, the next keeper is told again.
+  void open(wire::OpenJob job) {
+    give_way_if_due();
+    if (!is_leaving_) logins_.open(std::move(job));
+  }
+
   // One sync covers all that came in this turn.
   void start_admitted() {
     if (admitted_.empty()) return;
@@ -261,7 +293,8 @@ class Keeper {
       if (step == nullptr) return fail(Fault::UnknownStep, "the step has ended");
       return step->start_companion(std::move(command), std::move(environment), ends);
     };
-    return *(streams_[key] = std::make_unique<StepStreams>(shop_.loop, launch, std::move(control)));
+    return *(streams_[key] = std::make_unique<StepStreams>(shop_.loop, enclosures_.scratch(), launch,
+                                                           std::move(control)));
   }
 
   RunningStep* find_step(const StepKey& key) {
@@ -290,6 +323,7 @@ class Keeper {
       record_exit(
           {.key = order.key, .exit = {.signal = SIGTERM}, .end = os::now(), .stopped_for = order.cause});
       lobby_.settle(order.key);
+      if (order.key.step == kBatchStep) logins_.close({order.key.job, order.key.attempt});
     }
   }
 
@@ -313,9 +347,10 @@ class Keeper {
                    [&](const ForgetStep& forget_step) { forget(forget_step.key); },
                    [&](const CloseJob& job) {
                      start_admitted();
+                     logins_.close(job);
                      enclosures_.close(job);
                    },
-                   [](const wire::OpenJob&) {},
+                   [&](wire::OpenJob& job) { open(std::move(job)); },
                    [&](const wire::GpuSamples& samples) {
                      for (auto& [key, step] : steps_) step->count_gpu_use(samples);
                    },
@@ -364,6 +399,7 @@ class Keeper {
     wire::Inventory inventory{.spool_id = log_.spool_id(),
                               .open_jobs = enclosures_.open_jobs(),
                               .unenforced = enclosures_.unenforced()};
+    for (const CloseJob& job : logins_.open_jobs()) inventory.open_jobs.push_back(job);
     for (const auto& [key, step] : steps_)
       inventory.running.push_back({key, step->spooled_script(), step->has_gpus()});
     for (const auto& [key, exit] : log_.exited()) inventory.exited.push_back(exit);
@@ -379,6 +415,7 @@ class Keeper {
   Watch failures_;
   Acceptor acceptor_;
   StreamLobby lobby_;
+  Logins logins_;
   Alarm sync_;
   Alarm leave_;
   bool is_leaving_ = false;
@@ -446,17 +483,21 @@ Result<> serve(const os::KeeperPaths& paths) {
   if (!log) return fail(log.error());
   Result<os::Descriptor> streams = os::listen_unix(paths.stream_socket, 0666);
   if (!streams) return fail(streams.error());
+  Result<os::Descriptor> logins = os::listen_unix(paths.login_socket, 0600);
+  if (!logins) return fail(logins.error());
   Result<os::Descriptor> agents = os::listen_unix(paths.agent_socket, 0600);
   if (!agents) return fail(agents.error());
 
   raise_locked_memory_limit();
   Keeper{{.log = std::move(*log),
+          .node = paths.spool.substr(paths.spool.rfind('/') + 1),
           .spool = paths.spool,
           .failures = std::move(*failures),
           .descriptor_limit = raise_descriptor_limit(),
           .signals = std::move(signals),
           .agent_listener = std::move(*agents),
-          .stream_listener = std::move(*streams)}}
+          .stream_listener = std::move(*streams),
+          .login_listener = std::move(*logins)}}
       .run();
   return {};
 }

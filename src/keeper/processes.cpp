@@ -76,6 +76,12 @@ pid_t fork_marked(Mark mark, const JobCgroup* cgroup) {
   return pid;
 }
 
+Result<> put_mark(pid_t pid, Mark mark) {
+  const rlimit marked{.rlim_cur = static_cast<rlim_t>(mark), .rlim_max = RLIM_INFINITY};
+  if (::prlimit(pid, RLIMIT_LOCKS, &marked, nullptr) == 0) return {};
+  return os::system_failure("cannot set its limit on file locks");
+}
+
 std::optional<Mark> mark_of(pid_t pid) {
   rlimit limit{};
   // Root in a container often lacks the capability that prlimit needs for another user's process.

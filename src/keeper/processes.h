@@ -25,6 +25,8 @@ enum class Mark : std::uint64_t {};
 Mark new_mark();
 // As fork(), with the mark on the child from its first moment. With a cgroup, the child must then join it.
 pid_t fork_marked(Mark mark, const JobCgroup* cgroup = nullptr);
+// For a process that is no child of this one, but has the same user.
+Result<> put_mark(pid_t pid, Mark mark);
 std::optional<Mark> mark_of(pid_t pid);
 // It has set a handler for the signal.
 bool catches(pid_t pid, int signal);

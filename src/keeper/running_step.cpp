@@ -179,7 +179,7 @@ std::vector<pid_t> RunningStep::strays() const {
   std::vector<pid_t> pids = cgroup()->processes();
   std::erase_if(pids, [&](pid_t pid) {
     const std::optional<Mark> mark = mark_of(pid);
-    return mark && (mark == mark_ || enclosure_->steps > 1);
+    return mark && (mark == mark_ || mark == enclosure_->login_mark || enclosure_->steps > 1);
   });
   return pids;
 }
@@ -350,7 +350,7 @@ bool RunningStep::is_over() {
   // work.
   const bool is_in_grace = grace_ends_ && os::monotonic_now() < *grace_ends_;
   std::vector<pid_t> left = shop_.processes.marked(mark_, first_pid_, started_);
-  if (cgroup() != nullptr && enclosure_->steps == 1) {
+  if (cgroup() != nullptr && enclosure_->steps == 1 && !enclosure_->login_mark) {
     const std::vector<pid_t> of_job = cgroup()->processes();
     left.insert(left.end(), of_job.begin(), of_job.end());
   }

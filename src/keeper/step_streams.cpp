@@ -61,7 +61,7 @@ os::Descriptor copy_of(int fd) { return os::Descriptor{::fcntl(fd, F_DUPFD_CLOEX
 
 }  // namespace
 
-StepStreams::StepStreams(EventLoop& loop, wire::KeeperLaunch& launch, Control control)
+StepStreams::StepStreams(EventLoop& loop, ScratchSpace& scratch, wire::KeeperLaunch& launch, Control control)
     : loop_{loop},
       owner_{launch.user.uid},
       ticket_{launch.ticket},
@@ -73,6 +73,16 @@ StepStreams::StepStreams(EventLoop& loop, wire::KeeperLaunch& launch, Control co
   add(stream::Begun{});
   patience_.after(std::max(kTimeToAttach, relay_patience_), [this] { abandon(); });
   if (!launch.pmi.empty() && !launch.tasks.empty()) open_pmi(launch);
+  if (launch.display && launch.refusal.empty()) open_display(scratch, launch);
+}
+
+void StepStreams::open_display(ScratchSpace& scratch, wire::KeeperLaunch& launch) {
+  display_.emplace(loop_, scratch, [this](const stream::DisplayWanted& wanted) {
+    add(wanted);
+    flush();
+  });
+  if (const Result<> opened = display_->open(launch); !opened)
+    launch.refusal = "cannot forward X11: " + opened.error().text();
 }
 
 void StepStreams::open_pmi(wire::KeeperLaunch& launch) {
@@ -209,6 +219,7 @@ void StepStreams::task_ended(std::uint32_t rank, ExitStatus exit) {
 void StepStreams::step_ended() {
   for (Source& source : sources_) drain(source);
   terminal_ = nullptr;
+  display_.reset();
   sources_.clear();
   sinks_.clear();
   has_ended_ = true;
@@ -269,6 +280,10 @@ bool StepStreams::admits(std::uint32_t uid, const stream::Attach& attach) const 
 void StepStreams::attach(os::Descriptor socket, wire::FrameReader frames, const stream::Attach& attach) {
   if (attach.purpose == stream::Attach::Purpose::Exchange) {
     if (pmi_) pmi_->attach_hub(std::move(socket));
+    return;
+  }
+  if (attach.purpose == stream::Attach::Purpose::Display) {
+    if (display_) display_->attach(attach.x_client, std::move(socket));
     return;
   }
   sent_ = backlog_.size();

@@ -9,6 +9,7 @@
 #include "keeper/event_loop.h"
 #include "keeper/pmi_doorway.h"
 #include "keeper/spawner.h"
+#include "keeper/step_display.h"
 #include "wire/frame.h"
 #include "wire/keeper_messages.h"
 #include "wire/stream_messages.h"
@@ -29,8 +30,8 @@ class StepStreams {
         start_companion;
   };
 
-  // It may add to the launch's environment.
-  StepStreams(EventLoop& loop, wire::KeeperLaunch& launch, Control control);
+  // It may add to the launch's environment, or give it a refusal.
+  StepStreams(EventLoop& loop, ScratchSpace& scratch, wire::KeeperLaunch& launch, Control control);
 
   Result<TaskEnds> open_task(const wire::KeeperLaunch& launch, const wire::TaskLaunch& task);
   // As if the task had written it to standard error.
@@ -63,6 +64,7 @@ class StepStreams {
   };
 
   void open_pmi(wire::KeeperLaunch& launch);
+  void open_display(ScratchSpace& scratch, wire::KeeperLaunch& launch);
   Result<os::Descriptor> open_output(const wire::KeeperLaunch& launch, std::uint32_t rank,
                                      wire::TaskStream::Kind kind, bool is_error);
   void add_source(std::uint32_t rank, bool is_error, os::Descriptor descriptor);
@@ -90,6 +92,7 @@ class StepStreams {
   std::list<Sink> sinks_;
   Source* terminal_ = nullptr;
   std::optional<PmiDoorway> pmi_;
+  std::optional<StepDisplay> display_;
   std::size_t running_tasks_;
 
   std::optional<Watch> client_;

@@ -22,12 +22,16 @@ std::vector<unsigned long> mask_of(const IndexSet& members) {
 
 }  // namespace
 
+Result<> bind_to_cpus(pid_t pid, const IndexSet& cpus) {
+  if (cpus.empty()) return {};
+  const std::vector<unsigned long> mask = mask_of(cpus);
+  if (::syscall(SYS_sched_setaffinity, pid, mask.size() * sizeof mask.front(), mask.data()) != 0)
+    return os::system_failure("cannot bind to CPUs " + cpus.to_string());
+  return {};
+}
+
 Result<> bind_self(const wire::TaskLaunch& task) {
-  if (!task.cpus.empty()) {
-    const std::vector<unsigned long> mask = mask_of(task.cpus);
-    if (::syscall(SYS_sched_setaffinity, 0, mask.size() * sizeof mask.front(), mask.data()) != 0)
-      return os::system_failure("cannot bind to CPUs " + task.cpus.to_string());
-  }
+  if (Result<> bound = bind_to_cpus(0, task.cpus); !bound) return bound;
   if (task.memory_nodes.empty()) return {};
   const std::vector<unsigned long> mask = mask_of(task.memory_nodes);
   // The kernel takes one bit fewer than it is told.

@@ -300,7 +300,7 @@ def test_what_hides_in_flags_and_other_files_is_named(idle):
         "JobAcctGatherParams=UsePss,OverMemoryKill\n"
     )
     site = slurm(idle, conf, plugstack_conf="required spank_pyxis.so\n")
-    assert sorted(site.places("unsupported")) == ["plugstack.conf", "slurm.conf:3", "slurm.conf:4"]
+    assert sorted(site.places("unsupported")) == ["plugstack.conf", "slurm.conf:4"]
     assert "memory: false" not in site.plain
 
 

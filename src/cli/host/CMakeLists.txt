@@ -1,1 +1,1 @@
-gangway_library(cli_host cli_native agent kube)
+gangway_library(cli_host cli_native cli_slurm agent kube)

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/host/exchange.h"
+#include "cli/host/login_checks.h"
 #include "cli/native/up_daemons.h"
 #include "cli/native/up_directory.h"
 #include "client/client.h"
@@ -90,6 +91,7 @@ class Checkup {
     check_disk(directory_.root, true);
     if (info && !nodes_.empty()) check_disk(info->cluster.policy.execution.confinement.tmp_dir, false);
     check_paths();
+    check_logins(findings_, directory_, nodes_);
     return std::move(findings_);
   }
 

@@ -48,7 +48,7 @@ constexpr auto kFlags = joined(
         {{nullptr, 'C', "PREFIX", "what directives begin with; by default $PBS_DPREFIX or #PBS"}},
         {{nullptr, 'z', "", "do not print the job's id"}},
         {{nullptr, 'f', "", "leave no qsub running in the background, as is always so"}},
-        {{nullptr, 'X', "", "X11 is not forwarded"}, Support::NoEffect},
+        {{nullptr, 'X', "", "with -I, show the job's windows on your display"}},
     }),
     kJobFlags);
 constexpr auto kAttributes = joined(std::to_array<Flag>({
@@ -335,9 +335,9 @@ Checked<wire::Submit> hand_over(const Invocation& typed) {
   Checked<Prepared> prepared = prepare(typed, server);
   if (!prepared) return refuse(prepared.error());
   auto& [options, depend, idle, call] = *prepared;
-  if (options.has('I') || !depend.followers.empty())
+  if (options.has('I') || options.has('X') || !depend.followers.empty())
     return refuse(Status::Usage,
-                  "-I and the dependencies of the kind 'before' are only for the command itself");
+                  "-I, -X and the dependencies of the kind 'before' are only for the command itself");
   if (auto set = set_queue(call.command.spec, options, server); !set) return refuse(set.error());
   warn_of_idle("qsub", idle);
   if (parse_boolean(options.find("block").value_or("")).value_or(false))
@@ -345,11 +345,24 @@ Checked<wire::Submit> hand_over(const Invocation& typed) {
   return std::move(call);
 }
 
+Checked<std::optional<cli::LocalDisplay>> display_for(const Invocation& options) {
+  if (!options.has('X')) return std::nullopt;
+  if (!options.has('I'))
+    return refuse(Status::Failed, "X11 Forwarding possible only for interactive jobs",
+                  "add -I, or leave out -X");
+  Result<cli::LocalDisplay> display = cli::LocalDisplay::find();
+  if (display) return std::move(*display);
+  if (os::variable("DISPLAY")) return refuse(Status::Failed, "cannot forward X11: " + display.error().text());
+  return refuse(Status::Failed, "DISPLAY not set", display.error().fix);
+}
+
 Checked<int> qsub(const Invocation& typed) {
   Server server;
   Checked<Prepared> prepared = prepare(typed, server);
   if (!prepared) return refuse(prepared.error());
   auto& [options, depend, idle, call] = *prepared;
+  const auto display = display_for(options);
+  if (!display) return refuse(display.error());
   const bool is_array = !call.command.spec.array_indices.empty();
   const Checked<Admitted> admitted = submit(call, options, server);
   if (!admitted) return refuse(admitted.error());
@@ -361,7 +374,7 @@ Checked<int> qsub(const Invocation& typed) {
   if (!idle.empty() && !streams_share_a_pipe()) warn_of_idle("qsub", idle);
   if (const auto warning = cli::mail_warning(call.command.spec.program); warning && !streams_share_a_pipe())
     cli::print_error("qsub: warning: " + *warning);
-  if (options.has('I')) return run_session(server, job, std::move(call.environment));
+  if (options.has('I')) return run_session(server, job, std::move(call.environment), *display);
   if (!options.has('z')) cli::print_line(to_string(job, {}));
   if (!cli::flush_output())
     return refuse(Status::Failed,

@@ -67,13 +67,17 @@ Checked<int> await_end(Server& server, const JobName& job) {
   return kDeletedStatus;
 }
 
-Checked<int> run_session(Server& server, const JobName& job, std::string environment) {
+Checked<int> run_session(Server& server, const JobName& job, std::string environment,
+                         const std::optional<cli::LocalDisplay>& display) {
   server.client.set_patience(kUnlimited);
   const Checked<Job> started = await_start(server, job);
   if (!started) return refuse(started.error());
 
-  const cli::SrunSettings settings{
-      .pty = ::isatty(STDIN_FILENO) == 1, .quiet = true, .command = "qsub", .tells_failures = false};
+  const cli::SrunSettings settings{.pty = ::isatty(STDIN_FILENO) == 1,
+                                   .quiet = true,
+                                   .command = "qsub",
+                                   .tells_failures = false,
+                                   .display = display ? &*display : nullptr};
   StepSpec session{.name = "interactive",
                    .shape = {.tasks = {1, 1}, .required_nodes = {started->run->slots.front().node}},
                    .overlap = true,

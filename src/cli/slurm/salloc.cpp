@@ -136,6 +136,11 @@ Checked<int> run(int argc, char** argv) {
           .and_then([&] { return apply_options(submission, arguments->options); })
           .and_then([&] { return allocation_for(submission, {argv, static_cast<std::size_t>(argc)}); });
   if (!spec) return refuse(spec.error());
+  // Each srun in the allocation forwards for itself, but the user should not have to wait to hear that none
+  // can.
+  if (submission.find("x11") != nullptr) {
+    if (const auto display = display_to_forward(); !display) return refuse(display.error());
+  }
   Client watch;
   const auto job = prepare_client(submission, watch).and_then([&](const std::string& /*cluster*/) {
     return obtain_allocation(submission, watch, std::move(*spec));

@@ -13,6 +13,7 @@
 #include "cli/slurm/submit_allocation.h"
 #include "cli/slurm/submit_process.h"
 #include "dialect/slurm/export_syntax.h"
+#include "os/environment.h"
 
 namespace gangway::cli {
 namespace {
@@ -162,6 +163,22 @@ Checked<int> run_in(const Job& job, const Submission& submission, const SrunSett
   return status;
 }
 
+// A step of a job that was made with --x11 forwards too, if it has a display.
+Checked<std::optional<LocalDisplay>> display_for(const Submission& submission, const Job& job,
+                                                 std::string_view& nodes) {
+  if (const Given* given = submission.find("x11")) {
+    nodes = given->value;
+    return display_to_forward().map([](LocalDisplay display) { return std::optional{std::move(display)}; });
+  }
+  const auto of_job = job.kind == JobKind::Batch ? std::nullopt : job.program->record.find("x11");
+  if (!of_job || !os::variable("DISPLAY")) return std::nullopt;
+  nodes = *of_job;
+  Result<LocalDisplay> display = LocalDisplay::find();
+  if (display) return std::move(*display);
+  inform(submission, "warning: X11 is not forwarded: " + display.error().text());
+  return std::nullopt;
+}
+
 Checked<int> run(int argc, char** argv) {
   auto arguments = scan_arguments(Srun, argc, argv);
   if (!arguments) return refuse(arguments.error());
@@ -188,6 +205,9 @@ Checked<int> run(int argc, char** argv) {
   auto program = program_of(*submission, {argv, static_cast<std::size_t>(argc)});
   if (!program) return refuse(program.error());
   program->arguments = std::move(arguments->operands);
+  const auto display = display_for(*submission, *job, settings.display_nodes);
+  if (!display) return refuse(display.error());
+  if (*display) settings.display = &**display;
   if (auto ready = prepare_step(settings, *program); !ready) return refuse(ready.error().text());
 
   // A job of its own lasts as long as `client` stays connected.

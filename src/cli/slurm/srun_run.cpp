@@ -17,6 +17,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "cli/common/terminal.h"
+#include "cli/slurm/srun_display.h"
 #include "cli/slurm/srun_exchange.h"
 #include "cli/slurm/srun_run_link.h"
 #include "cli/slurm/srun_run_streams.h"
@@ -131,6 +132,10 @@ class StepClient {
         exchange_{started.step, has_terminal(started.step),
                   [this](std::size_t slot) { return links_[slot].connect_for_exchange(); }} {
     for (std::size_t slot = 0; slot < started.step.slots.size(); ++slot) links_.emplace_back(started, slot);
+    if (settings.display == nullptr) return;
+    display_.emplace(*settings.display, [this](std::size_t slot, std::uint64_t x_client) {
+      return links_[slot].connect_for_display(x_client);
+    });
   }
 
   int run() {
@@ -242,6 +247,9 @@ class StepClient {
                      if (end.ran_out_of_memory) complain(tasks_.ran_out_of_memory(slot));
                    },
                    [&](const stream::ExchangeWanted&) { exchange_.start(); },
+                   [&](const stream::DisplayWanted& wanted) {
+                     if (display_) display_->add(slot, wanted);
+                   },
                    [](const auto&) {},
                },
                message);
@@ -382,6 +390,7 @@ class StepClient {
   TaskInput input_;
   TaskOutput output_;
   MpiExchange exchange_;
+  std::optional<DisplayForwarder> display_;
   // That of the rank which ended an MPI job. The others only died of its end.
   std::optional<int> mpi_status_;
   std::optional<RawTerminal> terminal_;
@@ -420,6 +429,11 @@ Result<> prepare_step(const SrunSettings& settings, Program& program) {
     const winsize size = terminal_size();
     program.record.set(slurm::kTerminalKey, fmt::format("{},{}", size.ws_row, size.ws_col));
   }
+  if (settings.display != nullptr)
+    program.record.set(
+        slurm::kDisplayKey,
+        fmt::format("{},{}", settings.display_nodes.empty() ? "all" : lower_case(settings.display_nodes),
+                    settings.display->screen));
   return settings.multi_prog ? attach_command_table(program) : Result<>{};
 }
 

@@ -97,8 +97,16 @@ bool NodeLink::tend() {
 }
 
 os::Descriptor NodeLink::connect_for_exchange() const {
+  return connect_for(stream::Attach::Purpose::Exchange, 0);
+}
+
+os::Descriptor NodeLink::connect_for_display(std::uint64_t x_client) const {
+  return connect_for(stream::Attach::Purpose::Display, x_client);
+}
+
+os::Descriptor NodeLink::connect_for(stream::Attach::Purpose purpose, std::uint64_t x_client) const {
   Result<os::Descriptor> socket = connect_to_node(address_);
-  const stream::Attach attach{.key = key_, .purpose = stream::Attach::Purpose::Exchange, .ticket = ticket_};
+  const stream::Attach attach{.key = key_, .purpose = purpose, .ticket = ticket_, .x_client = x_client};
   if (!socket || !os::write_all(socket->get(), wire::frame(stream::FromClient{attach}))) return {};
   return std::move(*socket);
 }

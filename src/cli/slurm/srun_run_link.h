@@ -26,8 +26,9 @@ class NodeLink {
   // Kept until there is a connection.
   void send(const wire::stream::FromClient& message);
 
-  // A second connection, or none for now. Any thread may call this.
+  // Another connection, or none for now. Any thread may call these.
   [[nodiscard]] os::Descriptor connect_for_exchange() const;
+  [[nodiscard]] os::Descriptor connect_for_display(std::uint64_t x_client) const;
 
   // Sends what this node lacks of the input, of which `held` begins at `held_offset`.
   void send_input(std::string_view held, std::uint64_t held_offset, bool has_ended);
@@ -43,6 +44,8 @@ class NodeLink {
   void give_up_if_written_off();
 
  private:
+  [[nodiscard]] os::Descriptor connect_for(wire::stream::Attach::Purpose purpose,
+                                           std::uint64_t x_client) const;
   void flush();
   bool is_past_hope(Duration now);
 

@@ -11,6 +11,7 @@
 #include "dialect/slurm/job_environment.h"
 #include "dialect/slurm/job_values.h"
 #include "os/clock.h"
+#include "os/environment.h"
 
 namespace gangway::cli {
 namespace {
@@ -138,6 +139,13 @@ Duration give_up_time(const Submission& submission) {
 }
 
 bool wants_it_now(const Submission& submission) { return submission.immediate == 1U; }
+
+Checked<LocalDisplay> display_to_forward() {
+  Result<LocalDisplay> display = LocalDisplay::find();
+  if (display) return std::move(*display);
+  if (os::variable("DISPLAY")) return refuse("cannot forward X11: " + display.error().text());
+  return refuse("No DISPLAY variable set, cannot setup x11 forwarding.", display.error().fix);
+}
 
 Checked<std::string> environment_within(const Job& job) {
   const auto info = Client{}.call(wire::DescribeCluster{.with_nodes = false});

@@ -2,6 +2,7 @@
 
 // How salloc, and srun outside a job, get resources.
 
+#include "cli/slurm/local_display.h"
 #include "cli/slurm/submission.h"
 #include "client/client.h"
 
@@ -18,5 +19,8 @@ bool wants_it_now(const Submission& submission);
 
 // The environment of a command that runs on this host for `job`.
 Checked<std::string> environment_within(const Job& job);
+
+// For --x11.
+Checked<LocalDisplay> display_to_forward();
 
 }  // namespace gangway::cli

@@ -444,7 +444,11 @@ constexpr auto kOptions = std::to_array<SubmitOption>({
     {{"wckey", 0, "KEY", "a label for reports"}, kAll, nullptr, "*_WCKEY", Recorded},
     {{"whole", 0, "", "hold all the job's CPUs on the step's nodes"}, Srun, flag<&S::whole>, "*_WHOLE"},
     {{"wrap", 0, "COMMAND", "run this shell command in place of a script"}, Sbatch, text<&S::wrap>},
-    idle({"x11", 0, "[all|batch|first|last]"}, Salloc | Srun, choice),
+    {{"x11", 0, "[all|batch|first|last]", "show the windows of tasks on these nodes on your display"},
+     Salloc | Srun,
+     choice,
+     "",
+     Recorded},
     later(idle({"x11", 0, "[all|batch|first|last]"}, Sbatch, choice)),
 });
 

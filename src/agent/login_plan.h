@@ -1,0 +1,13 @@
+#pragma once
+
+#include "agent/launch_plan.h"
+
+namespace gangway::agent {
+
+// What the keeper needs in order to make a login part of the order's job.
+wire::OpenJob plan_logins(const LaunchStep& order, const LaunchSite& site);
+
+// Where pam_gangway finds them, also while no daemon runs.
+Result<> record_operators(const std::string& path, const std::vector<std::string>& operators);
+
+}  // namespace gangway::agent
