@@ -58,9 +58,9 @@ def refusal(sshd, user):
     return done.stdout + done.stderr
 
 
-def linger(sshd):
+def linger(sshd, *options):
     """Returns ssh, and the processes that it started."""
-    ssh = sshd.cluster.start(*sshd.command(ALICE), LINGER)
+    ssh = sshd.cluster.start(*sshd.command(ALICE, *options), LINGER)
     return ssh, [int(sshd.cluster.text_of(name)) for name in ("shell", "lingerer")]
 
 
@@ -141,6 +141,21 @@ def test_a_node_on_which_the_job_runs_nothing_takes_logins_until_it_ends(sshd, k
     assert_ends(ssh, pids)
     eventually(lambda: not private.exists(), "TMPDIR is gone")
     assert "you have no job" in refusal(sshd, ALICE)
+
+
+@pytest.mark.parametrize("method", ["publickey", "keyboard-interactive"])
+def test_a_login_ends_with_sruns_own_job_and_sshd_closes_its_session(sshd, method):
+    cluster = sshd.cluster
+    closer = cluster.script("closer", f"echo closed >{cluster.work}/{method}")
+    sshd.configure("node=n2", before=f"session optional pam_exec.so type=close_session {closer}")
+    srun = cluster.start("srun", "-w", "n2", "sh", "-c", f"echo; {UNTIL_GO}", user=ALICE)
+    srun.stdout.readline()
+    ssh, pids = linger(sshd, "-oBatchMode=no", f"-oPreferredAuthentications={method}")
+    (cluster.work / "go").touch()
+    assert srun.communicate(timeout=60)[1] == "" and srun.returncode == 0
+    assert not any(map(is_alive, pids))
+    assert_ends(ssh, pids)
+    assert cluster.text_of(method) == "closed"
 
 
 def test_a_job_that_ends_between_the_two_questions_lets_nobody_in(sshd):
