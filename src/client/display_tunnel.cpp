@@ -7,6 +7,8 @@
 #include <array>
 #include <cerrno>
 
+#include "client/segment_in.h"
+
 namespace gangway {
 namespace {
 
@@ -14,14 +16,6 @@ namespace stream = wire::stream;
 
 constexpr std::size_t kSegmentBytes = std::size_t{64} << 10U;
 constexpr int kAtOnce = MSG_DONTWAIT | MSG_NOSIGNAL;
-
-template <class Variant>
-std::optional<stream::Segment> segment_in(std::string_view bytes) {
-  Result<Variant> message = wire::decode<Variant>(bytes);
-  auto* segment = message ? std::get_if<stream::Segment>(&*message) : nullptr;
-  if (segment == nullptr) return std::nullopt;
-  return std::move(*segment);
-}
 
 }  // namespace
 

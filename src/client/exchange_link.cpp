@@ -6,6 +6,8 @@
 #include <array>
 #include <cerrno>
 
+#include "client/segment_in.h"
+
 namespace gangway {
 namespace {
 
@@ -13,14 +15,6 @@ namespace stream = wire::stream;
 
 constexpr std::size_t kSegmentBytes = std::size_t{64} << 10U;
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
-
-template <class Variant>
-std::optional<stream::Segment> segment_in(std::string_view bytes) {
-  Result<Variant> message = wire::decode<Variant>(bytes);
-  auto* segment = message ? std::get_if<stream::Segment>(&*message) : nullptr;
-  if (segment == nullptr) return std::nullopt;
-  return std::move(*segment);
-}
 
 }  // namespace
 

@@ -67,6 +67,7 @@ class Hierarchy {
 
 class JobCgroupV1 final : public JobCgroup {
  public:
+  explicit JobCgroupV1(const OwnCgroups& keepers) : keepers_{keepers} {}
   ~JobCgroupV1() override {
     for (auto& [hierarchy, group] : held_) {
       if (is_spent_) {
@@ -94,6 +95,11 @@ class JobCgroupV1 final : public JobCgroup {
   }
 
   [[nodiscard]] Result<> adopt(pid_t pid) const override {
+    // Where the job has no cgroup of its own its tasks are in the keeper's, and not under the limits on
+    // logins.
+    for (const std::string* path : {&keepers_.cpuset, &keepers_.devices}) {
+      if (!path->empty()) std::ignore = Cgroup{*path}.write("cgroup.procs", std::to_string(pid));
+    }
     for (const auto& [hierarchy, group] : held_) {
       if (Result<> moved = group.cgroup.write("cgroup.procs", std::to_string(pid)); !moved) return moved;
     }
@@ -116,6 +122,7 @@ class JobCgroupV1 final : public JobCgroup {
   }
 
  private:
+  const OwnCgroups& keepers_;
   std::vector<std::pair<Hierarchy*, Hierarchy::Group>> held_;
   std::optional<Bytes> memory_limit_;
   bool is_spent_ = false;
@@ -123,7 +130,7 @@ class JobCgroupV1 final : public JobCgroup {
 
 class JobCgroupsV1 final : public JobCgroups {
  public:
-  JobCgroupsV1(const OwnCgroups& own, const std::string& name) {
+  JobCgroupsV1(const OwnCgroups& own, const std::string& name) : own_{own} {
     memory_ = make_top("memory", own.memory, name, unenforced_.memory);
     if (memory_) counts_swap_ = tops_.back().has("memory.memsw.limit_in_bytes");
     devices_ = make_top("devices", own.devices, name, unenforced_.devices);
@@ -140,7 +147,7 @@ class JobCgroupsV1 final : public JobCgroups {
 
   Result<std::unique_ptr<JobCgroup>> take(const wire::JobBounds& bounds) override {
     if (!memory_ && !cpuset_ && !devices_) return nullptr;
-    auto job = std::make_unique<JobCgroupV1>();
+    auto job = std::make_unique<JobCgroupV1>(own_);
     Result<> added;
     if (memory_) {
       added = job->add(*memory_, take_memory(bounds.memory));
@@ -216,6 +223,7 @@ class JobCgroupsV1 final : public JobCgroups {
     });
   }
 
+  OwnCgroups own_;
   std::optional<Hierarchy> memory_;
   std::optional<Hierarchy> cpuset_;
   std::optional<Hierarchy> devices_;

@@ -27,7 +27,7 @@ constexpr std::size_t kLongestQuestion = 64;
 // For a shell to save its history.
 constexpr Duration kTimeToHangUp = std::chrono::seconds{1};
 // sshd leaves by itself when its user's processes have, and then closes the session and its records.
-constexpr Duration kTimeForServers = std::chrono::seconds{3};
+constexpr Duration kTimeForServers = std::chrono::seconds{10};
 constexpr Duration kTimeToDie = std::chrono::minutes{1};
 constexpr Duration kLeastBetweenLooks{5};
 constexpr Duration kMostBetweenLooks{250};

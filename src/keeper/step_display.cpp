@@ -12,6 +12,7 @@
 #include <cerrno>
 
 #include "base/environment_block.h"
+#include "base/secret.h"
 #include "client/display_tunnel.h"
 #include "client/x11_protocol.h"
 
@@ -29,13 +30,6 @@ constexpr std::ptrdiff_t kMostStrangers = 64;
 constexpr std::size_t kMostClients = 256;
 constexpr std::size_t kLongestOpening = 1024;
 constexpr Duration kLeastPatience = std::chrono::seconds{60};
-
-bool equal_in_constant_time(std::string_view one, std::string_view other) {
-  if (one.size() != other.size()) return false;
-  int difference = 0;
-  for (std::size_t i = 0; i < one.size(); ++i) difference |= one[i] ^ other[i];
-  return difference == 0;
-}
 
 void turn_on(int socket, int level, int option) {
   const int on = 1;
@@ -151,7 +145,7 @@ void StepDisplay::check_cookie(std::uint64_t number) {
   // Clients leave the padding as it happens to be.
   const std::string wanted = x11::opening(greeting, cookie_);
   const std::size_t cookie_at = wanted.size() - cookie_.size();
-  if (opening.size() != wanted.size() || !equal_in_constant_time(opening.substr(cookie_at), cookie_)) {
+  if (opening.size() != wanted.size() || !is_same_secret(opening.substr(cookie_at), cookie_)) {
     send_some(
         client.local.fd(),
         x11::refusal(greeting, "This display is a job's, and takes only the cookie in its $XAUTHORITY\n"));

@@ -1,5 +1,6 @@
 #include "wire/stream_messages.h"
 
+#include "base/secret.h"
 #include "wire/record_schemas.h"
 
 namespace gangway::wire {
@@ -7,11 +8,7 @@ namespace gangway::wire {
 bool stream::is_admitted(const Attach& attach, std::uint32_t uid, std::uint32_t owner,
                          std::string_view ticket) {
   if (!attach.is_relayed && (uid == 0 || uid == owner)) return true;
-  if (ticket.empty() || attach.ticket.size() != ticket.size()) return false;
-  // In constant time.
-  int difference = 0;
-  for (std::size_t i = 0; i < ticket.size(); ++i) difference |= ticket[i] ^ attach.ticket[i];
-  return difference == 0;
+  return !ticket.empty() && is_same_secret(ticket, attach.ticket);
 }
 
 template <>

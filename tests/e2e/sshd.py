@@ -81,10 +81,14 @@ class Sshd:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
-@contextmanager
-def sshd_beside(cluster):
+def need_mount_namespaces():
     if os.geteuid() != 0 or subprocess.run(["unshare", "--mount", "true"], check=False).returncode != 0:
         pytest.skip("only root can make mount namespaces")
+
+
+@contextmanager
+def sshd_beside(cluster):
+    need_mount_namespaces()
     if subprocess.run(["test", "-x", cluster.programs / "gangway"], user=ALICE, check=False).returncode != 0:
         pytest.skip(f"other users cannot reach {cluster.programs}")
     sshd = Sshd(cluster)

@@ -9,11 +9,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from isolation import needs_cgroups
+from isolation import TREE, needs_cgroups
 
 from conftest import ROOT, eventually, is_alive
 from network import new_network
-from sshd import ALICE, BOB, OLGA, OSCAR, sshd_beside
+from sshd import ALICE, BOB, OLGA, OSCAR, need_mount_namespaces, sshd_beside
 
 CONFIG = f"operators: [{OLGA}, '@wardens']\nkill_grace: 120s\n"
 UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
@@ -223,6 +223,7 @@ def test_nobody_gets_in_while_the_prolog_runs(make_cluster):
 @needs_cgroups("devices")
 @pytest.mark.parametrize("hidden", ["", "cgroup", "cgroup,cgroup2"], ids=["as mounted", "version 2", "none"])
 def test_a_login_is_kept_to_its_job_with_any_kind_of_cgroup(make_cluster, hidden):
+    need_mount_namespaces()
     if hidden == "cgroup" and " cgroup2 " not in Path("/proc/mounts").read_text():
         pytest.skip("no cgroup of version 2 is mounted")
     config = "nodes: [{names: n1, devices: [{kind: fpga, files: [/dev/full]}]}]"
@@ -247,6 +248,26 @@ def test_a_login_is_kept_to_its_job_with_any_kind_of_cgroup(make_cluster, hidden
         assert_ends(ssh, pids)
         start_job(cluster, "--gres=fpga:1", script="sleep 600")
         assert sshd.out(ALICE, "head -c1 $GANGWAY_FPGA_FILES | wc -c") == "1"
+
+
+@needs_cgroups("devices")
+def test_a_login_has_its_jobs_device_although_an_earlier_module_denied_it(make_cluster):
+    if not (TREE / "devices/tasks").exists():
+        pytest.skip("this takes cgroups of version 1")
+    cluster = make_cluster("--nodes", 1, config="nodes: [{names: n1, devices: [{kind: fpga, files: [/dev/full]}]}]")
+    own = re.search(r":devices:/(.*)", Path("/proc/self/cgroup").read_text())[1]
+    people = TREE / "devices" / own / cluster.dir.parent.name
+    with sshd_beside(cluster) as sshd:
+        people.mkdir()
+        try:
+            (people / "devices.deny").write_text("c 1:7 rwm")
+            mover = cluster.script("mover", f"echo $PPID >{people}/cgroup.procs")
+            sshd.configure(f"admit={BOB}", before=f"session required pam_exec.so type=open_session {mover}")
+            start_job(cluster, "--gres=fpga:1")
+            assert [sshd.out(user, "head -c1 /dev/full | wc -c") for user in (ALICE, BOB)] == ["1", "0"]
+        finally:
+            eventually(lambda: not (people / "tasks").read_text(), "the logins have ended")
+            people.rmdir()
 
 
 def findings(sshd, cluster=None, topic="logins"):

@@ -3,11 +3,11 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include <csignal>
 #include <vector>
 
 #include "client/x11_protocol.h"
 #include "os/clock.h"
+#include "os/deaf_thread.h"
 
 namespace gangway::cli {
 namespace {
@@ -18,13 +18,7 @@ constexpr Duration kBetweenTries{200};
 
 DisplayForwarder::DisplayForwarder(const LocalDisplay& display, Connect connect)
     : display_{display}, connect_{std::move(connect)}, bell_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
-  // Signals must go on interrupting the first thread's writes.
-  sigset_t all;
-  sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_BLOCK, &all, &before);
-  thread_ = std::thread{[this] { run(); }};
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  thread_ = os::start_deaf_thread([this] { run(); });
 }
 
 DisplayForwarder::~DisplayForwarder() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "os/clock.h"
+#include "os/deaf_thread.h"
 
 namespace gangway::cli {
 namespace {
@@ -35,13 +36,7 @@ void MpiExchange::start() {
   if (thread_.joinable()) return;
   nodes_.resize(node_count_);
   bell_ = os::Descriptor{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-  // Signals must go on interrupting the first thread's writes.
-  sigset_t all;
-  sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_BLOCK, &all, &before);
-  thread_ = std::thread{[this] { run(); }};
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  thread_ = os::start_deaf_thread([this] { run(); });
 }
 
 void MpiExchange::task_ended(std::uint32_t rank, ExitStatus exit) {
