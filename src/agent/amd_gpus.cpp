@@ -48,6 +48,7 @@ std::vector<Device> find_amd_gpus() {
                     .ordinal = static_cast<std::uint32_t>(gpus.size()),
                     .files = {hardware_path(fmt::format("/dev/dri/renderD{}", render))},
                     .domain = parse_number<std::uint32_t>(hardware_fact(card + "/numa_node")),
+                    .has_monitor = has_connected_output(card),
                     .read =
                         [card] {
                           return GpuReading{static_cast<std::uint32_t>(number_at(card + "/gpu_busy_percent")),

@@ -36,6 +36,7 @@ ComputeNode::ComputeNode(net::Loop& loop, const Options& options, std::string st
               options.directory.log("roll-" + options.name),
               [this](const Rolled& news) { send(news); }} {
   machine_.send_samples_to([this](const wire::ToKeeper& samples) { keeper_.send(samples); });
+  machine_.tell_of_strays([this] { send(NodeStrays{machine_.strays()}); });
 }
 
 void ComputeNode::begin(wire::Inventory inventory) {
@@ -76,6 +77,7 @@ void ComputeNode::adopt(const NodeRules& rules, bool must_greet) {
   is_about_to_greet_ = false;
   if (!described) return uplink_.withdraw(described.error());
   if (must_greet) {
+    spec_.strays = machine_.strays();
     send(wire::Greeting{.report = steps_.report(spec_)});
     if (const auto& fault = health_.last_result()) send(NodeHealth{*fault});
   } else if (spec_.capacity != before.capacity || spec_.unenforced != before.unenforced) {

@@ -60,6 +60,12 @@ std::vector<DeviceNumber> devices_to_hide(const NodeLayout& layout, const Slot& 
   return hidden;
 }
 
+std::vector<DeviceNumber> numbers_of(const std::vector<Device>& devices) {
+  std::set<DeviceNumber> numbers;
+  for (const Device& device : devices) add_numbers(numbers, device);
+  return {numbers.begin(), numbers.end()};
+}
+
 std::string show_gpus(Variables& out, const NodeLayout& layout, const IndexSet& gpus,
                       const IndexSet& reachable) {
   const std::vector<const Device*> shown = devices_numbered(layout, kGpu, gpus);

@@ -14,6 +14,8 @@ namespace gangway::agent {
 
 // Those of the node's that the slot does not hold. No other device is ever hidden.
 std::vector<DeviceNumber> devices_to_hide(const NodeLayout& layout, const Slot& of_job);
+// Of those of their files that exist, in order.
+std::vector<DeviceNumber> numbers_of(const std::vector<Device>& devices);
 
 // CUDA_VISIBLE_DEVICES and its kin, for the GPUs with these numbers. Libraries count only the GPUs that they
 // can open, which are `reachable`; empty is all. Returns the list as the maker's library is given it.

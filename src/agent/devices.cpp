@@ -6,8 +6,21 @@
 #include "base/text.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/paths.h"
 
 namespace gangway::agent {
+
+bool has_connected_output(const std::string& card) {
+  const std::string heads = card + "/drm/";
+  for (const std::string& head : os::directory_entries(hardware_path(heads))) {
+    for (const std::string& output : os::directory_entries(hardware_path(heads + head))) {
+      if (output.starts_with(head + '-') &&
+          hardware_fact(heads + head + '/' + output + "/status") == "connected")
+        return true;
+    }
+  }
+  return false;
+}
 
 std::string short_model(std::string_view product) {
   constexpr auto kBrands =

@@ -16,6 +16,15 @@ struct GpuReading {
   Bytes memory;
 };
 
+// A process that has a context on a GPU.
+struct GpuUser {
+  // In the first PID namespace, or with some drivers in the caller's.
+  std::uint32_t pid = 0;
+  // Otherwise it only draws.
+  bool computes = false;
+  Bytes memory;
+};
+
 // What one job can be given: a GPU, a slice of one, or a device that the site has listed.
 struct Device {
   enum class Maker : std::uint8_t { Unknown, Nvidia, Amd };
@@ -32,15 +41,22 @@ struct Device {
   std::vector<std::string> files;
   // The memory domain that it is attached to, if that is known.
   std::optional<std::uint32_t> domain;
-  // These ask the driver, which may hang, and can be called on any thread. Either may be empty.
+  // When the agent started.
+  bool has_monitor = false;
+  // These ask the driver, which may hang, and can be called on any thread. Any may be empty.
   std::function<GpuReading()> read;
   // What is wrong with it; empty if nothing is.
   std::function<std::string()> check;
+  // Gives nothing if the driver does not tell.
+  std::function<std::optional<std::vector<GpuUser>>()> users;
 };
 
 // Each GPU that is not cut up, and each slice of those that are.
 std::vector<Device> find_nvidia_gpus();
 std::vector<Device> find_amd_gpus();
+
+// `card` is its directory in /sys.
+bool has_connected_output(const std::string& card);
 
 // "a100" for "NVIDIA A100-SXM4-80GB".
 std::string short_model(std::string_view product);

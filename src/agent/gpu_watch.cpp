@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <thread>
+
+#include "agent/own_thread.h"
 
 namespace gangway::agent {
 namespace {
@@ -11,20 +12,6 @@ namespace {
 constexpr Duration kTimeToAnswer = std::chrono::seconds{5};
 constexpr Duration kBetweenSamples = std::chrono::seconds{2};
 constexpr Duration kBetweenLooksAtSamples{100};
-
-// Unlike std::async's, this future can be dropped while its thread hangs.
-template <class Work>
-auto on_own_thread(Work work) {
-  std::packaged_task task{std::move(work)};
-  auto result = task.get_future();
-  std::thread{std::move(task)}.detach();
-  return result;
-}
-
-template <class Value>
-bool is_ready(const std::future<Value>& result, Duration patience = {}) {
-  return result.wait_for(patience) == std::future_status::ready;
-}
 
 std::string first_fault(const std::vector<Device>& gpus) {
   for (std::size_t id = 0; id < gpus.size(); ++id) {

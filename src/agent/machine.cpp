@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <map>
 
+#include "agent/gpu_hiding.h"
 #include "agent/gpu_watch.h"
 #include "agent/node_layout.h"
+#include "agent/stray_watch.h"
 #include "base/version.h"
 #include "os/clock.h"
 
@@ -74,9 +76,13 @@ std::vector<std::string> list_unenforced(const Confinement& wanted, const NodeLa
 
 struct Machine::Inner {
   Inner(net::Loop& loop, Options given)
-      : options{std::move(given)}, gpu_watch{loop, [this](wire::GpuSamples samples) {
-                                               if (keeper && keeper_is_current) keeper(std::move(samples));
-                                             }} {}
+      : options{std::move(given)},
+        gpu_watch{loop,
+                  [this](wire::GpuSamples samples) {
+                    if (keeper && keeper_is_current) keeper(std::move(samples));
+                  }},
+        stray_watch{loop, options, [this] { on_strays(); }},
+        hider{loop, options.directory.spool(options.name)} {}
 
   Options options;
   Instant started = os::now();
@@ -88,6 +94,9 @@ struct Machine::Inner {
   bool keeper_is_current = false;
   std::function<void(const wire::ToKeeper&)> keeper;
   GpuWatch gpu_watch;
+  std::function<void()> on_strays = [] {};
+  StrayWatch stray_watch;
+  GpuHider hider;
 };
 
 Machine::Machine(net::Loop& loop, Options options)
@@ -127,10 +136,33 @@ Result<NodeSpec> Machine::describe(const NodeRules& rules) {
                 .agent_started = inner_->started,
                 .unenforced = list_unenforced(rules.execution.confinement, layout, inner_->keeper_lacks)};
   describe_layout(spec, layout);
+  inner_->stray_watch.watch(layout, rules.execution.health);
+  for (std::string& gap : inner_->hider.follow(rules.hide_gpus, layout))
+    spec.unenforced.push_back(std::move(gap));
   return spec;
 }
 
 std::string Machine::check_gpus() { return inner_->gpu_watch.check(); }
+
+const std::vector<Stray>& Machine::strays() const { return inner_->stray_watch.strays(); }
+void Machine::tell_of_strays(std::function<void()> on_change) { inner_->on_strays = std::move(on_change); }
+
+void Machine::check_devices(const LaunchStep& order, std::function<void(const std::string& fault)> then) {
+  std::vector<DeviceIds> given;
+  for (const Slot& slot : order.job.run->slots) {
+    if (slot.node == inner_->options.name)
+      given.insert(given.end(), slot.device_ids.begin(), slot.device_ids.end());
+  }
+  if (given.empty()) return then({});
+  inner_->stray_watch.look([this, given = std::move(given), then = std::move(then)] {
+    const auto found = std::ranges::find_if(strays(), [&](const Stray& stray) {
+      return std::ranges::any_of(given, [&](const DeviceIds& devices) {
+        return devices.kind == stray.kind && devices.ids.contains(stray.device);
+      });
+    });
+    then(found == strays().end() ? "" : to_string(*found));
+  });
+}
 
 void Machine::step_began(const LaunchStep& order) {
   const auto has_gpus_here = [&](const Slot& slot) {

@@ -30,6 +30,11 @@ class Machine {
   // What is wrong with a GPU; empty if nothing is. A driver that hangs holds it up once, for some seconds.
   std::string check_gpus();
 
+  [[nodiscard]] const std::vector<Stray>& strays() const;
+  void tell_of_strays(std::function<void()> on_change);
+  // Looks anew, if the job has devices here. The fault is empty unless a stray holds one of those.
+  void check_devices(const LaunchStep& order, std::function<void(const std::string& fault)> then);
+
   void step_began(const LaunchStep& order);
   void step_ended(const StepExited& exit);
 

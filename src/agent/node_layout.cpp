@@ -37,6 +37,31 @@ void lay_out_cpus(NodeLayout& layout, const Options& options, CpuUnit unit, Topo
   layout.memory = options.memory.value_or(Bytes::from_mib(topology.memory.count >> 20U));
 }
 
+// The last ones, so that the numbers of running jobs' CPUs stay what they were.
+Result<> keep_back(NodeLayout& layout, const NodeRules& rules, std::size_t all_cpus, Bytes all_memory) {
+  const auto refuse = [](std::string key, std::string problem) {
+    return fail({.place = "nodes[]." + std::move(key), .problem = std::move(problem), .fix = "reserve less"});
+  };
+  if (rules.reserved_cpus >= all_cpus)
+    return refuse("reserved_cpus",
+                  fmt::format("{} would leave jobs none of the node's {}", rules.reserved_cpus, all_cpus));
+  if (rules.reserved_memory.count != 0 && rules.reserved_memory.mib() >= all_memory.mib()) {
+    return refuse("reserved_memory", fmt::format("{} MiB would leave jobs none of the node's {}",
+                                                 rules.reserved_memory.mib(), all_memory.mib()));
+  }
+  layout.memory = std::min(layout.memory, Bytes::from_mib(all_memory.mib() - rules.reserved_memory.mib()));
+  std::size_t left = all_cpus - rules.reserved_cpus;
+  if (left >= layout.cpus.size()) return {};
+  // A job on its other thread would slow a reserved one.
+  const auto same_core = [&](const slurm::Threads& cpu) {
+    return cpu.front().core == layout.cpus[left].front().core;
+  };
+  if (const auto first = std::ranges::find_if(layout.cpus, same_core); first != layout.cpus.begin())
+    left = static_cast<std::size_t>(first - layout.cpus.begin());
+  layout.cpus.resize(left);
+  return {};
+}
+
 Result<> add_listed(NodeLayout& layout, const DeviceFiles& listed) {
   std::vector<Device>& devices = layout.devices[listed.kind];
   for (const std::string& file : listed.files) {
@@ -90,7 +115,13 @@ void group_by_model(std::vector<Device>& devices) {
 Result<NodeLayout> lay_out_node(const Options& options, const NodeRules& rules, Topology topology,
                                 std::vector<Device> gpus) {
   NodeLayout layout;
+  const std::size_t found_cpus = cpus_of(topology, rules.execution.cpu).size();
+  const Bytes found_memory = topology.memory;
   lay_out_cpus(layout, options, rules.execution.cpu, std::move(topology));
+  if (const Result<> kept = keep_back(layout, rules, std::max(found_cpus, layout.cpus.size()),
+                                      std::max(found_memory, layout.memory));
+      !kept)
+    return fail(kept.error());
   for (const DeviceFiles& listed : rules.devices) {
     if (const Result<> added = add_listed(layout, listed); !added) return fail(added.error());
   }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -24,6 +25,8 @@ constexpr int kGpuIsLost = 15;
 constexpr int kResetRequired = 16;
 constexpr int kUncorrected = 1;
 constexpr int kSinceDriverLoad = 0;
+// Far more contexts than fit any GPU's memory.
+constexpr unsigned kMostProcesses = 4096;
 
 struct PciInfo {
   std::array<char, 16> old_bus_id{};
@@ -43,6 +46,13 @@ struct Memory {
   std::uint64_t total = 0;
   std::uint64_t free = 0;
   std::uint64_t used = 0;
+};
+
+struct ProcessInfo {
+  unsigned pid = 0;
+  // All ones if it is not known.
+  std::uint64_t memory = 0;
+  std::array<unsigned, 2> instances{};
 };
 
 void* library() {
@@ -75,6 +85,32 @@ GpuReading reading_of(Handle device) {
           {ask<Memory>("nvmlDeviceGetMemoryInfo", device).used}};
 }
 
+bool add_users(std::vector<GpuUser>& users, Handle device, std::string_view list) {
+  std::vector<ProcessInfo> processes(kMostProcesses);
+  for (const int version : {3, 2}) {
+    unsigned count = kMostProcesses;
+    const std::string name = fmt::format("nvmlDeviceGet{}RunningProcesses_v{}", list, version);
+    if (call(name.c_str(), device, &count, processes.data()) != kSuccess) continue;
+    processes.resize(count);
+    for (const ProcessInfo& process : processes)
+      users.push_back({process.pid, list != "Graphics", {process.memory == UINT64_MAX ? 0 : process.memory}});
+    return true;
+  }
+  return false;
+}
+
+std::optional<std::vector<GpuUser>> users_of(Handle device) {
+  std::vector<GpuUser> users;
+  if (!add_users(users, device, "Compute")) return std::nullopt;
+  std::vector<GpuUser> others;
+  add_users(others, device, "MPSCompute");
+  add_users(others, device, "Graphics");
+  for (const GpuUser& other : others) {
+    if (std::ranges::count(users, other.pid, &GpuUser::pid) == 0) users.push_back(other);
+  }
+  return users;
+}
+
 std::string fault_of(Handle gpu) {
   std::uint64_t errors = 0;
   const int status = call("nvmlDeviceGetTotalEccErrors", gpu, kUncorrected, kSinceDriverLoad, &errors);
@@ -97,16 +133,18 @@ std::string file_of(unsigned minor_number) {
 
 Device whole_gpu(Handle gpu, unsigned minor_number) {
   const auto pci = ask<PciInfo>("nvmlDeviceGetPciInfo_v3", gpu);
-  const std::string domain = hardware_fact(
-      fmt::format("/sys/bus/pci/devices/{:04x}:{:02x}:{:02x}.0/numa_node", pci.domain, pci.bus, pci.device));
+  const std::string card =
+      fmt::format("/sys/bus/pci/devices/{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
   return {.kind = std::string{kGpu},
           .model = short_model(ask_text("nvmlDeviceGetName", gpu)),
           .maker = Device::Maker::Nvidia,
           .uuid = ask_text("nvmlDeviceGetUUID", gpu),
           .files = {file_of(minor_number)},
-          .domain = parse_number<std::uint32_t>(domain),
+          .domain = parse_number<std::uint32_t>(hardware_fact(card + "/numa_node")),
+          .has_monitor = has_connected_output(card) || ask<int>("nvmlDeviceGetDisplayActive", gpu) != 0,
           .read = [gpu] { return reading_of(gpu); },
-          .check = [gpu] { return fault_of(gpu); }};
+          .check = [gpu] { return fault_of(gpu); },
+          .users = [gpu] { return users_of(gpu); }};
 }
 
 // A slice is reached through its GPU's file, and one each for its GPU instance and its compute instance.
@@ -116,6 +154,7 @@ Device slice_of(Device slice, unsigned minor_number, Handle handle) {
   slice.profile = lower_case(name.substr(name.rfind(' ') + 1));
   slice.uuid = ask_text("nvmlDeviceGetUUID", handle);
   slice.read = [handle] { return reading_of(handle); };
+  slice.users = [handle] { return users_of(handle); };
   const std::string instance = fmt::format("/proc/driver/nvidia/capabilities/gpu{}/mig/gi{}", minor_number,
                                            ask<unsigned>("nvmlDeviceGetGpuInstanceId", handle));
   const auto compute = ask<unsigned>("nvmlDeviceGetComputeInstanceId", handle);

@@ -110,7 +110,7 @@ void Relay::refuse(std::vector<std::string> revoked_ids) {
   for (auto next = passages_.begin(); next != passages_.end();) {
     const auto passage = next++;
     const net::Identity* other = passage->splice ? passage->splice->peer() : nullptr;
-    if (other != nullptr && contains(revoked_ids_, other->id)) end(passage);
+    if (other != nullptr && net::is_revoked(*other, revoked_ids_)) end(passage);
   }
 }
 
@@ -181,7 +181,7 @@ void Relay::take_stream(net::Channel& channel, std::string_view opening) {
         wire::frame(stream::ToClient{stream::Refused{{.fault = fault, .problem = std::move(problem)}}}));
   };
   const net::Identity* from = channel.peer();
-  if (from == nullptr || contains(revoked_ids_, from->id))
+  if (from == nullptr || net::is_revoked(*from, revoked_ids_))
     return refuse(Fault::Denied, "this host is not part of the cluster");
   Result<stream::FromClient> message = wire::decode<stream::FromClient>(opening);
   auto* attach = message ? std::get_if<stream::Attach>(&*message) : nullptr;

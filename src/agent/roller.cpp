@@ -39,7 +39,7 @@ Roller::Roller(net::Loop& loop, HealthMonitor& health, const LaunchSite& site, s
       timer_{loop} {}
 
 void Roller::obey(const RollNode& order) {
-  if (!os::read_file(begun_path_).value_or("").starts_with(name_of(order))) {
+  if (!order.was_wiped && !os::read_file(begun_path_).value_or("").starts_with(name_of(order))) {
     if (const Result<> started = start(order); !started)
       return on_rolled_({order.roll, started.error().text()});
   }

@@ -109,10 +109,23 @@ void StepBook::admit(wire::Order order) {
   if (key.step == kBatchStep && health_.last_result() != "") {
     checking_.insert(key);
     return health_.check_for_job([this, key, order = std::move(order)](const std::string& fault) {
-      if (checking_.erase(key) != 0) fault.empty() ? admit_users_step(order) : turn_down(key, fault);
+      if (checking_.erase(key) != 0) fault.empty() ? admit_script(order) : turn_down(key, fault);
     });
   }
-  admit_users_step(std::move(order));
+  key.step == kBatchStep ? admit_script(std::move(order)) : admit_users_step(std::move(order));
+}
+
+void StepBook::admit_script(wire::Order order) {
+  const auto kept = std::make_shared<wire::Order>(std::move(order));
+  check_devices(launch_in(*kept), [this, kept] { admit_users_step(std::move(*kept)); });
+}
+
+void StepBook::check_devices(const LaunchStep& order, std::function<void()> then) {
+  const StepKey key = order.step.key;
+  checking_.insert(key);
+  machine_.check_devices(order, [this, key, then = std::move(then)](const std::string& fault) {
+    if (checking_.erase(key) != 0) fault.empty() ? then() : turn_down(key, fault, true);
+  });
 }
 
 void StepBook::admit_users_step(wire::Order order) {
@@ -143,9 +156,11 @@ void StepBook::prepare(const LaunchStep& order) {
   health_.check_for_job([this, order](const std::string& fault) {
     if (checking_.erase(order.step.key) == 0) return;
     if (!fault.empty()) return turn_down(order.step.key, fault);
-    // A script that has its job's only node opens the job itself, and its end closes it.
-    if (order.job.kind != JobKind::Batch || order.job.run->slots.size() > 1) open_job(order);
-    run_hook(order);
+    check_devices(order, [this, order] {
+      // A script that has its job's only node opens the job itself, and its end closes it.
+      if (order.job.kind != JobKind::Batch || order.job.run->slots.size() > 1) open_job(order);
+      run_hook(order);
+    });
   });
 }
 
@@ -158,10 +173,14 @@ void StepBook::run_hook(const LaunchStep& order) {
   keeper_.send(plan_hook(order, site_));
 }
 
-void StepBook::turn_down(const StepKey& key, const std::string& fault) {
+void StepBook::turn_down(const StepKey& key, const std::string& fault, bool is_from_stray) {
   const bool had_prolog = key.step == kBatchStep && !hook_program(kPrologStep, site_).empty();
   if (!had_prolog && !hook_program(kEpilogStep, site_).empty()) turned_down_.insert({key.job, key.attempt});
-  record({.key = key, .end = os::now(), .node_fault = fault, .fault_is_from_check = true});
+  record({.key = key,
+          .end = os::now(),
+          .node_fault = fault,
+          .fault_is_from_check = !is_from_stray,
+          .fault_is_from_stray = is_from_stray});
 }
 
 void StepBook::launch_waiting() {

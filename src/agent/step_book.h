@@ -43,11 +43,14 @@ class StepBook {
   };
 
   void admit(wire::Order order);
+  void admit_script(wire::Order order);
   void admit_users_step(wire::Order order);
   void open_job(const LaunchStep& order);
   void prepare(const LaunchStep& order);
   void run_hook(const LaunchStep& order);
-  void turn_down(const StepKey& key, const std::string& fault);
+  // Calls `then` unless the step is turned down, or is stopped meanwhile.
+  void check_devices(const LaunchStep& order, std::function<void()> then);
+  void turn_down(const StepKey& key, const std::string& fault, bool is_from_stray = false);
   void forget(const ForgetStep& order);
   void launch(const wire::Order& order, const LocalUser& user);
   void launch_waiting();
@@ -66,7 +69,7 @@ class StepBook {
 
   std::string spool_id_;
   std::map<StepKey, Waiting> waiting_;
-  // Steps that wait for the health check.
+  // Steps that wait for the health check, or for a look at their devices.
   std::set<StepKey> checking_;
   std::set<CloseJob> open_jobs_;
   // Those of them that this agent opened.

@@ -52,7 +52,8 @@ constexpr auto kSchemas = std::to_array<Schema>({
      "job_count:integer cpus:integer cpus_allocated:integer memory_bytes:integer "
      "memory_allocated_bytes:integer gpus:integer gpus_allocated:integer load:number? comment:string? "
      "suspicion:string? roll:string? sockets:integer numa_nodes:integer threads_per_core:integer "
-     "not_enforced:[string] group:string? failure:string?"},
+     "not_enforced:[string] group:string? failure:string? strays:[Stray]"},
+    {"Stray", "kind:string device:integer pid:integer program:string? user:string?"},
     {"Nodes", "nodes:[Node]"},
     {"NodeGroup",
      "name:string nodes:string on:integer starting:integer stopping:integer cost_per_hour:number "

@@ -252,6 +252,20 @@ std::string about_clusters(const Policy& policy, const Job& job) {
   return fmt::format(" It may go only to cluster {}.{}", listed(std::move(names), "or"), troubles);
 }
 
+// Sentences, each with a space before it.
+std::string about_strays(const ClusterState& state, WaitReason reason, const sched::Findings& findings) {
+  using enum WaitReason;
+  if (!contains(std::array{StrayProcess, NodesUnavailable, Resources, Priority}, reason)) return {};
+  std::string sentences;
+  std::size_t count = 0;
+  for (const std::string& name : findings.withholding) {
+    for (const Stray& stray : state.nodes.at(name).node.spec.strays) {
+      if (count++ < kMostNamed) sentences += fmt::format(" On {}, {}.", name, to_string(stray));
+    }
+  }
+  return count > kMostNamed ? sentences + " `gangway nodes` has the others." : sentences;
+}
+
 }  // namespace
 
 Explanation explain_briefly(ClusterState& state, const Record& record) {
@@ -271,8 +285,9 @@ Explanation explain_briefly(ClusterState& state, const Record& record) {
       explanation.promised_start = explanation.view.expected_start;
     findings = sched::investigate(state.scheduler.state(), record.ticket);
   }
-  explanation.message =
-      about_waiting(state, explanation, findings) + about_clusters(state.policy, record.job);
+  explanation.message = about_waiting(state, explanation, findings) +
+                        about_strays(state, explanation.view.reason, findings) +
+                        about_clusters(state.policy, record.job);
   explanation.nodes = std::move(findings.nodes);
   explanation.ahead_count = findings.ahead_count;
   explanation.ahead = std::move(findings.ahead);

@@ -25,6 +25,16 @@ void tell_scheduler(ClusterState& state, const NodeRecord& node) {
   state.scheduler.set_usable(node.node.spec.name, is_usable(node));
 }
 
+std::vector<DeviceIds> devices_held_by(const std::vector<Stray>& strays) {
+  std::vector<DeviceIds> devices;
+  for (const Stray& stray : strays) {
+    auto of_kind = std::ranges::find(devices, stray.kind, &DeviceIds::kind);
+    if (of_kind == devices.end()) of_kind = devices.insert(of_kind, {stray.kind, {}});
+    of_kind->ids.insert(stray.device);
+  }
+  return devices;
+}
+
 void set_lost_at(ClusterState& state, NodeRecord& node, Instant when) {
   state.node_timers.erase({node.lost_at, node.node.spec.name});
   node.lost_at = when;
@@ -102,7 +112,7 @@ void reconcile(ClusterState& state, NodeRecord& node, const NodeReport& report) 
       send(open);
   }
   if (const Roll& roll = node.node.roll; roll.phase >= Roll::Phase::Working)
-    send(RollNode{roll.begun, roll.expects_reboot});
+    send(RollNode{roll.begun, roll.expects_reboot, roll.was_wiped});
 }
 
 Result<> check_removable(const ClusterState& state, const NodeRecord& node) {
@@ -204,7 +214,7 @@ void sync_hosts(ClusterState& state) {
   for (const auto& [name, record] : state.nodes) {
     if (record.is_pod()) continue;
     hosts.push_back({name, record.node.spec.capacity, is_usable(record), record.node.spec.threads_per_core,
-                     record.takes_pods, record.load});
+                     record.takes_pods, record.load, devices_held_by(record.node.spec.strays)});
   }
   state.scheduler.configure(state.policy, std::move(hosts), state.now, state.platform);
 }
@@ -237,6 +247,7 @@ Result<> node_reported(ClusterState& state, const NodeReport& report) {
   const bool has_changed = is_new || node.spec.capacity != report.spec.capacity ||
                            node.spec.threads_per_core != report.spec.threads_per_core;
   state.hosts_changed = state.hosts_changed || (has_changed && !record.is_pod());
+  if (!is_new) strays_found(state, record, report.spec.strays);
   node.spec = report.spec;
   // What waits for a pod's first report has been sent nowhere yet.
   if (record.is_pod() && node.spool_id.empty()) node.spool_id = report.spool_id;
@@ -248,6 +259,7 @@ Result<> node_reported(ClusterState& state, const NodeReport& report) {
 
   // Launching again what an earlier record may have started would run it twice.
   if (std::exchange(node.spool_id, report.spool_id) != report.spool_id) {
+    node.roll.was_wiped = node.roll.phase >= Roll::Phase::Working;
     abandon(state, record, fmt::format("node {} came back with no record of its jobs", node.spec.name));
   }
   reconcile(state, record, report);
@@ -256,7 +268,9 @@ Result<> node_reported(ClusterState& state, const NodeReport& report) {
 }
 
 void strays_found(ClusterState& state, NodeRecord& record, std::vector<Stray> strays) {
+  if (strays == record.node.spec.strays) return;
   record.node.spec.strays = std::move(strays);
+  state.scheduler.set_withheld(record.node.spec.name, devices_held_by(record.node.spec.strays));
   node_changed(state, record);
 }
 

@@ -56,7 +56,7 @@ void merge(Outcome& outcome, const StepExited& exit, const std::string& node, In
 void take_node_fault(ClusterState& state, NodeRecord& node, Record& record, const StepExited& exit) {
   if (exit.fault_is_from_check) {
     health_checked(state, node, exit.node_fault);
-  } else {
+  } else if (!exit.fault_is_from_stray) {
     drain_for(state, node, fmt::format("{:.500}", exit.node_fault));
   }
   if (exit.key.step != kPrologStep && exit.key.step != kBatchStep) return;
@@ -64,7 +64,8 @@ void take_node_fault(ClusterState& state, NodeRecord& node, Record& record, cons
       fmt::format("node {} was not fit for it: {:.500}", node.node.spec.name, exit.node_fault);
   // The next pod would be like this one, where the next node is not.
   if (node.is_pod()) state.pod_failures[submission_id(record.job)] = detail;
-  const bool may_return = (exit.fault_is_from_check && !node.is_pod()) || count_prolog_failure(state, record);
+  const bool may_return = ((exit.fault_is_from_check || exit.fault_is_from_stray) && !node.is_pod()) ||
+                          count_prolog_failure(state, record);
   call_off_start(state, record, detail, may_return);
 }
 

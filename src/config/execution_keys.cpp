@@ -30,6 +30,8 @@ constexpr auto kHealthKeys = std::to_array<Key<HealthChecks>>({
     {"least_free_disk", kScalar<&HealthChecks::least_free_disk, parse_size>},
     {"gpus", kScalar<&HealthChecks::gpus, parse_switch>},
     {"when_jobs_fail", kScalar<&HealthChecks::when_jobs_fail, parse_when_jobs_fail>},
+    {"strays", kScalar<&HealthChecks::strays, parse_switch>},
+    {"harmless_programs", kWords<&HealthChecks::harmless_programs, parse_names>},
 });
 
 constexpr auto kHookKeys = std::to_array<Key<Hooks>>({

@@ -66,6 +66,13 @@ Result<> read_devices(const Setting& setting, std::vector<DeviceFiles>& devices)
   return read_entries<DeviceFiles>(setting, kDeviceKeys, devices, finish_devices);
 }
 
+Result<GpuHiding> parse_gpu_hiding(std::string_view text) {
+  if (equal_ignoring_case(text, "all")) return GpuHiding::All;
+  if (const Result<bool> is_on = parse_switch(text)) return *is_on ? GpuHiding::ButDisplays : GpuHiding::None;
+  return fail(Fault::Invalid, fmt::format("'{:.80}' does not say which GPUs to hide", text),
+              "use true, false or all");
+}
+
 constexpr auto kNodeKeys = std::to_array<Key<NodeSettings>>({
     {"names", kPart<&NodeSettings::names, read_hosts>},
     {"labels", kWords<&NodeSettings::labels, parse_labels>},
@@ -74,6 +81,9 @@ constexpr auto kNodeKeys = std::to_array<Key<NodeSettings>>({
     {"cpu", kScalar<&NodeSettings::cpu, parse_cpu_unit>},
     {"gpu_model", kScalar<&NodeSettings::gpu_model, parse_name>},
     {"devices", kPart<&NodeSettings::devices, read_devices>},
+    {"reserved_cpus", kScalar<&NodeSettings::reserved_cpus, parse_whole_number>},
+    {"reserved_memory", kScalar<&NodeSettings::reserved_memory, parse_size>},
+    {"hide_gpus", kScalar<&NodeSettings::hide_gpus, parse_gpu_hiding>},
 });
 
 constexpr auto kSetKeys = std::to_array<Key<PlacementSet>>({

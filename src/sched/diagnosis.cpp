@@ -112,6 +112,23 @@ std::string unusable_nodes(const Situation& state, const Shape& shape) {
   return fold_host_list(names);
 }
 
+std::vector<std::string> nodes_withholding(const Situation& state, const Job& job, const Shape& shape) {
+  std::vector<std::string> names;
+  const Resources least = least_size(*job.request, *job.terms).resources;
+  if (least.devices.empty()) return names;
+  const auto is_asked_for = [&](const DeviceIds& held) { return least.devices_of(held.kind) != Quantity{}; };
+  const GroupDemand group = first_group_anywhere(shape);
+  for (std::uint32_t index = 0; index < state.nodes.hosts().size(); ++index) {
+    const NodeId node{index};
+    if (std::ranges::any_of(state.nodes.hosts()[index].withheld, is_asked_for) && state.nodes[node].usable &&
+        group.allows(node, state.nodes[node].kind) &&
+        (group.required.size() < group.extent.max_nodes || contains(group.required, node))) {
+      names.push_back(state.nodes.name(node));
+    }
+  }
+  return names;
+}
+
 // Nodes with the same code and subject are told together.
 class Verdicts {
  public:
@@ -327,6 +344,9 @@ void diagnose(Situation& state, Ticket ticket, JobView& view, bool with_parts) {
   if (with_parts) view.priority_parts = parts;
   if (standing.refusal) view.limit = state.quotas.describe(*standing.refusal);
   if (view.reason == WaitReason::NodesUnavailable) view.nodes_in_question = unusable_nodes(state, shape);
+  if (view.reason == WaitReason::NodesUnavailable && view.nodes_in_question.empty() &&
+      !nodes_withholding(state, job, shape).empty())
+    view.reason = WaitReason::StrayProcess;
   if (view.reason == WaitReason::Reservation && shape.setting.reservation != kNone) {
     const Instant start = state.calendar.window(shape.setting.reservation).start;
     if (start != kNever) view.expected_start = start;
@@ -372,6 +392,7 @@ Findings investigate(Situation& state, Ticket ticket) {
   work_out_plans(state);
   findings.stays_in_one_set = shape.ways.back().stays_in_one_set;
   findings.nodes = Verdicts{state, standing.candidate}.run();
+  findings.withholding = nodes_withholding(state, job, shape);
   count_ahead(state, job, *standing.seat, findings);
   return findings;
 }

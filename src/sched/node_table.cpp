@@ -128,9 +128,27 @@ Grant NodeTable::load_of(NodeId node) const {
   return Grant::of({.resources = hosts_[number(node)].load}, *(*this)[node].free.hardware, {.is_load = true});
 }
 
+std::vector<Fraction> NodeTable::withheld(NodeId node) const {
+  std::vector<Fraction> devices;
+  if (is_pool(node)) return devices;
+  const Hardware& hardware = *(*this)[node].free.hardware;
+  for (const DeviceIds& of_kind : hosts_[number(node)].withheld) {
+    for (std::int32_t model = 0; model < std::ssize(hardware.devices); ++model) {
+      if (hardware.devices[model].kind != of_kind.kind) continue;
+      const std::int64_t first = hardware.first_id[model];
+      of_kind.ids.for_each([&](std::int64_t id) {
+        if (id >= first && id < first + hardware.devices[model].count.whole())
+          devices.push_back({model, static_cast<std::int32_t>(id), kWholeDevice});
+      });
+    }
+  }
+  return devices;
+}
+
 Room NodeTable::idle_room(NodeId node) const {
   Room room = empty_room(node);
   if ((*this)[node].takes_pods) room.take(load_of(node));
+  for (const Fraction& device : withheld(node)) --room.whole[device.model];
   return room;
 }
 
@@ -171,6 +189,11 @@ void NodeTable::set_load(NodeId node, Resources load) {
   });
   ++availability_;
   note_freed(node);
+}
+
+void NodeTable::set_withheld(NodeId node, std::vector<DeviceIds> devices) {
+  hosts_[number(node)].withheld = std::move(devices);
+  ++availability_;
 }
 
 void NodeTable::keep_for(NodeId node, std::uint32_t partition) {

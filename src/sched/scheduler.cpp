@@ -196,6 +196,15 @@ void Scheduler::set_load(const std::string& name, const Resources& load) {
   look_again();
 }
 
+void Scheduler::set_withheld(const std::string& name, std::vector<DeviceIds> devices) {
+  const auto node = state_->nodes.find(name);
+  if (!node) return;
+  state_->nodes.set_withheld(*node, std::move(devices));
+  state_->timeline.withhold(*node);
+  state_->timeline.unmark_all_on(*node);
+  look_again();
+}
+
 void Scheduler::look_again() {
   for (Plan& plan : state_->plans) plan.could_improve = true;
   state_->is_pass_wanted = true;

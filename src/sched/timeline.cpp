@@ -15,7 +15,37 @@ bool holds_numbers(const Holding& holding, const Holding::Part& part) {
 }  // namespace
 
 Timeline::Timeline(NodeTable& nodes, Instant now)
-    : nodes_{&nodes}, tenancies_(nodes.size(), {.last_busy = now}) {}
+    : nodes_{&nodes}, tenancies_(nodes.size(), {.last_busy = now}) {
+  for (std::uint32_t index = 0; index < nodes.hosts().size(); ++index) {
+    if (!nodes.hosts()[index].withheld.empty()) withhold(NodeId{index});
+  }
+}
+
+// A device that a job has too must not be counted twice, which would keep another out of use.
+void Timeline::withhold(NodeId node) {
+  Tenancy& tenancy = tenancies_[number(node)];
+  for (const Grant& grant : tenancy.withheld) nodes_->give_back(node, grant);
+  tenancy.withheld.clear();
+  const Room& free = (*nodes_)[node].free;
+  for (Fraction device : nodes_->withheld(node)) {
+    const std::string& kind = free.hardware->devices[device.model].kind;
+    const auto has_it = [&](const Occupant& occupant) {
+      const Slot& slot = occupant.holding->job->run->slots[occupant.holding->parts[occupant.part].slot];
+      return std::ranges::any_of(slot.device_ids, [&](const DeviceIds& held) {
+        return held.kind == kind && held.ids.contains(static_cast<IndexSet::Index>(device.id));
+      });
+    };
+    const auto rest = std::ranges::find_if(
+        free.shared, [&](const Fraction& one) { return one.model == device.model && one.id == device.id; });
+    Grant grant{.tenant = {.is_load = true}};
+    if (rest != free.shared.end()) {
+      grant.fraction = *rest;
+    } else if (std::ranges::none_of(tenancy.occupants, has_it)) {
+      grant.whole[device.model] = 1;
+    }
+    nodes_->take(node, tenancy.withheld.emplace_back(grant));
+  }
+}
 
 Holding* Timeline::find(JobId job) {
   const auto found = holdings_.find(job);
@@ -41,6 +71,7 @@ Holding& Timeline::add(Holding holding) {
     tenancy.occupants.push_back({added.end, &added, index});
     nodes_->take(part.node, part.grant);
     take_numbers(added, part);
+    if (!tenancy.withheld.empty()) withhold(part.node);
     for (Mark& mark : tenancy.marks) {
       if (!mark.plan->meets(added.end)) continue;
       mark.base.take(part.grant);
@@ -98,6 +129,11 @@ void Timeline::release(Holding& holding, Holding::Part& part, Instant now) {
     if (!mark.plan->is_claim && holding.end > mark.plan->start) mark.base.give_back(part.grant);
   }
   nodes_->give_back(part.node, part.grant);
+  if (!tenancy.withheld.empty() && !holding.job->run->slots[part.slot].device_ids.empty()) {
+    withhold(part.node);
+    // They may count on a device that stays withheld.
+    unmark_forecasts_on(part.node);
+  }
   for (Plan* plan : marked_) {
     // The early end of a job that was to end before the plan's start cannot bring that start forward.
     plan->could_improve = plan->could_improve || holding.end >= plan->start || plan->rank > 0;
@@ -135,15 +171,17 @@ std::vector<Slot> Timeline::slots_for(const std::vector<Placed>& placed,
     const Numbering* numbering = &at(node).numbering;
     const bool follows = index > 0 && placed[index - 1].node == node;
     const bool is_followed = index + 1 < placed.size() && placed[index + 1].node == node;
-    if (!follows && (is_followed || !to_suspend.empty())) {
+    const bool is_tentative = is_followed || !to_suspend.empty() || !at(node).withheld.empty();
+    if (!follows && is_tentative) {
       tentative = {};
+      tentative.take({.device_ids = nodes_->hosts()[number(node)].withheld}, hardware);
       for (const Occupant& other : at(node).occupants) {
         Slot kept = other.holding->job->run->slots[other.holding->parts[other.part].slot];
         if (contains(to_suspend, other.holding->job->id)) kept.cpu_ids = {};
         tentative.take(kept, hardware);
       }
     }
-    if (follows || is_followed || !to_suspend.empty()) numbering = &tentative;
+    if (follows || is_tentative) numbering = &tentative;
     Slot& slot = slots.emplace_back(numbering->slot_for(placed[index].grant, hardware));
     slot.node = nodes_->name(node);
     slot.group = placed[index].group;

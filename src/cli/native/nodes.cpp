@@ -41,6 +41,7 @@ std::string note_of(const NodeView& view) {
   if (view.node.roll.phase == Roll::Phase::Waiting)
     notes.emplace_back("Waits for its turn in a rolling reboot");
   notes.push_back(view.node.machine.failure);
+  for (const Stray& stray : view.node.spec.strays) notes.push_back(to_string(stray));
   std::erase(notes, "");
   return join(notes, "; ");
 }
@@ -48,6 +49,18 @@ std::string note_of(const NodeView& view) {
 Json roll_json(const Roll& roll) {
   constexpr std::array kPhases{"", "waiting", "draining", "working", "failed"};
   return text_or_null(kPhases.at(static_cast<std::size_t>(roll.phase)));
+}
+
+Json strays_json(const std::vector<Stray>& strays) {
+  Json all = Json::array();
+  for (const Stray& stray : strays) {
+    all.push(Json::object({{"kind", stray.kind},
+                           {"device", stray.device},
+                           {"pid", stray.pid},
+                           {"program", text_or_null(stray.program)},
+                           {"user", text_or_null(stray.user)}}));
+  }
+  return all;
 }
 
 Json node_json(const NodeView& view) {
@@ -76,6 +89,7 @@ Json node_json(const NodeView& view) {
       {"not_enforced", spec.unenforced},
       {"group", text_or_null(view.node.machine.group)},
       {"failure", text_or_null(view.node.machine.failure)},
+      {"strays", strays_json(spec.strays)},
   });
 }
 

@@ -1,11 +1,13 @@
 // Stands in for NVIDIA's management library. A GPU is a numbered directory in $GANGWAY_HARDWARE_ROOT/nvml,
-// and a slice is one within that. Its facts are files: name, busy, memory, errors and lost.
+// and a slice is one within that. Its facts are files: name, busy, memory, errors and lost; and compute
+// and graphics, which list processes as "PID BYTES PID BYTES".
 
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <set>
+#include <sstream>
 #include <string>
 
 namespace {
@@ -49,6 +51,20 @@ int give(Value* place, std::uint64_t value) {
 
 int give_text(char* place, unsigned size, const std::string& text) {
   std::snprintf(place, size, "%s", text.c_str());
+  return kSuccess;
+}
+
+struct Process {
+  unsigned pid;
+  std::uint64_t memory;
+  std::uint64_t instances;
+};
+
+int give_processes(const std::string& list, unsigned* count, Process* processes) {
+  std::istringstream words{list};
+  const unsigned room = *count;
+  *count = 0;
+  for (Process one{}; *count < room && words >> one.pid >> one.memory;) processes[(*count)++] = one;
   return kSuccess;
 }
 
@@ -97,6 +113,14 @@ int nvmlDeviceGetUtilizationRates(Device device, unsigned* rates) {
 // Total, free and used.
 int nvmlDeviceGetMemoryInfo(Device device, std::uint64_t* bytes) {
   return give(&bytes[2], count(device, "memory"));
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count, Process* processes) {
+  return give_processes(fact(*device, "compute"), count, processes);
+}
+// As a driver that has only the older call.
+int nvmlDeviceGetGraphicsRunningProcesses_v2(Device device, unsigned* count, Process* processes) {
+  return give_processes(fact(*device, "graphics"), count, processes);
 }
 
 int nvmlDeviceGetTotalEccErrors(Device gpu, int is_uncorrected, int /*period*/, std::uint64_t* errors) {
