@@ -91,14 +91,26 @@ class Network:
     def host(self, name):
         number = len(self.all) + 1
         host = Host(self.scratch, name, f"{self.switch}.{name}", f"10.77.0.{number}")
-        ip("netns", "add", host.namespace)
         self.all.append(host)
+        self._plug_in(host)
+        return host
+
+    def wipe(self, host):
+        """As a power cut does to a host with no disk: it comes back with its address, and nobody has been told."""
+        ip("-n", self.switch, "link", "delete", f"port{self.all.index(host) + 1}")
+        host.down()
+        shutil.rmtree(host.dir)
+        ip("netns", "delete", host.namespace)
+        self._plug_in(host)
+
+    def _plug_in(self, host):
+        number = self.all.index(host) + 1
+        ip("netns", "add", host.namespace)
         ip("-n", self.switch, "link", "add", f"port{number}", "type", "veth", "peer", "eth0", "netns", host.namespace)
         ip("-n", self.switch, "link", "set", f"port{number}", "master", "switch", "up")
         ip("-n", host.namespace, "address", "add", f"{host.address}/24", "dev", "eth0")
         ip("-n", host.namespace, "link", "set", "eth0", "up")
         ip("-n", host.namespace, "link", "set", "lo", "up")
-        return host
 
     def cluster(self, nodes=2, config=""):
         """Sets `head`, which runs no jobs, the compute nodes `n`, numbered from 1, and `login`."""

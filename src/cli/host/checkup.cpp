@@ -16,6 +16,7 @@
 #include "base/version.h"
 #include "cli/host/exchange.h"
 #include "cli/host/login_checks.h"
+#include "cli/host/node_checks.h"
 #include "cli/native/up_daemons.h"
 #include "cli/native/up_directory.h"
 #include "client/client.h"
@@ -82,6 +83,7 @@ class Checkup {
       check_clock(asked, info->now);
       check_version(*info);
       if (host) check_other_nodes(*host, info->cluster);
+      if (host) check_credential(findings_, host->identity, client_);
       check_own_nodes(info->cluster);
       check_users();
     } else {
@@ -212,13 +214,15 @@ class Checkup {
       if (!node.suspicion.empty())
         note("node", Warning, name + ": " + node.suspicion,
              "see why with `sacct -a -s FAILED -N " + name + '`');
-      if (node.spec.unenforced.empty())
-        note("cgroups", Ok, name + " keeps jobs to their CPUs, memory and devices");
-      for (const std::string& gap : node.spec.unenforced) {
+      std::vector<std::string> gaps = node.spec.unenforced;
+      std::erase_if(gaps, [](const std::string& gap) { return gap.starts_with(kHidingGap); });
+      if (gaps.empty()) note("cgroups", Ok, name + " keeps jobs to their CPUs, memory and devices");
+      for (const std::string& gap : gaps) {
         note("cgroups", Warning, fmt::format("{} does not enforce {}", name, gap),
              "run the node as root, with cgroups mounted and its sizes as found, and leave `isolation` on");
       }
       check_default_memory(view, cluster.policy);
+      check_shared_machine(findings_, view, cluster.policy);
     }
   }
 

@@ -6,6 +6,7 @@
 
 #include "base/spoken.h"
 #include "base/text.h"
+#include "base/unit_syntax.h"
 #include "cli/common/terminal.h"
 #include "cli/host/commands.h"
 #include "cli/host/join.h"
@@ -17,6 +18,7 @@
 #include "model/policy_syntax.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/host_name.h"
 #include "os/pid_file.h"
 #include "store/location.h"
 
@@ -33,6 +35,7 @@ constexpr std::string_view kUsage = R"(Usage: gangway init [DIR] [OPTION...]
 
 Makes this host the controller of a new cluster, starts it, and prints the line with which
 other hosts join. Run again, it starts whatever is not running and prints a new line.
+With --single it makes a cluster of this machine alone, for people who also log in to it.
 DIR defaults to $GANGWAY_DIR, else to /var/lib/gangway.
 
 )";
@@ -45,17 +48,23 @@ std::uint64_t default_mib_per_cpu(const agent::HostSettings& sizes) {
   return std::clamp<std::uint64_t>(mib / sizes.cpus.value_or(::get_nprocs()), 1, kMostDefaultMib);
 }
 
-std::string first_config(const HostOptions& options, const std::string& listen, bool has_systemd) {
-  return fmt::format(R"(# Only the controller reads this file. After a change, run `scontrol reconfigure`.
-cluster_name: {}
-listen: "{}"
-
+Result<std::string> first_config(const HostOptions& options, const std::string& listen, bool has_systemd) {
+  const std::string partitions = fmt::format(R"(
 partitions:
   - name: batch
     # For a job that names no memory, so that it cannot starve its neighbours.
     default_memory_per_cpu: {}M
-{})",
-                     options.cluster_name, listen, default_mib_per_cpu(options.settings),
+)",
+                                             default_mib_per_cpu(options.settings));
+  const std::string node = options.name.empty() ? os::short_host_name() : options.name;
+  const Result<std::string> middle =
+      options.is_single ? workstation_config(options.workstation, node, options.settings) : partitions;
+  if (!middle) return middle;
+  return fmt::format(R"(# Only the controller reads this file. After a change, run `scontrol reconfigure`.
+cluster_name: {}
+listen: "{}"
+{}{})",
+                     options.cluster_name, listen, *middle,
                      has_systemd ? "\nroll:\n  command: systemctl reboot\n" : "");
 }
 
@@ -75,20 +84,21 @@ Result<> write_config(const os::ClusterDirectory& directory, const HostOptions& 
       });
   if (::access(directory.config().c_str(), F_OK) != 0) {
     if (!listen) return fail(listen.error());
+    const Result<std::string> text = leaders_config.empty()
+                                         ? first_config(options, listen->text(), is_run_by_systemd(directory))
+                                         : with_listen(leaders_config, listen->text());
+    if (!text) return fail(text.error());
     // A wrong address must not get into the file.
-    return os::listen_tcp(*listen).and_then([&](const os::Descriptor&) {
-      return os::replace_file(directory.config(),
-                              leaders_config.empty()
-                                  ? first_config(options, listen->text(), is_run_by_systemd(directory))
-                                  : with_listen(leaders_config, listen->text()),
-                              0644);
-    });
+    return os::listen_tcp(*listen).and_then(
+        [&](const os::Descriptor&) { return os::replace_file(directory.config(), *text, 0644); });
   }
   const Result<Policy> policy = config::load_policy(directory.config());
   if (!policy) return fail(policy.error());
   const bool is_settled =
       options.listen.empty() && (policy->listen != Policy{}.listen || agent::JoinedHost::is_in(directory));
-  if (is_settled || (listen && listen->text() == policy->listen)) return {};
+  if (is_settled || (listen && listen->text() == policy->listen))
+    return options.workstation.any() ? amend_workstation_config(directory.config(), options.workstation)
+                                     : Result<>{};
   if (!listen) return fail(listen.error());
   return fail({.place = directory.config(),
                .problem = fmt::format("by this file the controller listens on {}", policy->listen),
@@ -124,6 +134,9 @@ Result<> found_cluster(const os::ClusterDirectory& directory, HostOptions option
                          .and_then([&] { return start_controller(directory); });
       !started)
     return started;
+  if (const auto reloaded = options.workstation.any() ? call_leader(directory, wire::Reload{}) : Done{};
+      !reloaded)
+    return fail(reloaded.error());
   if (is_new && !stands_by(directory) &&
       !call_leader(directory, wire::ListHosts{}).value_or(wire::Hosts{}).hosts.empty()) {
     print_error(
@@ -149,6 +162,15 @@ Result<> found_cluster(const os::ClusterDirectory& directory, HostOptions option
   });
   if (!host) return fail(host.error());
 
+  if (options.is_single) {
+    print_error(
+        fmt::format("{} is up as a cluster of one, which no other host can reach. Its settings are in {}.",
+                    host->name, directory.config()));
+    if (const auto info = call_leader(directory, wire::DescribeCluster{}))
+      describe_workstation(info->cluster, host->name);
+    announce_commands(directory);
+    return {};
+  }
   print_error(fmt::format("The cluster is up, with {} as {} and a {} node. Its settings are in {}.",
                           host->name, stands_by(directory) ? "a controller that stands by" : "its controller",
                           net::role_name(host->role), directory.config()));
@@ -156,6 +178,31 @@ Result<> found_cluster(const os::ClusterDirectory& directory, HostOptions option
   print_error(fmt::format("To add compute nodes, run this on each as root, within {}:", spoken(kTokenLife)));
   print_line(fmt::format("gangway join {} {}", shell_quoted(for_others->address), for_others->token));
   print_error("`gangway node invite` prints a new line, and with --login one for login nodes.");
+  return {};
+}
+
+Result<> settle_single(const os::ClusterDirectory& directory, HostOptions& options) {
+  if (!options.is_single) {
+    if (!options.workstation.any()) return {};
+    return fail(
+        Fault::Invalid, "what is kept back for logins, and hiding GPUs, are options of --single",
+        "add that, or set reserved_cpus, reserved_memory and hide_gpus under `nodes` in gangway.yaml");
+  }
+  if (options.is_login)
+    return fail(Fault::Invalid, "with --login no host would run jobs", "leave out that or --single");
+  if (options.listen.empty())
+    options.listen = config::load_policy(directory.config()).value_or(Policy{}).listen;
+  if (options.listen.starts_with("127.") || options.listen.starts_with("[::1]") ||
+      options.listen.starts_with("localhost:"))
+    return {};
+  return fail(Fault::Invalid,
+              fmt::format("with --single it listens on no outside address, and {} is one", options.listen),
+              "leave out --single, or use 127.0.0.1 in --address and in gangway.yaml");
+}
+
+template <bool kHides>
+Result<> set_hiding(HostOptions& options, Value /*none*/) {
+  options.workstation.hide_gpus = kHides;
   return {};
 }
 
@@ -183,6 +230,23 @@ Result<> init(int argc, char** argv) {
          o.is_login = true;
          return {};
        }},
+      {{"single", 0, "", "one workstation: listen on no outside address, and keep room for logins"},
+       [](HostOptions& o, Value) -> Result<> {
+         o.is_single = true;
+         return {};
+       }},
+      {{"reserve-cpus", 0, "N",
+        "--single: CPUs that jobs are kept off (default: 1 to 4, by the host's size)"},
+       [](HostOptions& o, Value value) {
+         return parse_whole_number(value).map(
+             [&](std::uint32_t count) { o.workstation.reserved_cpus = count; });
+       }},
+      {{"reserve-mem", 0, "SIZE", "--single: memory that jobs do not get (default: an eighth, at most 16G)"},
+       [](HostOptions& o, Value value) {
+         return parse_size(value).map([&](Bytes size) { o.workstation.reserved_memory = size; });
+       }},
+      {{"hide-gpus", 0, "", "--single: let only jobs open the GPUs that drive no display"}, set_hiding<true>},
+      {{"show-gpus", 0, "", "--single: undo that"}, set_hiding<false>},
   });
   HostOptions options;
   Result<os::ClusterDirectory> directory = read_options(argc, argv, table, options).and_then(host_directory);
@@ -191,9 +255,9 @@ Result<> init(int argc, char** argv) {
     print(std::string{kUsage} + option_help(table));
     return {};
   }
-  return prepare_directory(*directory).and_then([&] {
-    return found_cluster(*directory, std::move(options));
-  });
+  return settle_single(*directory, options)
+      .and_then([&] { return prepare_directory(*directory); })
+      .and_then([&] { return found_cluster(*directory, std::move(options)); });
 }
 
 }  // namespace

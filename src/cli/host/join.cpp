@@ -3,9 +3,15 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <random>
+#include <set>
+#include <thread>
+
+#include "agent/controllers.h"
 #include "base/text.h"
 #include "cli/common/terminal.h"
 #include "cli/host/commands.h"
+#include "cli/host/credential_file.h"
 #include "cli/host/exchange.h"
 #include "cli/host/services.h"
 #include "cli/native/up_daemons.h"
@@ -19,11 +25,16 @@ namespace {
 
 using Value = std::string_view;
 
+constexpr Duration kShortestPause{200};
+constexpr Duration kLongestPause = std::chrono::seconds{5};
+
 constexpr std::string_view kUsage = R"(Usage: gangway join CONTROLLER TOKEN [DIR] [OPTION...]
+       gangway join --credential FILE [DIR] [OPTION...]
 
 Makes this host a node of the cluster that printed the line, and starts its agent. The token
 says whether it is a compute node or a login node; `-` reads it from standard input, where
 other users cannot see it. Run again, it changes the settings that are given.
+With a credential, which is for nodes that keep nothing, it waits until a controller answers.
 DIR defaults to $GANGWAY_DIR, else to /var/lib/gangway.
 
 )";
@@ -70,11 +81,84 @@ Result<std::string> token_from(const std::string& typed) {
               "copy the line that `gangway init` or `gangway node invite` printed");
 }
 
+Result<agent::JoinedHost> admit(const os::ClusterDirectory& directory, const HostOptions& options,
+                                const std::string& token) {
+  Result<agent::JoinedHost> host = agent::JoinedHost::load(directory);
+  const agent::HostSettings settings = with_given(host ? host->settings : agent::HostSettings{}, options);
+  if (const auto own = settings.own_endpoint(); !own) return fail(own.error());
+  const std::string name = !options.name.empty() ? options.name
+                           : host                ? host->identity.name
+                                                 : os::short_host_name();
+  if (host && !token.starts_with(net::short_digest(host->credentials.authority))) {
+    return fail(Fault::InUse,
+                fmt::format("this host belongs to another cluster, whose controller is {}",
+                            host->settings.controller.text()),
+                fmt::format("to leave that, revoke it there, run `gangway down`, and remove {}",
+                            directory.credentials()));
+  }
+  if (host && ask_controller(host->tls, settings.controller, {}, wire::Knock{})) {
+    if (name != host->identity.name || split(token, '.').at(1) != net::role_name(host->identity.role)) {
+      return fail(Fault::InUse,
+                  fmt::format("this host has joined already, as the {} node {}",
+                              net::role_name(host->identity.role), host->identity.name),
+                  fmt::format("to change that, first run `gangway node revoke {}`", host->identity.name));
+    }
+    if (auto saved = settings.save(directory); !saved) return fail(saved.error());
+    return host;
+  }
+  return enrol(directory, settings, name, token);
+}
+
+Result<net::Identity> start_as(const os::ClusterDirectory& directory, const net::Identity& host) {
+  std::vector<std::string> other_keepers = daemons_named(directory, "keeper-");
+  if (host.role == Role::Compute) std::erase(other_keepers, "keeper-" + host.name);
+  // An agent reads its settings once. Its jobs go on without it.
+  return stop_daemons(directory, daemons_named(directory, "agent-"))
+      .and_then([&] { return stop_daemons(directory, other_keepers); })
+      .and_then([&] { return start_agent(directory, host); })
+      .map([&] { return host; });
+}
+
+// The network or the controller may come up later, and the node's last boot may still seem to be connected.
+Result<net::Identity> join_when_possible(const os::ClusterDirectory& directory, HostOptions options,
+                                         const CredentialFile& file) {
+  std::vector<std::string> addresses;
+  addresses.reserve(file.controllers.size());
+  for (const os::Endpoint& controller : file.controllers) addresses.push_back(controller.text());
+  std::random_device chance;
+  std::set<std::string> told;
+  for (Duration pause = kShortestPause;; pause = std::min(2 * pause, kLongestPause)) {
+    for (const os::Endpoint& controller : file.controllers) {
+      const Result<os::Descriptor> lock = lock_directory(directory);
+      if (!lock) return fail(lock.error());
+      options.settings.controller = controller;
+      const Result<agent::JoinedHost> host = admit(directory, options, file.credential);
+      if (host) {
+        return agent::remember_controllers(directory, addresses).and_then([&] {
+          return start_as(directory, host->identity);
+        });
+      }
+      const Error& why = host.error();
+      if (why.fault != Fault::Unreachable && why.fault != Fault::System && why.fault != Fault::Busy)
+        return fail(why);
+      if (told.insert(why.text()).second) print_error(fmt::format("gangway join: waiting: {}", why.text()));
+    }
+    // A rack boots at once, and should not ask again at once.
+    std::this_thread::sleep_for(pause / 2 + Duration{chance() % static_cast<unsigned>(pause.count())});
+  }
+}
+
 Result<> join(int argc, char** argv) {
   const auto table = host_options({
       {{"address", 0, "HOST",
         "where other hosts reach this one (default: the address that reaches the controller)"},
        [](HostOptions& o, Value value) { return o.settings.set("address", value); }},
+      {{"credential", 0, "FILE", "join by this file from `gangway node provision`, in place of a token"},
+       [](HostOptions& o, Value value) -> Result<> {
+         if (value.empty()) return fail(Fault::Invalid, "--credential names no file");
+         o.credential = value;
+         return {};
+       }},
   });
   HostOptions options;
   const auto operands = read_options(argc, argv, table, options);
@@ -83,22 +167,31 @@ Result<> join(int argc, char** argv) {
     print(std::string{kUsage} + option_help(table));
     return {};
   }
-  if (operands->size() < 2)
+  const std::ptrdiff_t words = options.credential.empty() ? 2 : 0;
+  if (std::ssize(*operands) < words)
     return fail(Fault::Invalid, "it needs the controller's address and a token",
                 "run the line that `gangway init` or `gangway node invite` printed");
-  const auto token = options.settings.set("controller", operands->front()).and_then([&] {
-    return token_from((*operands)[1]);
-  });
+  const Result<CredentialFile> file =
+      words == 0 ? CredentialFile::load(options.credential) : CredentialFile{};
+  if (!file) return fail(file.error());
+  Result<std::string> token;
+  if (words != 0)
+    token = options.settings.set("controller", operands->front()).and_then([&] {
+      return token_from((*operands)[1]);
+    });
   if (!token) return fail(token.error());
-  Result<os::ClusterDirectory> directory = host_directory({operands->begin() + 2, operands->end()});
+  Result<os::ClusterDirectory> directory = host_directory({operands->begin() + words, operands->end()});
   if (!directory) return fail(directory.error());
   if (auto prepared = prepare_directory(*directory); !prepared) return prepared;
   if (::access(directory->store().c_str(), F_OK) == 0 || ::access(directory->store_url().c_str(), F_OK) == 0)
     return fail(Fault::InUse, directory->root + " is a controller's directory",
                 "join from another host, or name another directory");
-  const Result<os::Descriptor> lock = lock_directory(*directory);
-  if (!lock) return fail(lock.error());
-  return join_cluster(*directory, options, *token).map([&](const net::Identity& host) {
+  const auto join_by_token = [&](const os::Descriptor& /*lock*/) {
+    return join_cluster(*directory, options, *token);
+  };
+  Result<net::Identity> joined = words == 0 ? join_when_possible(*directory, options, *file)
+                                            : lock_directory(*directory).and_then(join_by_token);
+  return joined.map([&](const net::Identity& host) {
     print_line(fmt::format("{} has joined the cluster as a {} node.", host.name, net::role_name(host.role)));
     announce_commands(*directory);
   });
@@ -133,38 +226,9 @@ std::vector<Option<HostOptions>> host_options(std::initializer_list<Option<HostO
 
 Result<net::Identity> join_cluster(const os::ClusterDirectory& directory, const HostOptions& options,
                                    const std::string& token) {
-  Result<agent::JoinedHost> host = agent::JoinedHost::load(directory);
-  const agent::HostSettings settings = with_given(host ? host->settings : agent::HostSettings{}, options);
-  if (const auto own = settings.own_endpoint(); !own) return fail(own.error());
-  const std::string name = !options.name.empty() ? options.name
-                           : host                ? host->identity.name
-                                                 : os::short_host_name();
-  if (host && !token.starts_with(net::short_digest(host->credentials.authority))) {
-    return fail(Fault::InUse,
-                fmt::format("this host belongs to another cluster, whose controller is {}",
-                            host->settings.controller.text()),
-                fmt::format("to leave that, revoke it there, run `gangway down`, and remove {}",
-                            directory.credentials()));
-  }
-  if (host && ask_controller(host->tls, settings.controller, {}, wire::Knock{})) {
-    if (name != host->identity.name || split(token, '.').at(1) != net::role_name(host->identity.role)) {
-      return fail(Fault::InUse,
-                  fmt::format("this host has joined already, as the {} node {}",
-                              net::role_name(host->identity.role), host->identity.name),
-                  fmt::format("to change that, first run `gangway node revoke {}`", host->identity.name));
-    }
-    if (auto saved = settings.save(directory); !saved) return fail(saved.error());
-  } else {
-    host = enrol(directory, settings, name, token);
-    if (!host) return fail(host.error());
-  }
-  std::vector<std::string> other_keepers = daemons_named(directory, "keeper-");
-  if (host->identity.role == Role::Compute) std::erase(other_keepers, "keeper-" + name);
-  // An agent reads its settings once. Its jobs go on without it.
-  return stop_daemons(directory, daemons_named(directory, "agent-"))
-      .and_then([&] { return stop_daemons(directory, other_keepers); })
-      .and_then([&] { return start_agent(directory, host->identity); })
-      .map([&] { return host->identity; });
+  return admit(directory, options, token).and_then([&](const agent::JoinedHost& host) {
+    return start_as(directory, host.identity);
+  });
 }
 
 int join_main(int argc, char** argv) { return exit_status("gangway join", join(argc, argv)); }

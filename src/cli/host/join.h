@@ -6,6 +6,7 @@
 
 #include "agent/joined_host.h"
 #include "cli/common/options.h"
+#include "cli/host/workstation.h"
 #include "os/http_settings.h"
 
 // What `gangway init` and `gangway join` share: the controller's own host joins as any other does.
@@ -15,12 +16,16 @@ struct HostOptions {
   agent::HostSettings settings;
   std::string name;
   bool names_port = false;
+  // For join: the file.
+  std::string credential;
   // For init.
   std::string cluster_name = "gangway";
   std::string listen;
   std::optional<std::string> store;
   os::HttpOptions http;
   bool is_login = false;
+  bool is_single = false;
+  WorkstationOptions workstation;
   bool help = false;
 };
 

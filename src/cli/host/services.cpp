@@ -1,8 +1,6 @@
 #include "cli/host/services.h"
 
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -57,22 +55,9 @@ std::string unit_word(std::string_view word) {
   return quoted + '"';
 }
 
-Result<> systemctl(std::vector<std::string> words) {
-  words.insert(words.begin(), "systemctl");
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  pid_t child = 0;
-  int status = 0;
-  if (::posix_spawnp(&child, "systemctl", nullptr, nullptr, pointers.data(), environ) == 0 &&
-      ::waitpid(child, &status, 0) == child && status == 0) {
-    return {};
-  }
-  return fail(Fault::System, fmt::format("`{}` failed", join(words, " ")), "see `journalctl -u 'gangway-*'`");
-}
-
 Result<> enable(const Unit& unit, std::vector<std::string> command) {
   const std::string name = fmt::format("gangway-{}.service", unit.name);
-  const std::string path = "/etc/systemd/system/" + name;
+  const std::string path = unit_directory() + '/' + name;
   command.front().insert(0, os::program_directory().value_or("") + '/');
   std::ranges::transform(command, command.begin(), unit_word);
   const std::string text = fmt::format(
@@ -86,7 +71,8 @@ Result<> enable(const Unit& unit, std::vector<std::string> command) {
         os::replace_file(path, text, 0644).and_then([] { return systemctl({"daemon-reload"}); });
     if (!written) return written;
   }
-  return systemctl({"enable", "--quiet", "--now", name});
+  return path.starts_with("/run/") ? systemctl({"start", name})
+                                   : systemctl({"enable", "--quiet", "--now", name});
 }
 
 template <class IsReady>
@@ -126,11 +112,6 @@ Result<os::ClusterDirectory> host_directory(const std::vector<std::string>& oper
   if (operands.empty() && !os::variable("GANGWAY_DIR") && ::geteuid() == 0)
     return os::ClusterDirectory::of_system();
   return directory_from(operands);
-}
-
-bool is_run_by_systemd(const os::ClusterDirectory& directory) {
-  return directory.root == os::real_path(os::ClusterDirectory::of_system().root).value_or("") &&
-         ::access("/run/systemd/system", F_OK) == 0;
 }
 
 Result<> start_controller(const os::ClusterDirectory& directory) {

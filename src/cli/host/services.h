@@ -3,6 +3,7 @@
 #include <string>
 
 #include "agent/joined_host.h"
+#include "cli/native/systemd.h"
 #include "os/cluster_directory.h"
 
 // A host's daemons: as units where systemd runs the host, and otherwise as `gangway up` starts them.
@@ -10,7 +11,6 @@ namespace gangway::cli {
 
 // The one that is named, else $GANGWAY_DIR, else the system's for root and the user's own for others.
 Result<os::ClusterDirectory> host_directory(const std::vector<std::string>& operands);
-bool is_run_by_systemd(const os::ClusterDirectory& directory);
 
 // Each starts what is not running, and returns when that is ready.
 Result<> start_controller(const os::ClusterDirectory& directory);

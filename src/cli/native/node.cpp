@@ -18,6 +18,7 @@
 #include "cli/native/answers.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
+#include "cli/native/node_credentials.h"
 #include "cli/native/node_groups.h"
 #include "cli/native/up_directory.h"
 #include "client/client.h"
@@ -34,6 +35,7 @@ constexpr useconds_t kMicrosecondsBetweenLooks = 500'000;
 
 struct NodeOptions {
   std::optional<std::string> reason;
+  std::optional<std::string> credential;
   std::uint32_t at_once = 1;
   Duration token_life = std::chrono::hours{1};
   bool no_reboot = false;
@@ -53,8 +55,13 @@ constexpr std::string_view kUsage = R"(Usage: gangway node ACTION [NODES...] [OP
   roll [NODES]   run the site's roll.command on a few at a time, as their jobs end, and
                  return each when it has rebooted and is healthy (default: all nodes)
   invite         print a line with which hosts can join
+  provision NODES
+                 print a credential with which nodes that keep nothing join at each boot
   revoke NODES   end their certificates, and every line that has been printed
+  revoke --credential NAME
+                 end it, and the certificates of the hosts that joined by it
   hosts          list the hosts that have joined
+  credentials    list the credentials, and the hosts that joined by each
   groups         list the groups of nodes on demand, with what they cost now
   interrupt NODES
                  their provider is taking them back: requeue their jobs, and stop them
@@ -85,7 +92,11 @@ constexpr auto kOptions = std::to_array<Option<NodeOptions>>({
      [](NodeOptions& o, Value value) {
        return parse_duration(value).map([&](Duration life) { o.token_life = life; });
      }},
-    {{"json", 0, "", "hosts, groups: print JSON"}, set_flag<NodeOptions, &NodeOptions::json>},
+    {{"credential", 0, "NAME", "provision, revoke: the credential's name (provision's default: diskless)"},
+     [](NodeOptions& o, Value value) {
+       return parse_name(value).map([&](std::string name) { o.credential = std::move(name); });
+     }},
+    {{"json", 0, "", "hosts, credentials, groups: print JSON"}, set_flag<NodeOptions, &NodeOptions::json>},
     {{"help", 'h', "", "show this help"}, set_flag<NodeOptions, &NodeOptions::help>},
 });
 
@@ -161,8 +172,22 @@ Result<> invite(Names /*nodes*/, const NodeOptions& options) {
       });
 }
 
-Result<> revoke(Names nodes, const NodeOptions& /*options*/) {
-  return carry_out(wire::RevokeHosts{std::move(nodes)});
+Result<> provision(Names nodes, const NodeOptions& options) {
+  return provision_nodes(options.credential.value_or("diskless"), std::move(nodes));
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): as the other actions take it
+Result<> revoke(Names nodes, const NodeOptions& options) {
+  if (!options.credential)
+    return carry_out(wire::RevokeHosts{nodes}).map([&] { warn_of_credentials(nodes); });
+  if (nodes.empty()) return carry_out(wire::RevokeCredential{*options.credential});
+  return fail(Fault::Invalid, "a credential is revoked for all its nodes",
+              "name either nodes or --credential");
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): as the other actions take it
+Result<> list_credentials(Names /*nodes*/, const NodeOptions& options) {
+  return print_credentials(options.json);
 }
 
 const char* role_of(const Enrolment& host) { return host.role == Role::Login ? "login" : "compute"; }
@@ -211,7 +236,9 @@ constexpr auto kDeeds = std::to_array<NodeDeed>({
     {"remove", control<NodeAction::Remove>, true, ""},
     {"roll", roll, false, "at-once no-reboot wait cancel"},
     {"invite", invite, false, "login valid-for"},
-    {"revoke", revoke, true, ""},
+    {"provision", provision, true, "credential"},
+    {"revoke", revoke, true, "credential"},
+    {"credentials", list_credentials, false, "json"},
     {"hosts", list_hosts, false, "json"},
     {"groups", list_groups, false, "json"},
     {"interrupt", control<NodeAction::Interrupt>, true, ""},
@@ -245,7 +272,8 @@ Result<> node(int argc, char** argv) {
   Result<Names> nodes = expand_host_list(join({line.operands.begin() + 1, line.operands.end()}, ","));
   if (!nodes) return fail(nodes.error());
   // An empty variable in a script must not mean every node.
-  if (nodes->empty() && (deed->needs_nodes || line.operands.size() > 1))
+  const bool needs_nodes = deed->needs_nodes && !(deed->run == revoke && options.credential);
+  if (nodes->empty() && (needs_nodes || line.operands.size() > 1))
     return fail(Fault::Invalid, "no node is named",
                 fmt::format("name some, as in gangway node {} n[1-4]", deed->name));
   return deed->run(std::move(*nodes), options);

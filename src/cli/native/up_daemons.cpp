@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "cli/common/terminal.h"
+#include "cli/native/systemd.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 #include "os/files.h"
@@ -136,6 +137,13 @@ std::vector<std::string> daemons_named(const os::ClusterDirectory& directory, st
 }
 
 Result<> stop_daemons(const os::ClusterDirectory& directory, const std::vector<std::string>& names) {
+  // systemd would start a keeper again, and might take another daemon to be still running when asked to start
+  // it.
+  for (const std::string& name : is_run_by_systemd(directory) ? names : std::vector<std::string>{}) {
+    const std::string unit = fmt::format("gangway-{}.service", name.substr(0, name.find('-')));
+    if (!os::exists(unit_directory() + '/' + unit)) continue;
+    if (auto stopped = systemctl({"stop", unit}); !stopped) return stopped;
+  }
   std::vector<std::string> left = names;
   if (auto sent = signal_daemons(directory, left, SIGTERM); !sent) return sent;
   // One that was stopped would never see SIGTERM.
