@@ -7,7 +7,7 @@ set(layers
     "os wire dialect/slurm"
     "dialect/pbs"
     "net store config client"
-    "report"
+    "report directory hook"
     "controller agent keeper pam pmi container sim choose"
     "kube cli/common"
     "importer"

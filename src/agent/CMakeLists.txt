@@ -1,1 +1,1 @@
-gangway_library(agent net config dialect_pbs spdlog::spdlog ${HWLOC_LIBRARY})
+gangway_library(agent directory net config dialect_pbs spdlog::spdlog ${HWLOC_LIBRARY})

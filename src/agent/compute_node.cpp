@@ -35,6 +35,7 @@ ComputeNode::ComputeNode(net::Loop& loop, const Options& options, std::string st
               site_.spool,
               options.directory.log("roll-" + options.name),
               [this](const Rolled& news) { send(news); }} {
+  steps_.on_user_waits([this](std::vector<StepKey> steps) { uplink_.tell_user_waits(std::move(steps)); });
   machine_.send_samples_to([this](const wire::ToKeeper& samples) { keeper_.send(samples); });
   machine_.tell_of_strays([this] { send(NodeStrays{machine_.strays()}); });
 }
@@ -72,6 +73,7 @@ void ComputeNode::adopt(const NodeRules& rules, bool must_greet) {
   if (const Result<> recorded = record_operators(operators_path_, rules.operators); !recorded)
     spdlog::error("pam_gangway will not know the operators: {}", recorded.error().text());
   const NodeSpec before = spec_;
+  steps_.refresh_users();
   is_about_to_greet_ = must_greet;
   const Result<> described = describe(rules);
   is_about_to_greet_ = false;

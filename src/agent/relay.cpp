@@ -19,6 +19,8 @@ namespace {
 namespace stream = wire::stream;
 
 constexpr std::size_t kMostAddressBytes = 1024;
+// The name only lets the controller see that the two hosts agree.
+constexpr UserCaching kNameCaching;
 
 // Each has two descriptors, and a quarter of them stay for the rest of the agent.
 std::size_t room_for_passages() {
@@ -40,7 +42,7 @@ Relay::Relay(net::Loop& loop, os::ClusterDirectory directory, const JoinedHost& 
       directory_{std::move(directory)},
       host_{host},
       uplink_{uplink},
-      users_{loop,
+      users_{loop, kNameCaching,
              [this] {
                for (auto next = passages_.begin(); next != passages_.end();) {
                  if (const auto passage = next++; passage->awaits_name) carry_command(passage);
@@ -145,13 +147,13 @@ void Relay::end(Place passage) {
 
 void Relay::carry_command(Place passage) {
   const os::PeerCredentials& ids = *passage->user;
-  const LocalUser* user = users_.find({.uid = ids.uid, .gid = ids.gid});
-  passage->awaits_name = user == nullptr;
-  if (user == nullptr) return;
+  const std::optional<std::string> name = users_.find_name(ids.uid);
+  passage->awaits_name = !name;
+  if (!name) return;
   if (!uplink_.controller()) return end(passage);
   passage->controller = uplink_.controller()->text();
   dial(passage, *uplink_.controller(), {},
-       wire::frame(wire::Opening{wire::OpenCommand{ids.uid, ids.gid, user->name}}), wire::frame_of_bytes({}));
+       wire::frame(wire::Opening{wire::OpenCommand{ids.uid, ids.gid, *name}}), wire::frame_of_bytes({}));
 }
 
 void Relay::carry_stream(Place passage, std::string_view address) {

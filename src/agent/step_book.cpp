@@ -14,6 +14,7 @@ namespace {
 // A script that no job holds is kept a moment for the next job, which often has the same.
 constexpr Duration kBetweenSweeps = std::chrono::seconds{1};
 constexpr std::size_t kMostUnheldScripts = 64;
+constexpr Duration kWaitWorthTelling{500};
 
 LaunchStep& launch_in(wire::Order& order) { return std::get<LaunchStep>(order.order); }
 
@@ -28,7 +29,7 @@ StepBook::StepBook(net::Loop& loop, KeeperLink& keeper, Machine& machine, Health
       on_exit_{std::move(on_exit)},
       scripts_{site.spool + "/scripts"},
       sweep_{loop},
-      users_{loop, [this] { launch_waiting(); }} {}
+      users_{loop, site.rules.execution.user_cache, [this] { launch_waiting(); }} {}
 
 void StepBook::start_from(wire::Inventory inventory) {
   spool_id_ = std::move(inventory.spool_id);
@@ -184,16 +185,22 @@ void StepBook::turn_down(const StepKey& key, const std::string& fault, bool is_f
 }
 
 void StepBook::launch_waiting() {
+  std::vector<StepKey> overdue;
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     const auto entry = next++;
     auto& [order, since, later_orders] = entry->second;
     const LocalUser* user = users_.find(*launch_in(order).job.user);
+    const Duration waited = os::monotonic_now() - since;
+    if (user == nullptr && waited >= kWaitWorthTelling) overdue.push_back(entry->first);
     if (user == nullptr) continue;
-    if (Duration& left = launch_in(order).time_left; left != kUnlimited) left -= os::monotonic_now() - since;
+    // The controller gives a batch job back the time that its script has waited.
+    if (Duration& left = launch_in(order).time_left; left != kUnlimited && entry->first.step != kBatchStep)
+      left -= waited;
     launch(order, *user);
     for (const wire::ToKeeper& later : later_orders) keeper_.send(later);
     waiting_.erase(entry);
   }
+  if (on_user_waits_) on_user_waits_(std::move(overdue));
 }
 
 void StepBook::launch(const wire::Order& order, const LocalUser& user) {

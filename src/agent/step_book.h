@@ -29,6 +29,9 @@ class StepBook {
     waiting_.clear();
     checking_.clear();
   }
+  // `tell` hears from time to time of all the launches that have waited a while for the user directory.
+  void on_user_waits(std::function<void(std::vector<StepKey>)> tell) { on_user_waits_ = std::move(tell); }
+  void refresh_users() { users_.expire_all(); }
   void obey(wire::Order order);
   void record(StepExited exit);
   [[nodiscard]] NodeReport report(const NodeSpec& spec) const;
@@ -66,6 +69,7 @@ class StepBook {
   net::Timer sweep_;
   bool sweep_is_set_ = false;
   UserDirectory users_;
+  std::function<void(std::vector<StepKey>)> on_user_waits_;
 
   std::string spool_id_;
   std::map<StepKey, Waiting> waiting_;

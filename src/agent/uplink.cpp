@@ -166,8 +166,17 @@ void Uplink::receive(std::string_view bytes) {
              *message);
 }
 
+void Uplink::tell_user_waits(std::vector<StepKey> steps) {
+  if (steps == awaiting_users_) return;
+  if (awaiting_users_.empty()) spdlog::warn("job {} waits for the user directory", number(steps.front().job));
+  awaiting_users_ = std::move(steps);
+  beat({});
+}
+
 void Uplink::beat(Duration interval) {
-  send(measure_machine());
+  wire::Heartbeat heartbeat = measure_machine();
+  heartbeat.awaiting_users = awaiting_users_;
+  send(heartbeat);
   if (interval > Duration{}) heartbeat_.after(interval, [this, interval] { beat(interval); });
 }
 

@@ -38,6 +38,8 @@ class Uplink {
   // Dropped until the settings have come. What one turn of the loop has to say leaves together, so that one
   // commit covers it.
   void send(const wire::FromAgent& message);
+  // With a heartbeat at once if they have changed, and with each later one.
+  void tell_user_waits(std::vector<StepKey> steps);
   // In numbers, as last looked up.
   [[nodiscard]] const std::optional<os::Endpoint>& controller() const { return controller_; }
 
@@ -71,6 +73,7 @@ class Uplink {
   Duration heard_at_{};
   bool has_settings_ = false;
   std::string unsent_;
+  std::vector<StepKey> awaiting_users_;
   std::string logged_trouble_;
   std::string next_key_;
   Duration pause_{};

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
+#include <memory>
+#include <optional>
 #include <string>
-#include <thread>
 
+#include "model/execution.h"
 #include "model/user.h"
 #include "net/loop.h"
 #include "wire/keeper_messages.h"
@@ -16,29 +17,25 @@ struct LocalUser {
   wire::Credentials credentials;
   std::string home = "/";
   std::string shell = "/bin/sh";
-  std::string name;
 };
 
-// Asks the name services on other threads, since they may be slow, and keeps each answer for a short while.
+// Never waits for the name services. While they are away it goes by what they have said before.
 class UserDirectory {
  public:
-  // `on_answer` is called on the loop, each time that `find` has something new.
-  UserDirectory(net::Loop& loop, std::function<void()> on_answer);
+  // `on_news` is called on the loop, within a second of each `find` that had no answer. The rules must
+  // outlive it.
+  UserDirectory(net::Loop& loop, const UserCaching& rules, std::function<void()> on_news);
+  ~UserDirectory();
 
-  // Null until the answer has come. The user must have a uid and a gid.
+  // Null until the answer has come, and good until the next call. The user must have a uid and a gid.
   const LocalUser* find(const User& user);
+  // The same, but an empty name if the name services do not know it, or take long to say.
+  std::optional<std::string> find_name(std::uint32_t uid);
+  void expire_all();
 
  private:
-  struct Entry {
-    LocalUser user;
-    // On the monotonic clock.
-    Duration good_until{};
-    std::jthread asking;
-  };
-
-  net::Loop& loop_;
-  std::function<void()> on_answer_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, Entry> entries_;
+  struct Inner;
+  std::unique_ptr<Inner> inner_;
 };
 
 }  // namespace gangway::agent

@@ -16,12 +16,13 @@
 // nothing, and has what the command says on its standard error.
 namespace gangway::api {
 
-Result<DialectJob> prepare_as(const User& user, const DialectRequest& request, std::string_view environment) {
+Result<DialectJob> prepare_as(const Actor& actor, const DialectRequest& request,
+                              std::string_view environment) {
   std::vector<std::string> arguments{request.directory, request.command};
   // The limits of the server are not those of the user's shell.
   if (request.command == "sbatch") arguments.emplace_back("--propagate=NONE");
   arguments.insert(arguments.end(), request.options.begin(), request.options.end());
-  const Result<Printed> printed = run_as(user, "prepare-as", arguments, request.script, environment);
+  const Result<Printed> printed = run_as(actor, "prepare-as", arguments, request.script, environment);
   if (!printed) return fail(printed.error());
 
   std::vector<std::string> lines = split_list(printed->errors, '\n');

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/user_process.h"
 #include "wire/calls.h"
 
 namespace gangway::api {
@@ -27,6 +28,7 @@ struct DialectJob {
 };
 
 // Submits nothing. Options may name files, so they are read by a process that is the user's.
-Result<DialectJob> prepare_as(const User& user, const DialectRequest& request, std::string_view environment);
+Result<DialectJob> prepare_as(const Actor& actor, const DialectRequest& request,
+                              std::string_view environment);
 
 }  // namespace gangway::api

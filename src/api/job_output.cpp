@@ -53,9 +53,10 @@ std::optional<FilePart> read_part(const char* path, std::int64_t offset, std::si
 
 }  // namespace
 
-Result<FilePart> read_as(const User& user, const std::string& path, std::int64_t offset, std::int64_t limit) {
+Result<FilePart> read_as(const Actor& actor, const std::string& path, std::int64_t offset,
+                         std::int64_t limit) {
   const Result<Printed> printed =
-      run_as(user, "read-as", {path, std::to_string(offset), std::to_string(limit)});
+      run_as(actor, "read-as", {path, std::to_string(offset), std::to_string(limit)});
   if (!printed) return fail(printed.error());
   const std::string& output = printed->output;
   const std::size_t end = output.find('\n');
@@ -69,8 +70,8 @@ Result<FilePart> read_as(const User& user, const std::string& path, std::int64_t
   }
   if (failure == ESPIPE)
     return fail(Fault::Invalid, fmt::format("the output went to {}, which keeps nothing to read", path));
-  const std::string problem =
-      fmt::format("cannot read {} as {}: {}", path, user.name, std::generic_category().message(failure));
+  const std::string problem = fmt::format("cannot read {} as {}: {}", path, actor.user.name,
+                                          std::generic_category().message(failure));
   if (failure == ENOENT || failure == ENOTDIR)
     return fail(Fault::Invalid, problem, "the controller's host must share the job's file system");
   return fail(failure == EACCES || failure == EPERM ? Fault::Denied : Fault::System, problem);

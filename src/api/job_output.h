@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "api/user_process.h"
 #include "base/result.h"
-#include "model/user.h"
 
 namespace gangway::api {
 
@@ -17,6 +17,7 @@ struct FilePart {
 
 // In a process that is the user's, and that may hang alone. A negative offset counts from the end. The part
 // does not end inside a character. Fault::Invalid if there is no such file, or it is no regular one.
-Result<FilePart> read_as(const User& user, const std::string& path, std::int64_t offset, std::int64_t limit);
+Result<FilePart> read_as(const Actor& actor, const std::string& path, std::int64_t offset,
+                         std::int64_t limit);
 
 }  // namespace gangway::api

@@ -191,8 +191,10 @@ Result<Json> show_log(Call& call) {
   const std::string path = slurm::batch_file(*job, wanted);
   // It outlasts the job if it could not be moved into place.
   const std::string spool = pbs::spool_file(*job, wanted);
-  Result<FilePart> part = read_as(*job->user, spool.empty() ? path : spool, *offset, *limit);
-  if (!part && !spool.empty()) part = read_as(*job->user, path, *offset, *limit);
+  const Result<Actor> owner = actor_for(call.client, *job->user);
+  if (!owner) return fail(owner.error());
+  Result<FilePart> part = read_as(*owner, spool.empty() ? path : spool, *offset, *limit);
+  if (!part && !spool.empty()) part = read_as(*owner, path, *offset, *limit);
   if (!part && part.error().fault == Fault::Invalid) call.status = 404;
   if (!part) return fail(part.error());
   const std::int64_t next = part->offset + static_cast<std::int64_t>(part->bytes.size());

@@ -172,7 +172,14 @@ std::string controller_text(const wire::ClusterInfo& info, const wire::Vitals& v
          single("store_failing", "1 while a commit is being tried again, and changes are refused.",
                 vitals.store_is_failing ? 1 : 0) +
          single("disk_full", "1 while no job is accepted or started for lack of room.",
-                vitals.disk_is_full ? 1 : 0);
+                vitals.disk_is_full ? 1 : 0) +
+         single("user_lookups_overdue",
+                "Lookups that the controller's user directory has failed or not answered.",
+                vitals.overdue_lookups) +
+         single("submit_hook_refusals_total", "Jobs and changes that the submit hook has refused.",
+                vitals.hook_refusals) +
+         single("submit_hook_failures_total", "Jobs and changes that the submit hook has failed to judge.",
+                vitals.hook_failures);
 }
 
 }  // namespace

@@ -328,8 +328,11 @@ Result<> Service::answer_route(Call& call, const Target& target) {
     turn.emplace(*this, stem + call.caller.user.name);
     call.client.set_key_stem(stem);
   }
-  const Result<Json> reply = route->handle(call);
+  const auto notices = std::make_shared<std::vector<std::string>>();
+  call.client.on_notice([notices](const std::string& notice) { notices->push_back(notice); });
+  Result<Json> reply = route->handle(call);
   turn.reset();
+  if (reply && !notices->empty()) reply->set("notices", *notices);
   if (!reply) {
     if (call.status == 0 && is_not_found(*route, reply.error().fault)) call.status = 404;
     return fail(reply.error());

@@ -1,7 +1,6 @@
 // Jobs as JSON. Their members are the options of `gangway submit`, and are read by the same table.
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -116,17 +115,14 @@ bool may_overrule(std::string_view command, std::string_view member) {
 // Makes the jobs of one request, which share their texts.
 class JobMaker {
  public:
-  JobMaker(const Call& call, const Value& defaults) : call_{call}, defaults_{defaults} {
-    const User& user = call.caller.user;
-    passwd entry{};
-    passwd* found = nullptr;
-    std::string buffer(std::size_t{64} << 10U, '\0');
-    ::getpwuid_r(user.uid.value(), &entry, buffer.data(), buffer.size(), &found);
-    home_ = found != nullptr && *entry.pw_dir == '/' ? entry.pw_dir : "/";
+  JobMaker(const Call& call, Actor actor, const Value& defaults)
+      : call_{call}, actor_{std::move(actor)}, defaults_{defaults} {
+    const User& user = actor_.user;
+    home_ = actor_.login.home.starts_with('/') ? actor_.login.home : "/";
     login_.set("HOME", home_);
     login_.set("USER", user.name);
     login_.set("LOGNAME", user.name);
-    login_.set("SHELL", found != nullptr ? entry.pw_shell : "/bin/sh");
+    login_.set("SHELL", actor_.login.shell.empty() ? "/bin/sh" : actor_.login.shell);
     login_.set("PATH", os::program_directory().value_or("/usr/local/bin") + ":/usr/local/bin:/usr/bin:/bin");
   }
 
@@ -222,7 +218,7 @@ class JobMaker {
     if (request != prepared_for_) {
       Variables variables = login_;
       variables.set("GANGWAY_SOCKET", call_.client.socket_path());
-      Result<DialectJob> made = prepare_as(call_.caller.user, request, variables.block());
+      Result<DialectJob> made = prepare_as(actor_, request, variables.block());
       if (!made) return fail(made.error());
       prepared_ = std::move(*made);
       prepared_for_ = std::move(request);
@@ -301,6 +297,7 @@ class JobMaker {
   }
 
   const Call& call_;
+  Actor actor_;
   const Value& defaults_;
   std::string home_;
   std::string host_ = os::host_name();
@@ -411,7 +408,9 @@ Result<JobId> send_all(Call& call, wire::SubmitAll all) {
 Result<Json> submit_one(Call& call) {
   const Value no_defaults;
   wire::SubmitAll all;
-  JobMaker maker{call, no_defaults};
+  Result<Actor> actor = actor_for(call.client, call.caller.user);
+  if (!actor) return fail(actor.error());
+  JobMaker maker{call, std::move(*actor), no_defaults};
   if (auto added = maker.add(call.body, all); !added) return fail(added.error());
   if (call.is_on("dry_run")) {
     const auto [script, environment] = all.texts_of_jobs.front();
@@ -477,7 +476,9 @@ Result<Json> submit_batch(Call& call) {
       defaults.find("dry_run") != nullptr)
     return fail_at("defaults",
                    {.problem = "it is an object with a job's members, but for ref, needs and dry_run"});
-  JobMaker maker{call, defaults};
+  Result<Actor> actor = actor_for(call.client, call.caller.user);
+  if (!actor) return fail(actor.error());
+  JobMaker maker{call, std::move(*actor), defaults};
   Result<wire::SubmitAll> all = batch_of(maker, jobs, std::move(*graph), *order);
   if (!all) return fail(all.error());
   Result<JobId> first = send_all(call, std::move(*all));

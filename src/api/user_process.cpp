@@ -12,6 +12,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "client/client.h"
 #include "os/descriptor.h"
 #include "os/process.h"
 #include "os/spawn.h"
@@ -36,13 +37,21 @@ std::string drain(const os::Descriptor& pipe) {
 
 }  // namespace
 
-Result<Printed> run_as(const User& user, const std::string& command,
-                       const std::vector<std::string>& arguments, std::string_view input,
-                       std::string_view environment) {
+Result<Actor> actor_for(Client& client, const User& user) {
   if (!user.uid || !user.gid)
     return fail(Fault::Denied, fmt::format("{} is not a user of this host", user.name));
-  std::vector<std::string> words{"gangwayd", command, user.name, std::to_string(*user.uid),
-                                 std::to_string(*user.gid)};
+  return client.call(wire::FindUsers{{std::to_string(*user.uid)}, true}).map([&](wire::FoundUsers found) {
+    return Actor{user, std::move(found.logins.at(0))};
+  });
+}
+
+Result<Printed> run_as(const Actor& actor, const std::string& command,
+                       const std::vector<std::string>& arguments, std::string_view input,
+                       std::string_view environment) {
+  const User& user = actor.user;
+  std::string groups = std::to_string(user.gid.value());
+  for (const std::uint32_t gid : actor.login.groups) groups += fmt::format(",{}", gid);
+  std::vector<std::string> words{"gangwayd", command, user.name, std::to_string(user.uid.value()), groups};
   words.insert(words.end(), arguments.begin(), arguments.end());
   // Never the server's own, which may hold the store's password.
   std::vector<std::string> variables = split_list(environment, '\0');
@@ -79,12 +88,15 @@ Result<Printed> run_as(const User& user, const std::string& command,
 bool become_user(char** argv) {
   ::alarm(kSecondsToAnswer);
   const auto uid = parse_number<uid_t>(argv[2]);
-  const auto gid = parse_number<gid_t>(argv[3]);
+  std::vector<gid_t> groups;
+  for (const std::string_view word : split(argv[3], ',')) {
+    if (const auto gid = parse_number<gid_t>(word)) groups.push_back(*gid);
+  }
   errno = EINVAL;
   // The server's directory may lie below one that the user may not enter.
-  if (!uid || !gid || ::chdir("/") != 0) return false;
-  return ::geteuid() == *uid ||
-         (::initgroups(argv[1], *gid) == 0 && ::setgid(*gid) == 0 && ::setuid(*uid) == 0);
+  if (!uid || groups.empty() || ::chdir("/") != 0) return false;
+  return ::geteuid() == *uid || (::setgroups(groups.size(), groups.data()) == 0 &&
+                                 ::setgid(groups.front()) == 0 && ::setuid(*uid) == 0);
 }
 
 }  // namespace gangway::api

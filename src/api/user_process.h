@@ -8,8 +8,20 @@
 
 #include "base/result.h"
 #include "model/user.h"
+#include "wire/calls.h"
+
+namespace gangway {
+class Client;
+}
 
 namespace gangway::api {
+
+struct Actor {
+  User user;
+  wire::UserLogin login;
+};
+// From the controller's cache, so that no thread or child of this server waits for a directory.
+Result<Actor> actor_for(Client& client, const User& user);
 
 struct Printed {
   std::string output;
@@ -17,9 +29,9 @@ struct Printed {
   std::string errors;
 };
 
-// Runs `gangwayd COMMAND NAME UID GID ARGUMENT...`. The child has `environment` before it is the user's, so
-// nothing in that may come from a request. Fault::Unreachable if it says nothing in time.
-Result<Printed> run_as(const User& user, const std::string& command,
+// Runs `gangwayd COMMAND NAME UID GID,GROUP... ARGUMENT...`. The child has `environment` before it is the
+// user's, so nothing in that may come from a request. Fault::Unreachable if it says nothing in time.
+Result<Printed> run_as(const Actor& actor, const std::string& command,
                        const std::vector<std::string>& arguments, std::string_view input = {},
                        std::string_view environment = {});
 

@@ -34,6 +34,7 @@ constexpr Duration kBetweenLooksForLeader = 1s;
 // A reply is late after the client's patience, kept within these.
 constexpr Duration kLateAtLeast = 3s;
 constexpr Duration kLateAtMost = 10s;
+constexpr std::size_t kMostDelayBytes = 1024;
 
 template <class... Kinds>
 bool is_one_of(const wire::Call& call) {
@@ -137,6 +138,8 @@ struct Client::Connection {
   std::string_view trouble;
   Duration pause = kFirstPause;
   bool told_user = false;
+  // Since when the controller has said that the call waits for something else.
+  std::optional<Duration> delayed_since;
 
   std::function<void(const std::string&)> take_notice;
   // A command may try a job before it submits it.
@@ -249,15 +252,29 @@ struct Client::Connection {
     return count > 0;
   }
 
+  // False if the frame is an answer, and does not only say why there is none yet.
+  bool takes_as_delay(std::string_view frame) {
+    if (frame.size() > kMostDelayBytes) return false;
+    const Result<wire::Answer<Done>> answer = wire::decode<wire::Answer<Done>>(frame);
+    if (!answer || !answer->more || !answer->error) return false;
+    const Error& why = *answer->error;
+    if (!delayed_since) delayed_since = os::monotonic_now();
+    if (os::monotonic_now() - *delayed_since >= *patience) {
+      give_up(why.fault, why.problem, why.fix);
+    } else if (!std::exchange(told_user, true) && ::isatty(STDERR_FILENO) != 0) {
+      os::write_all(STDERR_FILENO, fmt::format("gangway: {}; waiting for it\n", why.problem));
+    }
+    return true;
+  }
+
   bool has_answer() {
-    if (ready) return true;
-    const auto frame = input.next();
-    if (!frame) {
-      give_up(frame.error().fault, frame.error().problem, "ask for less at once");
-    } else if (*frame) {
-      ready = **frame;
+    while (!ready) {
+      const auto frame = input.next();
+      if (!frame) give_up(frame.error().fault, frame.error().problem, "ask for less at once");
+      if (!frame || !*frame) break;
       away_since.reset();
       pause = kFirstPause;
+      if (!takes_as_delay(**frame)) ready = **frame;
     }
     return ready.has_value();
   }
@@ -298,6 +315,7 @@ Result<> Client::send(wire::Call request) {
   link.sends = 0;
   link.ready.reset();
   link.away_since.reset();
+  link.delayed_since.reset();
 
   link.try_to_send();
   while (!link.socket && !link.ready) link.pause_and_send();

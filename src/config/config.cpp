@@ -70,6 +70,8 @@ constexpr auto kPolicyKeys = std::to_array<Key<Policy>>({
     {"health", read_health},
     {"hooks", read_hooks},
     {"notifications", read_notifications},
+    {"submit_hook", read_submit_hook},
+    {"user_cache", read_user_cache},
     {"roll", read_roll},
 });
 

@@ -54,6 +54,21 @@ constexpr auto kNotificationKeys = std::to_array<Key<Notifications>>({
     {"timeout", kScalar<&Notifications::timeout, parse_timeout>},
 });
 
+Result<WhenHookFails> parse_when_hook_fails(std::string_view text) {
+  return parse_enum<WhenHookFails>(text, "what can happen to a job", {"refuse", "accept"});
+}
+
+constexpr auto kSubmitHookKeys = std::to_array<Key<SubmitHook>>({
+    {"program", kScalar<&SubmitHook::program, parse_path>},
+    {"timeout", kScalar<&SubmitHook::timeout, parse_timeout>},
+    {"when_it_fails", kScalar<&SubmitHook::when_it_fails, parse_when_hook_fails>},
+});
+
+constexpr auto kUserCacheKeys = std::to_array<Key<UserCaching>>({
+    {"refresh_after", kScalar<&UserCaching::refresh_after, parse_timeout>},
+    {"keep_for", kScalar<&UserCaching::keep_for, parse_limit>},
+});
+
 }  // namespace
 
 Result<> read_confinement(const Setting& setting, Policy& policy) {
@@ -77,7 +92,17 @@ Result<> read_notifications(const Setting& setting, Policy& policy) {
   return read_keys<Notifications>(setting.value, kNotificationKeys, policy.notifications, setting.reading);
 }
 
+Result<> read_submit_hook(const Setting& setting, Policy& policy) {
+  return read_keys<SubmitHook>(setting.value, kSubmitHookKeys, policy.submit_hook, setting.reading);
+}
+
+Result<> read_user_cache(const Setting& setting, Policy& policy) {
+  return read_keys<UserCaching>(setting.value, kUserCacheKeys, policy.execution.user_cache, setting.reading);
+}
+
 void add_execution_paths(Names& paths) {
+  add_paths<SubmitHook>(paths, "submit_hook.", kSubmitHookKeys);
+  add_paths<UserCaching>(paths, "user_cache.", kUserCacheKeys);
   add_paths<Notifications>(paths, "notifications.", kNotificationKeys);
   add_paths<Confinement>(paths, "isolation.", kConfinementKeys);
   add_paths<HealthChecks>(paths, "health.", kHealthKeys);

@@ -1,1 +1,1 @@
-gangway_library(controller cluster net store report config spdlog::spdlog)
+gangway_library(controller cluster net store report directory hook config spdlog::spdlog)

@@ -184,7 +184,11 @@ void Agents::receive(const LinkPtr& link, std::string_view bytes) {
           [&](const Rolled& news) { cluster.edit().node_rolled(link->node, news, os::now()); },
           [&](const NodeStrays& news) { cluster.edit().strays_found(link->node, news, os::now()); },
           [&](const wire::Renew& request) { renew(link, request); },
-          [&](const wire::Heartbeat& heartbeat) { link->heartbeat = heartbeat; }},
+          [&](const wire::Heartbeat& heartbeat) {
+            if (!link->node.empty() && heartbeat.awaiting_users != link->heartbeat.awaiting_users)
+              cluster.edit().launches_await_users(link->node, heartbeat.awaiting_users, os::now());
+            link->heartbeat = heartbeat;
+          }},
       *message);
 }
 
@@ -292,6 +296,7 @@ void Agents::drop(const LinkPtr& link, std::string_view why) {
   if ((!link->host || !Membership::is_passing(*link->host)) && (machine == nullptr || !machine->is_absent()))
     log_warning(fmt::format("node {} has disconnected: {}", link->node, why));
   by_node_.erase(link->node);
+  context_.cluster.edit().launches_await_users(link->node, {}, os::now());
   context_.cluster.edit().node_disconnected(link->node, os::now());
 }
 

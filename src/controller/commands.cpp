@@ -8,6 +8,7 @@
 #include "base/overloaded.h"
 #include "controller/audit.h"
 #include "controller/pages.h"
+#include "controller/submit_gate.h"
 #include "os/clock.h"
 #include "os/tcp_socket.h"
 #include "store/outcomes.h"
@@ -78,6 +79,24 @@ bool nodes_hold_client(const Job* job) {
   return job != nullptr && job->kind == JobKind::SingleStep && job->next_step > 0;
 }
 
+// A notice explains an amendment, and so also the core's refusal of one.
+template <class Reply>
+std::string with_notices(const Peer& peer, Result<Reply> result) {
+  wire::Answer<Reply> answer;
+  if (result) answer.reply = std::move(*result);
+  if (!result) answer.error = std::move(result.error());
+  if (peer->screening()) answer.notices = peer->screening()->notices;
+  return wire::frame(answer);
+}
+
+UpdateRule rule_for(const Peer& peer, const ControlJobs& command) {
+  if (!peer->screening()) return {};
+  return [screening = peer->screening(), &command](const Job& job) {
+    return has_ended(job.state) ? std::get<action::Update>(command.action).changes
+                                : screening->changes_for(job);
+  };
+}
+
 }  // namespace
 
 bool has_client(JobKind kind) { return kind == JobKind::Allocation || kind == JobKind::SingleStep; }
@@ -101,7 +120,7 @@ bool Commands::handles(const wire::Call& call) {
 void Commands::receive(const Peer& peer) {
   // Over a network the first send may arrive after the second.
   const bool may_be_repeat = peer->key().resent || peer->relayed() != nullptr;
-  if (!may_be_repeat || peer->key().value.empty()) return bring_fates(peer);
+  if (!may_be_repeat || peer->key().value.empty()) return screen(peer);
   // If an earlier send was carried out, its record is stored by the time that this runs.
   context_.cluster.hold(Hold::Prompt, [this, peer] {
     if (!peer->is_open()) return;
@@ -113,9 +132,14 @@ void Commands::receive(const Peer& peer) {
           if (!earlier && earlier.error().fault == Fault::Unreachable) return peer->close();
           if (!earlier) return peer->refuse(earlier.error());
           if (*earlier) return peer->finish((*earlier)->answer);
-          if (peer->is_open()) bring_fates(peer);
+          if (peer->is_open()) screen(peer);
         });
   });
+}
+
+void Commands::screen(const Peer& peer) {
+  if (gate_ == nullptr || !gate_->screens(peer->call())) return bring_fates(peer);
+  gate_->screen(peer, [this, peer] { bring_fates(peer); });
 }
 
 void Commands::bring_fates(const Peer& peer) {
@@ -191,8 +215,8 @@ void Commands::submit(const Peer& peer, wire::Submit& call, const Fates& fates) 
     return peer->refuse(fits.error());
   }
   if (call.command.dry_run) {
-    return answer(peer, result_frame(context_.cluster.edit().apply(peer->caller(), std::move(call.command),
-                                                                   fates, os::now())));
+    return answer(peer, with_notices(peer, context_.cluster.edit().apply(
+                                               peer->caller(), std::move(call.command), fates, os::now())));
   }
   if (auto room = context_.cluster.check_room(); !room) return peer->refuse(room.error());
 
@@ -205,11 +229,11 @@ void Commands::submit(const Peer& peer, wire::Submit& call, const Fates& fates) 
   const bool held = spec.held;
   const Result<Admitted> admitted =
       context_.cluster.edit().apply(peer->caller(), std::move(call.command), fates, os::now());
-  if (!admitted) return answer(peer, refusal_frame(admitted.error()));
+  if (!admitted) return answer(peer, with_notices(peer, admitted));
   keep(script, !held);
   keep(environment, !held);
   if (has_client(kind)) expect_client(admitted->id);
-  acknowledge(peer, audit_words(*admitted), answer_frame(*admitted));
+  acknowledge(peer, audit_words(*admitted), with_notices(peer, admitted));
 }
 
 void Commands::submit_all(const Peer& peer, wire::SubmitAll& call, const Fates& fates) {
@@ -244,18 +268,19 @@ void Commands::submit_all(const Peer& peer, wire::SubmitAll& call, const Fates& 
   }
   const Result<JobId> first =
       context_.cluster.edit().apply(peer->caller(), std::move(call.command), fates, os::now());
-  if (!first) return answer(peer, refusal_frame(first.error()));
+  if (!first) return answer(peer, with_notices<wire::AdmittedAll>(peer, fail(first.error())));
   for (const store::Text& text : texts) keep(text, true);
   acknowledge(peer,
               count == 1 ? audit_words(Admitted{*first})
                          : fmt::format("submit jobs {} to {}", number(*first), number(*first) + count - 1),
-              answer_frame(wire::AdmittedAll{*first, call.fingerprint}));
+              with_notices<wire::AdmittedAll>(peer, wire::AdmittedAll{*first, call.fingerprint}));
 }
 
 void Commands::control_jobs(const Peer& peer, const ControlJobs& command, const Fates& fates,
                             const std::vector<Job>& forgotten) {
   if (auto fits = check_sizes(peer->call_bytes(), 0, 0); !fits) return peer->refuse(fits.error());
-  Result<Controlled> controlled = context_.cluster.edit().apply(peer->caller(), command, fates, os::now());
+  Result<Controlled> controlled =
+      context_.cluster.edit().apply(peer->caller(), command, fates, os::now(), rule_for(peer, command));
   for (const Job& job : forgotten) {
     if (!controlled) break;
     const std::string id = std::to_string(number(job.id));
@@ -265,8 +290,8 @@ void Commands::control_jobs(const Peer& peer, const ControlJobs& command, const 
     controlled->count += amended ? 1 : 0;
     if (!amended) controlled->failures.push_back({id, amended.error()});
   }
-  if (!controlled || controlled->count == 0) return answer(peer, result_frame(std::move(controlled)));
-  acknowledge(peer, audit_words(command, *controlled), answer_frame(*controlled));
+  if (!controlled || controlled->count == 0) return answer(peer, with_notices(peer, controlled));
+  acknowledge(peer, audit_words(command, *controlled), with_notices(peer, controlled));
 }
 
 void Commands::edit_policy(const Peer& peer, const EditPolicy& command) {

@@ -119,7 +119,7 @@ void EventLog::serve_all(bool must_answer) {
   std::erase_if(readers_, [&](Reader& reader) { return serve(reader, must_answer); });
 }
 
-void EventLog::answer(const Peer& peer, wire::ReadVitals /*call*/) {
+wire::Vitals EventLog::vitals() const {
   const DurableCluster& cluster = context_.cluster;
   wire::Vitals vitals{.commits = cluster.commits(),
                       .commit_microseconds = static_cast<std::uint64_t>(cluster.commit_time().count()),
@@ -127,7 +127,7 @@ void EventLog::answer(const Peer& peer, wire::ReadVitals /*call*/) {
                       .disk_is_full = cluster.disk_is_full()};
   for (std::size_t state = number(State::Completed); state < ended_.size(); ++state)
     vitals.ended.push_back({static_cast<State>(state), ended_.at(state)});
-  peer->finish(answer_frame(std::move(vitals)));
+  return vitals;
 }
 
 }  // namespace gangway::controller

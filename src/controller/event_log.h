@@ -19,7 +19,8 @@ class EventLog {
   // Before they are stored. Nobody hears of them until they are.
   void note(const Changes& changes);
   void answer(const Peer& peer, wire::ReadEvents call);
-  void answer(const Peer& peer, wire::ReadVitals call);
+  // Of the store and of jobs.
+  [[nodiscard]] wire::Vitals vitals() const;
 
  private:
   struct Reader {

@@ -13,6 +13,7 @@
 #include "controller/queries.h"
 #include "controller/remote_hosts.h"
 #include "controller/reports.h"
+#include "controller/submit_gate.h"
 #include "controller/tokens.h"
 #include "os/clock.h"
 #include "os/host_name.h"
@@ -72,6 +73,7 @@ class RunningServer final : public Server {
         context_{loop, cluster_, texts_, names_, system_, lookups_, history_, hosts_},
         agents_{context_, shares_, std::move(supplies.restored)},
         providers_{context_, std::move(supplies.directory)},
+        gate_{context_, supplies.command_path},
         commands_{context_, waiting_, limits.sweep_interval},
         queries_{context_, waiting_, commands_},
         tokens_{context_, commands_, supplies.tokens},
@@ -79,6 +81,7 @@ class RunningServer final : public Server {
         callers_{loop, shares_, names_, limits.sweep_interval, [this](const Peer& peer) { dispatch(peer); }},
         remote_{context_, agents_, callers_, commands_},
         notifier_{loop, cluster_, supplies.command_path} {
+    commands_.screen_with(gate_);
     callers_.check_tokens_with(
         [this](std::string_view secret, const wire::Call& call) { return tokens_.check(secret, call); });
     if (supplies.network) remote_.listen(std::move(*supplies.network), limits.descriptors / 2);
@@ -176,14 +179,24 @@ class RunningServer final : public Server {
     });
   }
 
-  void answer(const Peer& peer, wire::FindUsers call) {
+  void answer(const Peer& peer, const wire::FindUsers& call) {
     if (call.users.size() > kMostUsersAtOnce) {
       return peer->refuse({.fault = Fault::TooLarge,
                            .problem = fmt::format("{} users are past the limit of {} in one call",
                                                   call.users.size(), kMostUsersAtOnce)});
     }
-    names_.find(peer->uid(), call,
-                [peer](Result<wire::FoundUsers> found) { peer->finish(result_frame(std::move(found))); });
+    names_.find(peer->uid(), call, [this, peer, call](Result<wire::FoundUsers> found) {
+      if (found) return peer->finish(answer_frame(std::move(*found)));
+      peer->say_waiting(std::move(found.error()));
+      if (peer->is_open()) answer(peer, call);
+    });
+  }
+
+  void answer(const Peer& peer, wire::ReadVitals /*call*/) {
+    wire::Vitals vitals = events_.vitals();
+    vitals.overdue_lookups = names_.overdue_lookups();
+    gate_.add_vitals(vitals, cluster_->is_operator(peer->caller()));
+    peer->finish(answer_frame(std::move(vitals)));
   }
 
   void answer(const Peer& peer, wire::Reload /*call*/) {
@@ -204,6 +217,7 @@ class RunningServer final : public Server {
       cluster_.set_policy(std::move(*policy));
       cluster_.collect();
       notifier_.adopt_policy();
+      gate_.adopt_policy();
       names_.expire_all();
       agents_.send_settings();
       commands_.record(caller, "reload the configuration");
@@ -230,6 +244,7 @@ class RunningServer final : public Server {
   WaitingRoom waiting_;
   Agents agents_;
   Providers providers_;
+  SubmitGate gate_;
   Commands commands_;
   Queries queries_;
   TokenBook tokens_;

@@ -1,14 +1,9 @@
 #include "controller/user_names.h"
 
-#include <grp.h>
-#include <pwd.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cerrno>
-#include <map>
-
-#include "base/text.h"
+#include "directory/user_cache.h"
 #include "model/policy.h"
 #include "os/clock.h"
 #include "wire/calls.h"
@@ -16,127 +11,108 @@
 namespace gangway::controller {
 namespace {
 
-constexpr Duration kFreshFor = std::chrono::minutes{1};
-constexpr Duration kExpiresAfter = std::chrono::minutes{2};
+using directory::Detail;
+using directory::Profile;
+using directory::Question;
+using directory::UserCache;
 
-// The record's strings are in `buffer`.
-template <class Key, class Record>
-std::optional<Record> look_up(int (*get)(Key, Record*, char*, std::size_t, Record**), Key key,
-                              std::string& buffer) {
-  Record record{};
-  Record* found = nullptr;
-  buffer.resize(4096);
-  while (get(key, &record, buffer.data(), buffer.size(), &found) == ERANGE) buffer.resize(2 * buffer.size());
-  return found != nullptr ? std::optional{record} : std::nullopt;
+constexpr Duration kPatienceAtStart = std::chrono::seconds{2};
+constexpr std::size_t kLongestName = 256;
+
+User numbered(std::uint32_t uid, std::uint32_t gid) {
+  return {std::to_string(uid), uid, std::to_string(gid), gid};
 }
 
-std::string group_name(std::uint32_t gid) {
-  std::string buffer;
-  const auto group = look_up(::getgrgid_r, gid, buffer);
-  return group ? group->gr_name : std::to_string(gid);
+Caller own_user() {
+  const auto found = directory::look_up_within(
+      {.uid = ::geteuid(), .gid = ::getegid(), .detail = Detail::GroupNames}, kPatienceAtStart);
+  return {.user = found && *found ? (*found)->user : numbered(::geteuid(), ::getegid()),
+          .is_administrator = true};
 }
 
-User find_user(const std::string& name_or_uid);
-
-// As the system lists them, whichever group the caller has switched to.
-std::vector<std::string> groups_of(const User& user) {
-  const gid_t own = find_user(user.name).gid.value_or(*user.gid);
-  std::vector<gid_t> ids(64);
-  auto count = static_cast<int>(ids.size());
-  while (::getgrouplist(user.name.c_str(), own, ids.data(), &count) < 0) {
-    ids.resize(2 * ids.size());
-    count = static_cast<int>(ids.size());
-  }
-  std::vector<std::string> names(static_cast<std::size_t>(count));
-  std::transform(ids.begin(), ids.begin() + count, names.begin(), group_name);
-  return names;
-}
-
-User user_with_ids(std::uint32_t uid, std::uint32_t gid) {
-  std::string buffer;
-  const auto account = look_up(::getpwuid_r, uid, buffer);
-  return {account ? account->pw_name : std::to_string(uid), uid, group_name(gid), gid};
-}
-
-User find_user(const std::string& name_or_uid) {
-  std::string buffer;
-  auto account = look_up(::getpwnam_r, name_or_uid.c_str(), buffer);
-  if (const auto uid = parse_number<std::uint32_t>(name_or_uid); uid && !account) {
-    account = look_up(::getpwuid_r, *uid, buffer);
-  }
-  if (!account) return {.name = name_or_uid};
-  return {account->pw_name, account->pw_uid, group_name(account->pw_gid), account->pw_gid};
+tl::unexpected<Error> no_word_of(std::string_view whom) {
+  return fail(Fault::Unavailable,
+              fmt::format("the user directory has not answered the controller about {:.100}", whom),
+              "try again later; `gangway doctor` on the controller's host says more");
 }
 
 }  // namespace
 
 struct UserNames::Inner {
-  struct Entry {
-    std::optional<Caller> caller;
-    Duration fresh_until{};
-    Duration expires{};
-    bool is_being_looked_up = false;
-    std::vector<std::function<void(const Result<Caller>&)>> waiting;
-  };
-
   Inner(net::Loop& loop, std::function<const Policy&()> get)
-      : worker{loop, "names"}, policy{std::move(get)} {}
+      : policy{std::move(get)}, cache{loop, [this] { return policy().execution.user_cache; }} {}
 
-  Worker worker;
+  [[nodiscard]] bool groups_matter(Need need) const {
+    return need > Need::Name ||
+           (need == Need::Name && (!policy().submit_hook.program.empty() || names_groups(policy())));
+  }
+
+  // Empty if the call must wait.
+  std::optional<Caller> caller_for(const Question& question, Need need) {
+    const UserCache::Standing known = cache.find(question.uid, question);
+    const bool is_administrator = question.uid == 0 || question.uid == self.user.uid;
+    const Profile* profile = known.usable();
+    if (profile == nullptr && need != Need::LiveAccount && (is_administrator || !groups_matter(need))) {
+      // Old groups grant nothing here, so nobody need wait for new ones.
+      if (known.is_overdue || is_administrator || !names_groups(policy())) profile = known.profile;
+      if (profile == nullptr && known.is_overdue) profile = known.name_only;
+      if (profile == nullptr && known.is_overdue && (need == Need::Nothing || is_administrator)) {
+        return question.uid == self.user.uid ? self
+                                             : Caller{numbered(question.uid, question.gid), is_administrator};
+      }
+    }
+    if (profile == nullptr) return std::nullopt;
+    const bool has_gone = need == Need::LiveAccount && !profile->is_known;
+    return Caller{has_gone ? numbered(question.uid, question.gid) : profile->user, is_administrator,
+                  profile->group_names};
+  }
+
+  void find(std::uint32_t asker, const wire::FindUsers& call, Duration deadline,
+            std::function<void(Result<wire::FoundUsers>)> then) {
+    wire::FoundUsers found;
+    std::optional<Question> missing;
+    for (const std::string& name : call.users) {
+      const Question question{.name = name, .detail = call.with_logins ? Detail::GroupIds : Detail::Name};
+      const Profile nobody{.user = {.name = name}};
+      const bool is_name = !name.empty() && name.size() <= kLongestName;
+      const Profile* profile = is_name ? cache.find(asker, question).usable() : &nobody;
+      if (profile == nullptr) missing = question;
+      if (missing) continue;
+      found.users.push_back(profile->user);
+      if (call.with_logins) found.logins.push_back({profile->home, profile->shell, profile->group_ids});
+    }
+    if (!missing) return then(std::move(found));
+    if (os::monotonic_now() >= deadline) return then(no_word_of(missing->name));
+    cache.await(*missing, [=, this, then = std::move(then)] { find(asker, call, deadline, then); });
+  }
+
   std::function<const Policy&()> policy;
-  Caller self{.user = user_with_ids(::geteuid(), ::getegid()), .is_administrator = true};
-  std::map<std::pair<std::uint32_t, std::uint32_t>, Entry> entries;
+  Caller self = own_user();
+  UserCache cache;
 };
 
 UserNames::UserNames(net::Loop& loop, std::function<const Policy&()> policy)
-    : inner_{std::make_unique<Inner>(loop, std::move(policy))} {
-  inner_->self.groups = groups_of(inner_->self.user);
-  inner_->entries[{::geteuid(), ::getegid()}].caller = inner_->self;
-}
+    : inner_{std::make_unique<Inner>(loop, std::move(policy))} {}
 
 UserNames::~UserNames() = default;
 
-void UserNames::identify(std::uint32_t uid, std::uint32_t gid, Need /*need*/,
+void UserNames::identify(std::uint32_t uid, std::uint32_t gid, Need need,
                          std::function<void(const Result<Caller>&)> then) {
-  Inner::Entry& entry = inner_->entries[{uid, gid}];
-  if (entry.fresh_until <= os::monotonic_now() && !std::exchange(entry.is_being_looked_up, true)) {
-    inner_->worker.run(
-        uid,
-        [uid, gid] {
-          Caller caller{user_with_ids(uid, gid)};
-          caller.groups = groups_of(caller.user);
-          return caller;
-        },
-        [this, &entry, uid](Caller caller) {
-          caller.is_administrator = uid == 0 || uid == self().user.uid;
-          // A directory server that is away must not turn a known user into a number.
-          if (!entry.caller || caller.user.name != std::to_string(uid)) entry.caller = std::move(caller);
-          entry.fresh_until = os::monotonic_now() + kFreshFor;
-          entry.expires = os::monotonic_now() + kExpiresAfter;
-          entry.is_being_looked_up = false;
-          for (const auto& waiting : std::exchange(entry.waiting, {})) waiting(*entry.caller);
-        });
-  }
-  if (entry.caller && (entry.caller->is_administrator || entry.expires > os::monotonic_now() ||
-                       !names_groups(inner_->policy())))
-    return then(*entry.caller);
-  entry.waiting.push_back(std::move(then));
+  const Question question{.uid = uid, .gid = gid, .detail = Detail::GroupNames};
+  if (std::optional<Caller> caller = inner_->caller_for(question, need)) return then(std::move(*caller));
+  inner_->cache.await(question, [this, question, need, then = std::move(then)] {
+    std::optional<Caller> caller = inner_->caller_for(question, need);
+    then(caller ? Result<Caller>{std::move(*caller)} : no_word_of(fmt::format("uid {}", question.uid)));
+  });
 }
 
 void UserNames::find(std::uint32_t asker, const wire::FindUsers& call,
                      std::function<void(Result<wire::FoundUsers>)> then) {
-  const auto find_all = [names = call.users] {
-    wire::FoundUsers found;
-    for (const std::string& name : names) found.users.push_back(find_user(name));
-    return found;
-  };
-  inner_->worker.run(asker, find_all, std::move(then));
+  inner_->find(asker, call, os::monotonic_now() + UserCache::kPatience, std::move(then));
 }
 
-void UserNames::expire_all() {
-  for (auto& [ids, entry] : inner_->entries) entry.fresh_until = entry.expires = {};
-}
-
+void UserNames::expire_all() { inner_->cache.expire_all(); }
 const Caller& UserNames::self() const { return inner_->self; }
+std::uint32_t UserNames::overdue_lookups() const { return inner_->cache.overdue_count(); }
 
 }  // namespace gangway::controller

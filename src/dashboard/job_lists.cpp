@@ -145,7 +145,9 @@ Json job_row(const Listed& listed, Instant now) {
       {"time", milliseconds(time_shown(job, now))},
       {"limit", milliseconds(job.terms->time_limit)},
       {"ended", milliseconds(job.outcome->end)},
-      {"note", job.state == State::Pending ? cli::wait_text(listed.view, now) : cli::ending_text(job)},
+      {"note", job.state == State::Pending || listed.view.reason == WaitReason::UserLookup
+                   ? cli::wait_text(listed.view, now)
+                   : cli::ending_text(job)},
   });
 }
 

@@ -392,8 +392,9 @@ TEST(Config, AGroupOfNodesNeedsItsSizeAndCommandsThatNoShellReads) {
 
 TEST(ConfigurationPages, TheirExamplesLoadAndTheyListEveryKey) {
   std::string pages;
-  for (const std::string page : {"configuration", "accounts", "accounting", "clusters", "many-clusters",
-                                 "nodes", "elastic", "isolation", "workstation", "containers"})
+  for (const std::string page :
+       {"configuration", "accounts", "accounting", "clusters", "many-clusters", "nodes", "elastic",
+        "isolation", "workstation", "containers", "directory", "submit-hook"})
     pages += os::read_file(REPOSITORY "/docs/" + page + ".md").value();
   constexpr std::string_view kFence = "```yaml\n";
   int examples = 0;

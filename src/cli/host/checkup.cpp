@@ -14,6 +14,7 @@
 #include "base/spoken.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/host/directory_check.h"
 #include "cli/host/exchange.h"
 #include "cli/host/login_checks.h"
 #include "cli/host/node_checks.h"
@@ -75,6 +76,8 @@ class Checkup {
       return std::move(findings_);
     }
     check_daemons();
+    const std::vector<Finding> names = check_name_services();
+    findings_.insert(findings_.end(), names.begin(), names.end());
     const std::optional<agent::JoinedHost> host = check_certificate();
     if (host) knock(*host);
     const Instant asked = os::now();
@@ -85,7 +88,9 @@ class Checkup {
       if (host) check_other_nodes(*host, info->cluster);
       if (host) check_credential(findings_, host->identity, client_);
       check_own_nodes(info->cluster);
-      check_users();
+      for (Finding& one : check_site_services(client_, info->cluster.policy))
+        findings_.push_back(std::move(one));
+      if (names.front().verdict == Ok) check_users();
     } else {
       note("commands", Failed, info.error().problem,
            "mend what is found above, or see the logs in " + directory_.logs());
@@ -243,7 +248,10 @@ class Checkup {
     const std::map<std::string, uid_t> people = local_people();
     wire::FindUsers call;
     for (const auto& [name, uid] : people) call.users.insert(call.users.end(), {name, std::to_string(uid)});
+    // A large directory takes a while.
+    client_.set_patience(std::chrono::seconds{20});
     const Result<wire::FoundUsers> theirs = client_.call(call);
+    client_.set_patience({});
     if (!theirs || theirs->users.size() != call.users.size())
       return note("users", Warning, "the controller did not say whom it knows", "see its log");
     std::vector<std::string> clashes;

@@ -39,6 +39,7 @@ std::span<const Command> native_commands() {
       {"kube", gangwayd_command_main, "schedule the pods and jobs of a Kubernetes cluster"},
       {"simulate", gangwayd_command_main, "replay a workload under a policy"},
       {"import", gangwayd_command_main, "turn a Slurm or PBS site's set-up into Gangway's"},
+      {"try-hook", gangwayd_command_main, "show what a submit hook would make of jobs"},
       {"config", gangwayd_command_main, "check a configuration file"},
       {"choose", gangwayd_command_main, "find the schedulers that meet your needs, Gangway or not"},
   };

@@ -32,7 +32,7 @@ Json job_json(const JobView& view, Instant now) {
       {"name", job.name},
       {"user", job.user->name},
       {"state", state_name(job.state)},
-      {"reason", waits ? Json{reason_code(view.reason)} : Json{}},
+      {"reason", waits || view.reason == WaitReason::UserLookup ? Json{reason_code(view.reason)} : Json{}},
       {"array_id", job.array.is_set() ? Json{std::to_string(number(job.array->array))} : Json{}},
       {"array_index", is_one_task ? Json{job.array->indices.front()} : Json{}},
       {"partition", slurm::partition_text(job)},

@@ -95,7 +95,9 @@ class Listing {
                     job.run.is_set() ? length_text(run_time(job, now)) : "-",
                     length_text(job.terms->time_limit), std::to_string(size.cpus.whole()),
                     job.run.is_set() ? fold_host_list(node_names(job.run->slots)) : "-",
-                    job.state == State::Pending ? wait_text(view, now) : ending_text(job)});
+                    job.state == State::Pending || view.reason == WaitReason::UserLookup
+                        ? wait_text(view, now)
+                        : ending_text(job)});
   }
 
   const Settings& settings_;

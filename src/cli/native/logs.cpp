@@ -153,9 +153,14 @@ Result<Job> await_start(Client& client, const JobRef& ref) {
 }
 
 // The path is the owner's choice, so root reads it with no more rights than the owner has.
-Result<> become_owner(const User& owner) {
+Result<> become_owner(Client& client, const User& owner) {
   if (::geteuid() != 0 || owner.uid.value_or(0) == 0) return {};
-  if (::setgroups(0, nullptr) == 0 && owner.gid && ::setgid(*owner.gid) == 0 && ::setuid(*owner.uid) == 0)
+  const auto found = client.call(wire::FindUsers{{std::to_string(owner.uid.value_or(0))}, true});
+  if (!found) return fail(found.error());
+  const std::vector<gid_t> groups =
+      found->logins.empty() ? std::vector<gid_t>{} : found->logins.front().groups;
+  if (::setgroups(groups.size(), groups.data()) == 0 && owner.gid && ::setgid(*owner.gid) == 0 &&
+      ::setuid(*owner.uid) == 0)
     return {};
   return os::system_failure("cannot read the file as " + owner.name);
 }
@@ -213,7 +218,7 @@ Result<> print_log(Client& client, const JobRef& ref, const LogRequest& request)
   if (!job->run.is_set() || job->outcome->could_not_start) return fail(without_output(ref, *job));
   LogFile file{slurm::batch_file(*job, request.stream), pbs::spool_file(*job, request.stream),
                request.last_lines, job->user->uid == ::geteuid()};
-  if (auto lowered = become_owner(*job->user); !lowered) return lowered;
+  if (auto lowered = become_owner(client, *job->user); !lowered) return lowered;
   if (!request.follow || has_ended(job->state)) return file.catch_up(has_ended(job->state));
 
   if (auto sent = client.send(wire::AwaitJob{ref}); !sent) return sent;

@@ -102,7 +102,8 @@ Json explanation_json(const Explanation& told, const JobRef& ref) {
   return Json::object({
       {"id", job_label(job)},
       {"state", state_name(job.state)},
-      {"reason", waits ? reason_code(told.view.reason) : state_name(job.state)},
+      {"reason", waits || told.view.reason == WaitReason::UserLookup ? reason_code(told.view.reason)
+                                                                     : state_name(job.state)},
       {"message", told.message},
       {"limit", told.view.limit.is_set() ? limit_json(*told.view.limit) : Json{}},
       {"expected_start_at", time_json(waits ? told.view.expected_start : Instant{})},

@@ -325,33 +325,28 @@ Result<> read_lists(JobSpec& spec, const Submission& submission) {
 }
 
 // A static program cannot ask the system's name services, so it knows only local groups by name.
-std::optional<gid_t> find_group(std::string_view name) {
-  if (const auto gid = parse_number<gid_t>(name)) return gid;
-  const std::string table = os::read_file("/etc/group").value_or("");
-  for (const std::string_view line : split(table, '\n')) {
-    const auto fields = split(line, ':');
-    if (fields.size() > 2 && fields[0] == name) return parse_number<gid_t>(fields[2]);
-  }
-  return std::nullopt;
-}
-
 // The controller takes identity from the kernel alone, so root has to become the user.
 Checked<> change_identity(const Submission& submission, Client& client) {
   const std::string_view option = submission.user.empty() ? "--gid" : "--uid";
   if (::getuid() != 0)
     return refuse(fmt::format("{} only permitted by root user", option), "", kBadOptionStatus);
   const auto found =
-      client.call(wire::FindUsers{{std::string{submission.user.empty() ? "0" : submission.user}}});
+      client.call(wire::FindUsers{{std::string{submission.user.empty() ? "0" : submission.user},
+                                   submission.group.empty() ? "" : fmt::format("@{}", submission.group)},
+                                  true});
   if (!found) return refuse("Unable to look up the user", found.error());
   const User& user = found->users.front();
   if (!user.uid || !user.gid) {
     return refuse("Invalid --uid specification", fmt::format("there is no user '{}'", submission.user),
                   kBadOptionStatus);
   }
-  const auto gid =
-      submission.group.empty() || submission.group == user.group ? user.gid : find_group(submission.group);
-  if (!gid) return refuse("Invalid --gid specification", "give the group's number", kBadOptionStatus);
-  if (::setgroups(1, &*gid) != 0 || ::setgid(*gid) != 0 || ::setuid(*user.uid) != 0) {
+  std::optional<gid_t> gid = submission.group.empty() ? user.gid : parse_number<gid_t>(submission.group);
+  if (!gid) gid = found->users.back().gid;
+  if (!gid)
+    return refuse("Invalid --gid specification", fmt::format("there is no group '{}'", submission.group),
+                  kBadOptionStatus);
+  const std::vector<gid_t> groups = found->logins.empty() ? std::vector{*gid} : found->logins.front().groups;
+  if (::setgroups(groups.size(), groups.data()) != 0 || ::setgid(*gid) != 0 || ::setuid(*user.uid) != 0) {
     return refuse(os::system_failure(fmt::format("cannot carry out {}", option)).value().text());
   }
   client = Client{client.socket_path()};

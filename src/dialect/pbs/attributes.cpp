@@ -316,7 +316,7 @@ std::string comment_text(const Entry& entry, const Explanation* explanation) {
   const Job& job = entry.job();
   if (entry.is_array() && entry.array->first_start != Instant{})
     return "Job Array Began at " + instant_text(entry.array->first_start, kFormat);
-  if (job.state == State::Pending) {
+  if (job.state == State::Pending || entry.view->reason == WaitReason::UserLookup) {
     const std::string why = why_not_running(*entry.view, explanation);
     return explanation == nullptr || why.empty() ? why : fmt::format("{} ({})", why, explanation->message);
   }

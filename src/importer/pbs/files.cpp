@@ -33,7 +33,9 @@ class QmgrReader {
       const std::string name{take_word(line)};
       if (hooks_.insert(name).second)
         ledger_.add(place_in(file_), {}, "hook", name)
-            .unsupported("Python hooks do not run; see prologs and health checks in docs/nodes.md");
+            .unsupported(
+                "Python hooks do not run; see docs/submit-hook.md, and prologs and health checks in "
+                "docs/nodes.md");
       return true;
     }
     if (!creates && verb != "set" && verb != "s") return false;

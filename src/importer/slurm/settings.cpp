@@ -22,7 +22,7 @@ constexpr auto kRules = std::to_array<Rule>({
      "SlurmctldPrimary*Prog",
      Unsupported, "hooks run only on nodes, around jobs and tasks"},
     {"JobSubmitPlugins CliFilterPlugins", Unsupported,
-     "there are no submission filters; limits, defaults and a partition's routes do much of their work"},
+     "plugins do not run; write their rules as a submit hook, as docs/submit-hook.md shows"},
     {"Suspend* Resume* Power* CpuFreq* GpuFreqDef NodeFeaturesPlugins", Unsupported,
      "Gangway does not manage nodes' power, speed or modes", "no 0 none -1 INFINITE */none"},
     {"PrivateData", Unsupported, "everyone sees all jobs; only scripts and environments are private"},

@@ -1,0 +1,48 @@
+#!/usr/bin/python3
+"""A submit hook with three common rules. Copy it, and change the constants and RULES; see docs/submit-hook.md."""
+
+import json
+import sys
+from typing import Any
+
+Json = dict[str, Any]
+
+GPU_PARTITION = "gpu"
+MOST_INTERACTIVE_HOURS = 8
+
+
+def require_account(question: Json, answer: Json) -> None:
+    # A job from before this rule may still be changed.
+    was_without = question["before"] is not None and question["before"]["account"] is None
+    if question["job"]["account"] is None and not was_without:
+        answer["refuse"] = "name the account to charge, with --account or qsub -A"
+
+
+def route_gpu_jobs(question: Json, answer: Json) -> None:
+    job = question["job"]
+    if job["gpus"] > 0 and not job["partitions"]:
+        answer["set"]["partitions"] = [GPU_PARTITION]
+    elif job["gpus"] == 0 and GPU_PARTITION in job["partitions"] and not question["caller"]["operator"]:
+        answer["refuse"] = f"partition {GPU_PARTITION} is only for jobs that ask for a GPU"
+
+
+def cap_interactive_time(question: Json, answer: Json) -> None:
+    job, before = question["job"], question["before"]
+    asked, most = job["time_limit_seconds"], MOST_INTERACTIVE_HOURS * 3600
+    # An operator may give a session more, and it keeps that.
+    is_granted = before is not None and (question["caller"]["operator"] or asked == before["time_limit_seconds"])
+    if not job["interactive"] or job["map"] or is_granted or (asked is not None and asked <= most):
+        return
+    answer["set"]["time_limit_seconds"] = most
+    if asked is not None or job["unlimited_time"]:
+        answer["notice"] = f"interactive jobs may run for {MOST_INTERACTIVE_HOURS} hours, so that is this one's limit"
+
+
+RULES = [require_account, route_gpu_jobs, cap_interactive_time]
+
+for line in sys.stdin:
+    question = json.loads(line)
+    answer: Json = {"id": question["id"], "set": {}}
+    for rule in RULES:
+        rule(question, answer)
+    print(json.dumps(answer), flush=True)

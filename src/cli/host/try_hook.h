@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gangway::cli {
+
+int try_hook_main(int argc, char** argv);
+
+}  // namespace gangway::cli

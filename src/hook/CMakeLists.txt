@@ -1,0 +1,1 @@
+gangway_library(hook net ${BOOST_JSON_LIBRARY})
