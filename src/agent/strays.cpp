@@ -224,6 +224,17 @@ class Search {
   std::optional<OpenFiles> open_;
 };
 
+// They inherit its open files and come and go, and each change would be told and stored.
+void leave_out_children(std::vector<Stray>& strays) {
+  std::set<pid_t> pids;
+  for (const Stray& stray : strays) pids.insert(static_cast<pid_t>(stray.pid));
+  std::erase_if(strays, [&](const Stray& stray) {
+    if (stray.program.empty() || pids.size() == 1) return false;
+    const std::optional<Process> process = process_of(static_cast<pid_t>(stray.pid));
+    return process && pids.contains(process->parent);
+  });
+}
+
 }  // namespace
 
 std::vector<Stray> find_strays(const StraySearch& search) {
@@ -232,6 +243,7 @@ std::vector<Stray> find_strays(const StraySearch& search) {
   for (const auto& [kind, devices] : search.devices) {
     for (std::uint32_t id = 0; id < devices.size(); ++id) {
       std::vector<Stray> strays = searching.on(devices[id]);
+      leave_out_children(strays);
       std::ranges::sort(strays);
       strays.resize(std::min(strays.size(), kMostForEachDevice));
       for (Stray& stray : strays) {

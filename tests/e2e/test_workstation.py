@@ -40,20 +40,21 @@ def outsider(hardware):
     """Starts a program of this name, outside every job, with these devices open."""
     started = []
 
-    def start(name, *devices, user=None):
+    def start(name, *devices, user=None, children=0):
         program = hardware.root / name
         if not program.exists():
             program.symlink_to(sys.executable)
         files = [hardware.root / "dev" / device for device in devices]
-        process = subprocess.Popen([program, "-c", HOLD, *files], stdin=-1, stdout=-1, user=user)
+        code = HOLD.replace("print(", children * "os.fork() or input(); " + "print(")
+        process = subprocess.Popen([program, "-c", code, *files], stdin=-1, stdout=-1, user=user)
         started.append(process)
         assert process.stdout.readline()
         return process
 
     yield start
     for process in started:
-        process.kill()
-        process.communicate()
+        with process:
+            process.kill()
 
 
 def node(cluster):
@@ -198,11 +199,11 @@ def test_amd_gpus_and_listed_devices_are_held_by_their_open_files(make_cluster, 
     cluster = bring_up(make_cluster, hardware.env, config=config)
     outsider("browser", "dri/renderD128")
     outsider("train", "dri/renderD129", "kfd")
-    flasher = outsider("flash", "fpga0")
+    flasher = outsider("flash", "fpga0", children=1)
     eventually(lambda: strays(cluster) == [(0, "flash"), (1, "train")], "those two are found")
     job = cluster.sbatch("--gres=fpga:1", "--wrap", "true")
     assert "fpga 0 is held by flash" in cluster.out("gangway", "why", job)
-    flasher.kill()
+    flasher.stdin.close()
     assert cluster.finish(job) == "COMPLETED"
 
 
