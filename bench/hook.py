@@ -41,7 +41,7 @@ def compare(clusters: tuple[Cluster, Cluster], jobs: int, loops: int) -> bool:
     for turn in range(ROUNDS):
         for side in (turn % 2, 1 - turn % 2):
             samples[side].append(rate(clusters[side], jobs // ROUNDS, loops))
-    plain, hooked = map(statistics.median, samples)
+    plain, hooked = statistics.median(samples[0]), statistics.median(samples[1])
     print(f"| {loops} | {number(plain)}/s | {number(hooked)}/s | {hooked / plain:.2f} |", flush=True)
     return hooked > LEAST_RATIO * plain
 
