@@ -6,6 +6,7 @@
 #include "agent/login_plan.h"
 #include "agent/pbs_plan.h"
 #include "base/overloaded.h"
+#include "model/early_opening.h"
 #include "os/clock.h"
 
 namespace gangway::agent {
@@ -149,17 +150,20 @@ void StepBook::admit_users_step(wire::Order order) {
 
 void StepBook::open_job(const LaunchStep& order) {
   const CloseJob key{order.job.id, order.job.attempt};
-  if (open_jobs_.insert(key).second) keeper_.send(opened_[key] = plan_logins(order, site_));
+  open_jobs_.insert(key);
+  if (!opened_.contains(key)) keeper_.send(opened_[key] = plan_logins(order, site_));
 }
 
 void StepBook::prepare(const LaunchStep& order) {
   checking_.insert(order.step.key);
-  health_.check_for_job([this, order](const std::string& fault) {
+  // A hook is never stopped, so the job may be closed before the checks are over, or before this order came.
+  const CloseJob job{order.job.id, order.job.attempt};
+  if (opens_before_steps(order.job) && order.job.state != State::Completing) open_jobs_.insert(job);
+  health_.check_for_job([this, order, job](const std::string& fault) {
     if (checking_.erase(order.step.key) == 0) return;
     if (!fault.empty()) return turn_down(order.step.key, fault);
-    check_devices(order, [this, order] {
-      // A script that has its job's only node opens the job itself, and its end closes it.
-      if (order.job.kind != JobKind::Batch || order.job.run->slots.size() > 1) open_job(order);
+    check_devices(order, [this, order, job] {
+      if (open_jobs_.contains(job)) open_job(order);
       run_hook(order);
     });
   });
@@ -213,6 +217,7 @@ void StepBook::launch(const wire::Order& order, const LocalUser& user) {
                                    : plan_refusal(step, script.error().text());
   plan.ticket = order.ticket;
   machine_.step_began(step);
+  // Both leave in one write. The script's end closes the job.
   if (step.step.key.step == kBatchStep) keeper_.send(plan_logins(step, site_));
   keeper_.send(std::move(plan));
 }

@@ -16,6 +16,7 @@
 #include "cluster/terms.h"
 #include "cluster/user_waits.h"
 #include "cluster/waiting.h"
+#include "model/early_opening.h"
 #include "model/run_record.h"
 #include "sched/across_clusters.h"
 #include "sched/platform.h"
@@ -94,7 +95,7 @@ void blame_memory(const Job& job, Outcome& outcome) {
 
 // As soon as it is stopped, since a node on which it has only logins may go to another job at once.
 void close_on_nodes(ClusterState& state, const Job& job) {
-  if (job.next_step == 0 && !needs_preparing(state, job)) return;
+  if (job.next_step == 0 && !(opens_before_steps(job) && needs_preparing(state, job))) return;
   for (std::string& node : node_names(job.run->slots))
     state.outbox.effects.push_back({std::move(node), CloseJob{job.id, job.attempt}});
 }

@@ -80,6 +80,13 @@ void reconcile(ClusterState& state, NodeRecord& node, const NodeReport& report) 
 
   const auto job_of = [&](const StepKey& key) -> const Job& { return state.jobs.find(key.job)->job; };
   const auto send = [&](NodeOrder order) { state.outbox.effects.push_back({name, std::move(order)}); };
+  // Before any launch, which may have to wait for their logins to end.
+  for (const CloseJob& open : report.open_jobs) {
+    const Record* record = state.jobs.find(open.job);
+    if (record == nullptr || record->job.attempt != open.attempt || !holds_resources(record->job.state) ||
+        record->job.state == State::Completing)
+      send(open);
+  }
   node.strays.clear();
   for (const StepKey& key : running) {
     if (!node.launches.contains(key)) {
@@ -105,12 +112,6 @@ void reconcile(ClusterState& state, NodeRecord& node, const NodeReport& report) 
   }
   for (const StepExited& exit : report.exited) step_exited(state, node, exit);
   for (const StepExited& exit : never_started) step_exited(state, node, exit);
-  for (const CloseJob& open : report.open_jobs) {
-    const Record* record = state.jobs.find(open.job);
-    if (record == nullptr || record->job.attempt != open.attempt || !holds_resources(record->job.state) ||
-        record->job.state == State::Completing)
-      send(open);
-  }
   if (const Roll& roll = node.node.roll; roll.phase >= Roll::Phase::Working)
     send(RollNode{roll.begun, roll.expects_reboot, roll.was_wiped});
 }

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <csignal>
@@ -133,6 +134,7 @@ class Keeper {
     shop_.processes.look_again();
     // Exits leave first, so that the controller is choosing the next jobs while these are forked.
     collect_ended();
+    release_held();
     start_admitted();
     collect_ended();
     std::erase_if(streams_, [](const auto& entry) { return entry.second->is_done(); });
@@ -207,6 +209,14 @@ class Keeper {
     return ends_job && !logins_.close({key.job, key.attempt});
   }
 
+  void release_held() {
+    std::erase_if(held_, [this](const StepKey& key) {
+      if (logins_.are_in_way_of({key.job, key.attempt})) return false;
+      if (const auto step = steps_.find(key); step != steps_.end()) step->second->release();
+      return true;
+    });
+  }
+
   void collect_ended() {
     for (const StepKey& key : std::exchange(shop_.maybe_over, {})) {
       const auto step = steps_.find(key);
@@ -258,6 +268,14 @@ class Keeper {
     if (!is_leaving_) logins_.open(std::move(job));
   }
 
+  void close(const CloseJob& job) {
+    // Other jobs' launches go on waiting for the turn's one sync.
+    const auto is_its = [&](const Admitted& one) { return one.launch.key.job == job.job; };
+    if (std::ranges::any_of(admitted_, is_its)) start_admitted();
+    logins_.close(job);
+    enclosures_.close(job);
+  }
+
   // One sync covers all that came in this turn.
   void start_admitted() {
     if (admitted_.empty()) return;
@@ -268,7 +286,10 @@ class Keeper {
       const StepKey key = launch.key;
       Enclosure* enclosure = enclosures_.enter(launch);
       StepStreams* streams = launch.has_client ? &open_streams(launch) : nullptr;
-      steps_.emplace(key, std::make_unique<RunningStep>(shop_, std::move(launch), mark, streams, enclosure));
+      const bool is_held = logins_.are_in_way_of({key.job, key.attempt});
+      if (is_held) held_.insert(key);
+      steps_.emplace(
+          key, std::make_unique<RunningStep>(shop_, std::move(launch), mark, streams, enclosure, is_held));
       if (streams != nullptr) streams->flush();
       lobby_.settle(key);
     }
@@ -345,11 +366,7 @@ class Keeper {
                      if (RunningStep* step = find_step(adjust.key)) step->adjust(adjust);
                    },
                    [&](const ForgetStep& forget_step) { forget(forget_step.key); },
-                   [&](const CloseJob& job) {
-                     start_admitted();
-                     logins_.close(job);
-                     enclosures_.close(job);
-                   },
+                   [&](const CloseJob& job) { close(job); },
                    [&](wire::OpenJob& job) { open(std::move(job)); },
                    [&](const wire::GpuSamples& samples) {
                      for (auto& [key, step] : steps_) step->count_gpu_use(samples);
@@ -429,6 +446,8 @@ class Keeper {
   std::vector<Admitted> admitted_;
   std::map<StepKey, std::unique_ptr<StepStreams>> streams_;
   std::map<StepKey, std::unique_ptr<RunningStep>> steps_;
+  // Those of them that wait for an ended job's logins.
+  std::set<StepKey> held_;
 };
 
 // Signals are blocked and never ignored, so a child has only to unblock them to start clean.

@@ -144,6 +144,7 @@ bool Logins::close(const CloseJob& key) {
   }
   if (!job.closed_at) {
     job.closed_at = os::monotonic_now();
+    if (job.enclosure->steps == 0) vacating_.insert(key);
     job.next_look.after({}, [this, &job] { evict(job, SIGHUP); });
   }
   return false;
@@ -151,6 +152,14 @@ bool Logins::close(const CloseJob& key) {
 
 void Logins::close_all() {
   for (const CloseJob& key : open_jobs()) close(key);
+}
+
+bool Logins::are_in_way_of(const CloseJob& key) const {
+  return std::ranges::any_of(vacating_, [&](const CloseJob& ended) {
+    // Jobs that were open together have different resources. The ended job's own step is its epilog.
+    const auto job = jobs_.find(key);
+    return key == ended || job == jobs_.end() || job->second.opened_at >= jobs_.at(ended).closed_at;
+  });
 }
 
 void Logins::evict(HostJob& job, int signal) {
@@ -165,6 +174,7 @@ void Logins::evict(HostJob& job, int signal) {
   }
   if (!signal_survivors(left, 0)) {
     jobs_.erase(key);
+    vacating_.erase(key);
     enclosures_.leave_as_login(key);
     return control_.on_gone(key);
   }
@@ -172,6 +182,8 @@ void Logins::evict(HostJob& job, int signal) {
   if (waited < kTimeForServers) std::erase_if(left, [&](pid_t pid) { return job.servers.contains(pid); });
   signal_survivors(left, waited < kTimeToHangUp ? signal : SIGKILL);
   if (waited >= kTimeToDie) {
+    // The alarm takes the node out of service.
+    vacating_.erase(key);
     wire::Unkillable stuck{.job = key.job};
     for (const pid_t pid : left) stuck.pids.insert(static_cast<IndexSet::Index>(pid));
     stuck.pids = stuck.pids.first(kMostPidsNamed);

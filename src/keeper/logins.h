@@ -9,6 +9,7 @@
 
 #include "keeper/running_step.h"
 #include "keeper/sockets.h"
+#include "os/clock.h"
 
 namespace gangway::keeper {
 
@@ -29,6 +30,8 @@ class Logins {
   // False until the job's logins are gone.
   bool close(const CloseJob& key);
   void close_all();
+  // Whether a step of this job may have been given what the logins of an ended job still hold.
+  [[nodiscard]] bool are_in_way_of(const CloseJob& key) const;
 
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
   // Those that wait for `close`.
@@ -42,7 +45,8 @@ class Logins {
     Enclosure* enclosure = nullptr;
     // The processes that asked to enter: sshd's, one for each connection.
     std::set<pid_t> servers;
-    // On the monotonic clock.
+    // Both on the monotonic clock.
+    Duration opened_at = os::monotonic_now();
     std::optional<Duration> closed_at;
     Alarm next_look;
   };
@@ -65,6 +69,8 @@ class Logins {
   std::string node_;
   Control control_;
   std::map<CloseJob, HostJob> jobs_;
+  // Those that were closed with logins, and with no step that would keep their resources.
+  std::set<CloseJob> vacating_;
   std::list<Asker> askers_;
   Acceptor acceptor_;
 };

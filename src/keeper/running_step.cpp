@@ -61,13 +61,14 @@ bool writes_files(const wire::TaskLaunch& task) {
 }  // namespace
 
 RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, StepStreams* streams,
-                         Enclosure* enclosure)
+                         Enclosure* enclosure, bool is_held)
     : shop_{shop},
       launch_{std::move(launch)},
       mark_{mark},
       streams_{streams},
       enclosure_{enclosure},
       exit_{.key = launch_.key},
+      is_held_{is_held},
       started_{os::monotonic_now()},
       clock_{
           shop.loop, launch_.limits,
@@ -109,7 +110,7 @@ RunningStep::RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, S
 void RunningStep::start_tasks() {
   // Tasks may share a file, and none may write to it before the last has emptied it.
   const bool may_share = std::ranges::count_if(launch_.tasks, writes_files) > 1 && !launch_.append;
-  if (may_share || launch_.waits_for_client) {
+  if (may_share || launch_.waits_for_client || is_held_) {
     if (Result<Pipe> made = Pipe::make()) gate_ = std::move(*made);
   }
   std::string refusal = launch_.refusal;
@@ -128,6 +129,16 @@ void RunningStep::start_tasks() {
   // Part of a step could only wait for the rest.
   if (!refusal.empty() && !tasks_.empty()) kill();
   if (!launch_.waits_for_client) open_gate();
+}
+
+void RunningStep::open_gate() {
+  launch_.waits_for_client = false;
+  if (!is_held_) gate_.reset();
+}
+
+void RunningStep::release() {
+  is_held_ = false;
+  if (!launch_.waits_for_client) gate_.reset();
 }
 
 Result<pid_t> RunningStep::start_task(const wire::TaskLaunch& task) {

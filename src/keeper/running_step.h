@@ -38,12 +38,13 @@ struct Workshop {
 class RunningStep {
  public:
   // Starts the tasks. `streams` is null for a step with no client, and `enclosure` for one that belongs to no
-  // job's; both outlive this.
+  // job's; both outlive this. The tasks of one that `is_held` run nothing until `release`.
   RunningStep(Workshop& shop, wire::KeeperLaunch launch, Mark mark, StepStreams* streams,
-              Enclosure* enclosure);
+              Enclosure* enclosure, bool is_held);
 
   // Lets tasks run that were waiting for the client.
-  void open_gate() { gate_.reset(); }
+  void open_gate();
+  void release();
   // A process of the step that is no task: it runs as the user, and is killed when the tasks have ended.
   Result<> start_companion(std::vector<std::string> command, std::string environment, const TaskEnds& ends);
   void signal(int number, bool whole_tree);
@@ -102,6 +103,7 @@ class RunningStep {
   // Likewise.
   std::map<pid_t, std::uint32_t> epilogs_;
   std::optional<Pipe> gate_;
+  bool is_held_;
   pid_t first_pid_ = 0;
   Duration started_;
   std::optional<pid_t> notice_writer_;

@@ -1,5 +1,6 @@
 // Admits to a node those who have a job on it, and makes each such login part of the job. See docs/logins.md.
 
+#include <fcntl.h>
 #include <glob.h>
 #include <poll.h>
 #include <pwd.h>
@@ -7,6 +8,7 @@
 #include <security/pam_modules.h>
 #include <security/pam_modutil.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -15,7 +17,6 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
-#include <fstream>
 #include <span>
 #include <sstream>
 #include <string>
@@ -66,12 +67,27 @@ Words paths_like(const std::string& pattern) {
   return paths;
 }
 
+// Whoever can write the file could admit anyone.
+std::string operators_in(pam_handle_t* pam, const std::string& path) {
+  const int file = ::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  struct stat status{};
+  std::string text;
+  if (::fstat(file, &status) == 0 && status.st_uid == 0 && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0) {
+    text.resize(static_cast<std::size_t>(status.st_size));
+    if (::read(file, text.data(), text.size()) != status.st_size) text.clear();
+  } else {
+    ::pam_syslog(pam, LOG_ERR, "%s is ignored: it must be a file that only root can write", path.c_str());
+  }
+  ::close(file);
+  return text;
+}
+
 // It asks no daemon, so that these people can get in to mend one.
 bool needs_no_job(pam_handle_t* pam, const passwd& user, const Options& options) {
   if (user.pw_uid == 0) return true;
   Words entries = options.admitted;
   for (const std::string& path : paths_like(options.directory + "/spool/" + options.node + "/operators"))
-    add_words(entries, std::ifstream{path}, '\n');
+    add_words(entries, std::istringstream{operators_in(pam, path)}, '\n');
   // Names come first, since groups may need a directory service that is down.
   const auto is_name = [&](const std::string& entry) { return entry == user.pw_name || entry == "*"; };
   const auto is_group = [&](const std::string& entry) {

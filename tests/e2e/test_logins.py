@@ -13,7 +13,7 @@ from isolation import TREE, needs_cgroups
 
 from conftest import ROOT, eventually, is_alive
 from network import new_network
-from sshd import ALICE, BOB, OLGA, OSCAR, need_mount_namespaces, sshd_beside
+from sshd import ALICE, BOB, CONTROL, OLGA, OSCAR, need_mount_namespaces, sshd_beside
 
 CONFIG = f"operators: [{OLGA}, '@wardens']\nkill_grace: 120s\n"
 UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
@@ -143,6 +143,20 @@ def test_a_node_on_which_the_job_runs_nothing_takes_logins_until_it_ends(sshd, k
     assert "you have no job" in refusal(sshd, ALICE)
 
 
+@pytest.mark.parametrize("launch", ["sbatch", "srun"])
+def test_the_next_job_does_not_start_beside_a_dying_login(sshd, launch):
+    cluster = sshd.cluster
+    job = allocate(cluster, "-w", "n2", "--gres=gpu:2")
+    ssh, pids = linger(sshd)
+    look = cluster.script("look", f"grep -s '^State:.[^ZX]' /proc/{pids[1]}/status >{launch}; echo ran >>{launch}")
+    successor = cluster.start(launch, "-w", "n2", "--gres=gpu:2", *(["--wait"] * (launch == "sbatch")), look)
+    eventually(lambda: cluster.out("squeue", "-ht", "PD"), "the next job waits")
+    cluster.out("scancel", job)
+    successor.communicate(timeout=120)
+    assert cluster.text_of(launch) == "ran"
+    assert_ends(ssh, pids)
+
+
 @pytest.mark.parametrize("method", ["publickey", "keyboard-interactive"])
 def test_a_login_ends_with_sruns_own_job_and_sshd_closes_its_session(sshd, method):
     cluster = sshd.cluster
@@ -220,6 +234,47 @@ def test_nobody_gets_in_while_the_prolog_runs(make_cluster):
         assert sshd.out(ALICE, "echo $SLURM_JOB_ID") == "1"
 
 
+@pytest.mark.parametrize("agent_is_killed", [False, True])
+def test_a_job_that_is_cancelled_while_its_node_is_checked_lets_nobody_in(make_cluster, agent_is_killed):
+    cluster = make_cluster("--nodes", 1)
+    check = cluster.script(
+        "check", f"cd {cluster.work}; while [ -e stall ]; do echo >began; sleep 0.05; done; echo >checked"
+    )
+    with (cluster.dir / "gangway.yaml").open("a") as config:
+        config.write(f"health: {{script: {check}, script_before_jobs: true, interval: 1h, timeout: 5m}}\n")
+    cluster.out("scontrol", "reconfigure")
+    cluster.text_of("checked")
+    with sshd_beside(cluster) as sshd:
+        (cluster.work / "stall").touch()
+        salloc = cluster.start("salloc", "--no-shell", user=ALICE)
+        cluster.reach("1", "RUNNING")
+        cluster.text_of("began")
+        if agent_is_killed:
+            cluster.kill("agent-n1")
+        cluster.out("scancel", "1")
+        cluster.up()
+        (cluster.work / "stall").unlink()
+        salloc.communicate(timeout=120)
+        assert cluster.finish("1").startswith("CANCELLED")
+        assert "you have no job" in refusal(sshd, ALICE)
+
+
+def test_a_list_of_operators_that_others_could_write_admits_nobody(sshd):
+    forged = sshd.cluster.dir / "spool/forged/operators"
+    forged.parent.mkdir()
+    forged.write_text(f"{BOB}\n")
+    sshd.configure()
+    try:
+        for owner, mode in ((BOB, 0o644), ("root", 0o664), ("root", 0o646)):
+            shutil.chown(forged, owner)
+            forged.chmod(mode)
+            assert "you have no job" in refusal(sshd, BOB)
+        forged.chmod(0o644)
+        assert sshd.out(BOB, "echo $USER") == BOB
+    finally:
+        shutil.rmtree(forged.parent)
+
+
 @needs_cgroups("devices")
 @pytest.mark.parametrize("hidden", ["", "cgroup", "cgroup,cgroup2"], ids=["as mounted", "version 2", "none"])
 def test_a_login_is_kept_to_its_job_with_any_kind_of_cgroup(make_cluster, hidden):
@@ -290,8 +345,21 @@ def test_doctor_names_each_mistake_in_the_pam_configuration(sshd):
         sshd.configure(**mistake)
         [finding] = findings(sshd)
         assert finding.startswith(expected)
+    sshd.configure()
+    stack = sshd.etc / "pam.d/sshd"
+    stack.write_text(stack.read_text().replace(CONTROL, "optional"))
+    assert findings(sshd) == ["failed: pam_gangway is optional, so its refusals do not count"]
     (sshd.etc / "pam.d/sshd").write_text("account required pam_gangway.so\n# session required pam_gangway.so\n")
     assert findings(sshd) == ["failed: /etc/pam.d/sshd has no session line for pam_gangway"]
+
+
+def test_doctor_finds_the_module_only_beside_pams_own(sshd):
+    sshd.configure(module="pam_gangway.so")
+    folder = "/usr/lib/apt/security"
+    install = f"mount -t tmpfs modules /usr/lib/apt; mkdir {folder}; cd {folder}; touch $0; gangway doctor"
+    for files, is_found in (("pam_gangway.so", False), ("pam_gangway.so pam_permit.so", True)):
+        shown = sshd.cluster.run(*sshd.inside("sh", "-ec", install, files)).stdout
+        assert ("ssh admits only" in shown, "PAM cannot find" in shown) == (is_found, not is_found)
 
 
 def test_doctor_warns_of_an_open_compute_node_and_of_a_login_node_without_limits(sshd):

@@ -98,6 +98,15 @@ PamStack sshd_stack(std::string_view type) {
   return stack;
 }
 
+// PAM looks in one folder, which holds its own modules. Rocky's is /usr/lib64/security.
+bool can_be_found(const PamRule& rule) {
+  if (rule.path.starts_with('/')) return os::exists(rule.path);
+  const Words own = paths_like("{,/usr}/lib{,64,/*}/security/pam_permit.so");
+  return std::ranges::any_of(own, [&](const std::string& module) {
+    return os::exists(os::absolute_path(rule.path, os::parent_directory(module)));
+  });
+}
+
 class PamCheck {
  public:
   PamCheck(std::vector<Finding>& findings, const os::ClusterDirectory& directory)
@@ -137,9 +146,11 @@ class PamCheck {
   }
 
   void check_rule(const PamRule& rule) {
-    if (paths_like(rule.path.starts_with('/') ? rule.path : "{,/usr}/lib{,64,/*}/security/" + rule.path)
-            .empty())
+    if (!can_be_found(rule))
       note(Failed, "PAM cannot find " + rule.path, "give its whole path in /etc/pam.d/sshd");
+    if (equal_ignoring_case(rule.control, "optional") || equal_ignoring_case(rule.control, "sufficient"))
+      note(Failed, fmt::format("pam_gangway is {}, so its refusals do not count", rule.control),
+           "use the lines in docs/logins.md");
     std::string root = os::ClusterDirectory::of_system().root;
     for (const std::string& argument : rule.arguments) {
       if (argument.starts_with("dir=")) {
