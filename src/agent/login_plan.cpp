@@ -7,8 +7,23 @@
 #include "os/files.h"
 
 namespace gangway::agent {
+namespace {
 
-wire::OpenJob plan_logins(const LaunchStep& order, const LaunchSite& site) {
+// slurm::batch_environment sets those of slurm::allocation_environment in one run, and then the node's.
+std::string allocation_variables(const LaunchStep& order, std::string_view of_script) {
+  const char* first = nullptr;
+  const char* end = nullptr;
+  for_each_variable(of_script, [&](std::string_view name, std::string_view entry) {
+    if (name == "SLURM_CLUSTER_NAME") first = entry.data();
+    if (name == "SLURMD_NODENAME" && first != nullptr) end = entry.data();
+  });
+  if (end != nullptr && first < end) return {first, end};
+  return slurm::allocation_environment({}, order.job, order.cluster_name);
+}
+
+}  // namespace
+
+wire::OpenJob plan_logins(const LaunchStep& order, const LaunchSite& site, std::string_view of_script) {
   const Job& job = order.job;
   wire::OpenJob open{.key = {job.id, job.attempt},
                      .label = job_label(job),
@@ -22,7 +37,7 @@ wire::OpenJob plan_logins(const LaunchStep& order, const LaunchSite& site) {
     own.set("PBS_JOBNAME", job.name);
   } else {
     own.set("SLURMD_NODENAME", site.node);
-    open.environment = slurm::allocation_environment({}, job, order.cluster_name);
+    open.environment = allocation_variables(order, of_script);
   }
   open.enclosure = plan_whole_job(own, job, site);
   open.environment += own.block();

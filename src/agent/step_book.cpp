@@ -218,7 +218,7 @@ void StepBook::launch(const wire::Order& order, const LocalUser& user) {
   plan.ticket = order.ticket;
   machine_.step_began(step);
   // Both leave in one write. The script's end closes the job.
-  if (step.step.key.step == kBatchStep) keeper_.send(plan_logins(step, site_));
+  if (step.step.key.step == kBatchStep) keeper_.send(plan_logins(step, site_, plan.environment));
   keeper_.send(std::move(plan));
 }
 

@@ -93,6 +93,19 @@ def test_a_login_has_the_newest_jobs_variables_and_is_told_so_only_on_a_terminal
     assert f"This login is part of job {job}, and ends with it. It is the newest of your 2 on n2" in shown
 
 
+def test_a_login_has_the_same_variables_after_sbatch_as_after_salloc(sshd):
+    cluster = sshd.cluster
+    options = ["-w", "n2", "-n2", "-c1", "--mem=100M", "-t9"]
+    names = "env | grep ^SLURM | cut -d= -f1 | sort"
+    allocation = allocate(cluster, *options)
+    expected = sshd.out(ALICE, names)
+    cluster.out("scancel", allocation)
+    job = cluster.sbatch(*options, "--wrap", f"echo; {UNTIL_GO}", user=ALICE, env={"SLURM_OF_SUBMITTER": "1"})
+    cluster.text_of(f"slurm-{job}.out")
+    assert sshd.out(ALICE, f"echo $SLURM_JOB_ID; {names}") == f"{job}\n{expected}"
+    assert "SLURM_MEM_PER_NODE" in expected
+
+
 def test_a_login_to_a_job_from_qsub_has_its_id(sshd):
     script = sshd.cluster.script("pbs.sh", "echo started >started", UNTIL_GO)
     job = sshd.cluster.out("qsub", "-d", ".", "-l", "select=1:host=n2", script, user=ALICE)
