@@ -9,6 +9,8 @@ Json = dict[str, Any]
 
 GPU_PARTITION = "gpu"
 MOST_INTERACTIVE_HOURS = 8
+# For a session that names no time. It replaces the partition's default, so keep it within every max_time.
+USUAL_INTERACTIVE_MINUTES = 30
 
 
 def require_account(question: Json, answer: Json) -> None:
@@ -19,10 +21,12 @@ def require_account(question: Json, answer: Json) -> None:
 
 
 def route_gpu_jobs(question: Json, answer: Json) -> None:
-    job = question["job"]
+    job, before = question["job"], question["before"]
+    # A job that an operator has let in may still be changed.
+    was_let_in = before is not None and before["gpus"] == 0 and GPU_PARTITION in before["partitions"]
     if job["gpus"] > 0 and not job["partitions"]:
         answer["set"]["partitions"] = [GPU_PARTITION]
-    elif job["gpus"] == 0 and GPU_PARTITION in job["partitions"] and not question["caller"]["operator"]:
+    elif job["gpus"] == 0 and GPU_PARTITION in job["partitions"] and not (question["caller"]["operator"] or was_let_in):
         answer["refuse"] = f"partition {GPU_PARTITION} is only for jobs that ask for a GPU"
 
 
@@ -33,8 +37,10 @@ def cap_interactive_time(question: Json, answer: Json) -> None:
     is_granted = before is not None and (question["caller"]["operator"] or asked == before["time_limit_seconds"])
     if not job["interactive"] or job["map"] or is_granted or (asked is not None and asked <= most):
         return
-    answer["set"]["time_limit_seconds"] = most
-    if asked is not None or job["unlimited_time"]:
+    if asked is None and not job["unlimited_time"]:
+        answer["set"]["time_limit_seconds"] = USUAL_INTERACTIVE_MINUTES * 60
+    else:
+        answer["set"]["time_limit_seconds"] = most
         answer["notice"] = f"interactive jobs may run for {MOST_INTERACTIVE_HOURS} hours, so that is this one's limit"
 
 

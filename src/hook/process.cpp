@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "os/files.h"
 #include "os/process.h"
 #include "os/site_program.h"
 #include "os/spawn.h"
@@ -54,6 +55,18 @@ bool exits_soon(pid_t pid) {
   return false;
 }
 
+// The system says "no such file" also of the interpreter.
+tl::unexpected<Error> start_failure(const std::string& program) {
+  const int cause = errno;
+  auto failure = os::system_failure("cannot run " + program);
+  std::string& fix = failure.value().fix;
+  if (cause == EACCES) fix = "let the controller's user reach it and run it, with chmod +x";
+  if (cause == ENOEXEC) fix = "begin it with a #! line, with no byte order mark before that";
+  if (cause == ENOENT && os::exists(program))
+    fix = "its #! line must name a program that exists, and have no Windows line end";
+  return failure;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Process>> Process::start(const std::string& program, const std::string& environment,
@@ -71,7 +84,7 @@ Result<std::unique_ptr<Process>> Process::start(const std::string& program, cons
                  .environment = os::pointers_to(variables).data(),
                  .descriptors = {theirs[0].get(), theirs[1].get(), theirs[2].get()},
                  .is_detached = true});
-  if (!child) return os::system_failure("cannot run " + program);
+  if (!child) return start_failure(program);
   process->pid_ = *child;
   process->log_ = std::move(log);
   return process;

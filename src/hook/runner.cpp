@@ -29,6 +29,8 @@ constexpr std::size_t kMostSent = 32;
 constexpr std::size_t kMostSentOfUser = 8;
 constexpr Duration kFirstPause{250};
 constexpr Duration kLongestPause = std::chrono::seconds{30};
+// Each takes the state thread's time, and room on the store's disk.
+constexpr std::size_t kMostLoggedInMinute = 10'000;
 
 struct Task {
   std::weak_ptr<Hearing> hearing;
@@ -62,6 +64,7 @@ class Conversation {
     program_ = std::move(program);
     timeout_ = timeout;
     back_offs_.clear();
+    logged_ = 0;
     answered_at_ = os::monotonic_now();
     const Result<> started = program_.empty() ? Result<>{} : start_process();
     report(started ? "" : started.error().text());
@@ -100,12 +103,22 @@ class Conversation {
     });
   }
 
+  void pass_on(std::string_view line) {
+    const Duration now = os::monotonic_now();
+    if (now - logged_since_ >= std::chrono::minutes{1}) logged_ = 0;
+    if (logged_ == 0) logged_since_ = now;
+    if (logged_ > kMostLoggedInMinute) return;
+    std::string text =
+        logged_++ < kMostLoggedInMinute
+            ? std::string{line}
+            : fmt::format("more than {} lines in a minute; the rest are left out", kMostLoggedInMinute);
+    loop_.post([handlers = std::weak_ptr{handlers_}, text = std::move(text)] {
+      if (const auto still = handlers.lock()) still->on_standard_error(text);
+    });
+  }
+
   Result<> start_process() {
-    const auto log = [this](std::string_view line) {
-      loop_.post([handlers = std::weak_ptr{handlers_}, text = std::string{line}] {
-        if (const auto still = handlers.lock()) still->on_standard_error(text);
-      });
-    };
+    const auto log = [this](std::string_view line) { pass_on(line); };
     has_answered_ = false;
     return Process::start(program_, environment_, log).map([&](std::unique_ptr<Process> started) {
       process_ = std::move(started);
@@ -214,7 +227,8 @@ class Conversation {
     const Error cause{
         .problem = fmt::format("it has not answered within {}", timeout_ < std::chrono::seconds{1}
                                                                     ? fmt::format("{} ms", timeout_.count())
-                                                                    : spoken(timeout_))};
+                                                                    : spoken(timeout_)),
+        .fix = "answer each line as it comes, end the answer's line, and flush it"};
     fail_oldest(cause);
     // The others have a run of their own, but do not wait for one each.
     const Duration now = os::monotonic_now();
@@ -230,6 +244,8 @@ class Conversation {
   std::shared_ptr<const Runner::Handlers> handlers_;
   std::string program_;
   Duration timeout_{};
+  std::size_t logged_ = 0;
+  Duration logged_since_{};
   std::unique_ptr<Process> process_;
   bool has_answered_ = false;
   bool is_troubled_ = false;

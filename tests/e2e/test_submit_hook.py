@@ -10,7 +10,7 @@ from api_client import Api
 from conftest import ROOT, eventually, is_alive
 
 EXAMPLE = ROOT / "examples/submit-hook/site-rules.py"
-PARTITIONS = "partitions: [{name: batch, default: true}, {name: gpu}, {name: closed, users: [daemon]}]\n"
+PARTITIONS = "partitions: [{name: batch, default: true}, {name: gpu, max_time: 1h}, {name: closed, users: [daemon]}]\n"
 HELD = ("-H", "--wrap", "true")
 # It does what a job's comment or name says, and notes each question.
 PUPPET = """#!/usr/bin/python3
@@ -26,6 +26,8 @@ for line in sys.stdin:
         sys.exit("it broke")
     if name == "babble":
         print("debugging")
+    if name == "flood":
+        sys.stderr.write("chatter\\n" * 100_000)
     while name == "wait" and not os.path.exists("go"):
         time.sleep(0.01)
     if os.path.exists("closed") or name == "bad" or (job["nice"] and job["account"]):
@@ -94,6 +96,9 @@ def test_the_example_requires_an_account_routes_gpus_and_caps_interactive_time(s
     assert site.shown(cluster.out("qsub", "-h", "-A", "lab", "-l", "ngpus=1", input=":").split(".")[0], "%P") == "gpu"
     moved = cluster.run("scontrol", "update", f"JobId={plain}", "Partition=gpu", user=other_user)
     assert moved.returncode == 1 and "only for jobs that ask for a GPU" in moved.stderr
+    let_in = cluster.sbatch("-A", "lab", "-t", "5", *HELD, user=other_user)
+    cluster.out("scontrol", "update", f"JobId={let_in}", "Partition=gpu")
+    cluster.out("scontrol", "update", f"JobId={let_in}", "Name=mine", user=other_user)
 
     limit = "squeue -hj $SLURM_JOB_ID -o %l"
     script = f"{limit}; scontrol update JobId=$SLURM_JOB_ID TimeLimit=30:00:00 Name=x; {limit}"
@@ -101,7 +106,7 @@ def test_the_example_requires_an_account_routes_gpus_and_caps_interactive_time(s
     assert session.stdout.split() == ["8:00:00", "8:00:00"]
     assert session.stderr.startswith("salloc: interactive jobs may run for 8 hours, so that is this one's limit\n")
     assert cluster.out("srun", "-A", "lab", "-t", "5", "sh", "-c", limit) == "5:00"
-    assert cluster.out("srun", "-A", "lab", "sh", "-c", limit) == "8:00:00"
+    assert cluster.out("srun", "-A", "lab", "-G1", "sh", "-c", limit, user=other_user) == "30:00"
     assert cluster.out("gangway", "map", "-A", "lab", f"{limit}; :", ":::", "1") == "UNLIMITED"
 
 
@@ -247,6 +252,36 @@ def test_a_failure_refuses_that_job_alone_and_doctor_says_why(site, cluster, opt
     assert site.check().startswith("failed") and cause in site.check()
     cluster.sbatch(*HELD)
     assert site.check().startswith("ok")
+
+
+def test_a_flood_on_standard_error_is_cut_short(site, cluster):
+    cluster.sbatch("-J", "flood", *HELD)
+    log = cluster.dir / "log/controller.log"
+    eventually(lambda: "the rest are left out" in log.read_text())
+    assert 10_000 <= log.read_text().count("chatter") < 50_000
+
+
+@pytest.mark.parametrize(
+    ("spoil", "mode", "advice"),
+    [
+        (lambda text: text.replace("\n", "\r\n"), 0o755, "Windows line end"),
+        (lambda text: "\ufeff" + text, 0o755, "byte order mark"),
+        (lambda text: text, 0o644, "chmod +x"),
+    ],
+)
+def test_a_program_that_cannot_start_is_told_why(site, cluster, spoil, mode, advice):
+    site.puppet.write_text(spoil(PUPPET))
+    site.puppet.chmod(mode)
+    site.use(site.puppet)
+    eventually(lambda: advice in site.check())
+
+
+def test_one_that_never_reads_or_prints_for_ever_costs_only_its_timeout(site, cluster):
+    for body in ("exec sleep 600", "exec cat /dev/zero", "cat >/dev/null"):
+        site.puppet.write_text(f"#!/bin/sh\n{body}\n")
+        site.use(site.puppet, timeout="1s")
+        assert "the site's submit hook has failed" in cluster.run("sbatch", *HELD).stderr
+    assert "answer each line as it comes" in site.check()
 
 
 def test_a_hook_that_hangs_is_replaced_and_others_go_to_the_next(site, cluster):
