@@ -1,7 +1,6 @@
 #include "agent/stray_watch.h"
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "agent/own_thread.h"
 #include "base/text.h"
+#include "directory/name_service.h"
 #include "os/clock.h"
 #include "os/keeper_paths.h"
 #include "os/pid_file.h"
@@ -22,14 +22,10 @@ constexpr Duration kLongestPause = std::chrono::seconds{30};
 constexpr int kPauseToLook = 100;
 constexpr Duration kTimeToAnswer = std::chrono::seconds{30};
 constexpr Duration kTimeForName{500};
-constexpr std::size_t kEntryBytes = 65536;
 
 std::string name_of(uid_t uid) {
-  std::vector<char> buffer(kEntryBytes);
-  passwd entry{};
-  passwd* found = nullptr;
-  ::getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? entry.pw_name : "";
+  const Result<directory::Profile> found = directory::look_up({.uid = uid});
+  return found && found->is_known ? found->user.name : "";
 }
 
 // For one thread at a time. A name service that hangs must not keep a stray from being told of.

@@ -76,8 +76,9 @@ Result<std::string> count_queue(Client& client, const Policy& policy, std::size_
                                     : asked.empty()  ? ""
                                                      : asked.front();
       counts[{partition, job.state}] += cli::task_total(job);
+      if (job.state == State::Pending || view.reason == WaitReason::UserLookup)
+        reasons[view.reason] += cli::task_total(job);
       if (job.state != State::Pending) continue;
-      reasons[view.reason] += cli::task_total(job);
       if (job.eligible != Instant{} && !job.holds.any() && view.reason != WaitReason::ArrayThrottle)
         waits[partition] = std::max(waits[partition], page.now - job.eligible);
     }

@@ -37,7 +37,7 @@ class Selection {
     const auto is_found = [&](const std::string& word) {
       return listed.words.find(word) != std::string::npos || is_on(word);
     };
-    return has_state(job.state) && (user_.empty() || job.user->name == user_) &&
+    return has_state(listed.view) && (user_.empty() || job.user->name == user_) &&
            (accounts_.empty() || accounts_.contains(job.terms->account)) &&
            (partition_.empty() || contains(split(listed.partition, ','), partition_)) &&
            (node_.empty() || is_on(node_)) &&
@@ -46,9 +46,12 @@ class Selection {
   }
 
  private:
-  [[nodiscard]] bool has_state(State state) const {
+  [[nodiscard]] bool has_state(const JobView& view) const {
+    const State state = view.job.state;
     if (state_ == "running") return holds_resources(state);
-    if (state_ == "waiting") return state == State::Pending;
+    // One that has its nodes is counted as running, and waits only for those who ask by its reason.
+    if (state_ == "waiting")
+      return state == State::Pending || (view.reason == WaitReason::UserLookup && !reason_.empty());
     if (state_ == "failed") return state != State::Completed && state != State::Cancelled;
     return true;
   }

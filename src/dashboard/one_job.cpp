@@ -96,12 +96,11 @@ Result<Records> read_records(Client& client, const JobRef& ref, const std::vecto
           Records::OfState& alike = records.by_state[stored.job.state];
           alike.tasks += cli::task_total(stored.job);
           if (alike.rows.size() >= kMostListed) continue;
-          const bool waits = stored.job.state == State::Pending;
           const auto live =
               std::ranges::find(waiting, stored.job.id, [](const JobView& one) { return one.job.id; });
-          const JobView& view = waits && live != waiting.end() ? *live : stored;
+          const JobView& view = live != waiting.end() && live->job.state == stored.job.state ? *live : stored;
           alike.rows.push_back(job_row(Listed{view}, page.now));
-          if (!records.shown || waits) records.shown = view;
+          if (!records.shown || stored.job.state == State::Pending) records.shown = view;
         }
       });
   if (!read) return fail(read.error());
@@ -123,9 +122,10 @@ Result<Json> one_job(Source& source, const Question& question) {
   if (!ref) return fail(Fault::UnknownJob, ref.error().text());
   ref->step.reset();
   // Only the queue knows why a job waits.
-  const auto waiting =
-      cli::fetch_jobs(client, wire::ListJobs{.filter = {.jobs = {*ref}, .states = {State::Pending}}});
+  auto waiting = cli::fetch_jobs(
+      client, wire::ListJobs{.filter = {.jobs = {*ref}, .states = {State::Pending, State::Running}}});
   if (!waiting) return fail(waiting.error());
+  std::erase_if(waiting->jobs, [](const JobView& view) { return view.reason == WaitReason::None; });
   const Result<Records> records = read_records(client, *ref, waiting->jobs);
   if (!records) return fail(records.error());
   if (!records->shown) return fail(cli::no_such_job(*ref));

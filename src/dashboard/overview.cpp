@@ -146,7 +146,8 @@ Result<Json> overview(Source& source, const Question& question) {
     const Job& job = listed.view.job;
     jobs.add(job);
     users[job.user->name].add(job);
-    if (job.state == State::Pending) reasons[reason_code(listed.view.reason)] += cli::task_total(job);
+    if (job.state == State::Pending || listed.view.reason == WaitReason::UserLookup)
+      reasons[reason_code(listed.view.reason)] += cli::task_total(job);
   }
   const Json busiest = busiest_json(users);
   return Json::object({{"name", cluster.policy.cluster_name},

@@ -9,7 +9,8 @@ namespace {
 bool names(std::string_view entry, const Caller& caller) {
   if (!entry.starts_with('@')) return entry == "*" || entry == caller.user.name;
   entry.remove_prefix(1);
-  return entry == caller.user.group || contains(caller.groups, entry);
+  // A process keeps its gid, by newgrp or a set-gid file, long after its user has left that group.
+  return caller.groups.empty() ? entry == caller.user.group : contains(caller.groups, entry);
 }
 
 }  // namespace

@@ -82,9 +82,19 @@ Result<bool> parse_switch(std::string_view text) {
 }
 
 Result<AccessList> parse_access_list(std::string_view text) {
-  std::string commas{text};
-  std::ranges::replace(commas, ' ', ',');
-  AccessList list = split_list(commas);
+  AccessList list;
+  for (const std::string_view item : split(text, ',')) {
+    // A group's name may have blanks, as "domain users" has, so it takes the plain words that follow.
+    bool is_in_group = false;
+    for (std::string& word : split_list(item, ' ')) {
+      if (is_in_group && word != "*" && !word.starts_with('@')) {
+        list.back() += ' ' + word;
+        continue;
+      }
+      is_in_group = word.starts_with('@') && word != "@";
+      list.push_back(std::move(word));
+    }
+  }
   for (const std::string& entry : list) {
     if (entry == "@" || (entry != "*" && entry.find_first_of("*:=\t\n") != std::string::npos))
       return refuse(entry, "is not a user", "write a user's name, @ with a group's name, or * for everyone");

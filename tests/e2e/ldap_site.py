@@ -16,7 +16,7 @@ from conftest import BIN, Cluster, eventually
 from unpacked import ROOT, unpacked
 
 BASE = "dc=example,dc=org"
-PEOPLE, PHYSICS, LAB = 61000, 61001, 61002
+PEOPLE, PHYSICS, LAB, DOMAIN = 61000, 61001, 61002, 61003
 # All are in people, and ada and bob in physics too.
 UIDS = {"ada": 61001, "bob": 61002, "cy": 61003} | {f"u{number}": 62000 + number for number in range(80)}
 NSSWITCH = "passwd: files ldap\ngroup: files ldap\nhosts: files\n"
@@ -35,7 +35,8 @@ def entries(homes):
             f"dn: uid={name},{BASE}\nobjectClass: account\nobjectClass: posixAccount\nuid: {name}\ncn: {name}\n"
             f"uidNumber: {uid}\ngidNumber: {PEOPLE}\nhomeDirectory: {homes / name}\nloginShell: /bin/bash"
         )
-    for name, gid, members in [("people", PEOPLE, []), ("physics", PHYSICS, ["ada", "bob"]), ("lab", LAB, ["cy"])]:
+    groups = [("people", PEOPLE, []), ("physics", PHYSICS, ["ada", "bob"]), ("lab", LAB, ["cy"])]
+    for name, gid, members in [*groups, ("domain users", DOMAIN, ["u0"])]:
         lines = "".join(f"\nmemberUid: {member}" for member in members)
         yield f"dn: cn={name},{BASE}\nobjectClass: posixGroup\ncn: {name}\ngidNumber: {gid}{lines}"
 
@@ -58,7 +59,7 @@ class Directory:
         (etc / "nsswitch.conf").write_text(NSSWITCH)
         (etc / "nslcd.conf").write_text(
             f"uri {self.uri}\nbase {BASE}\nthreads 8\nbind_timelimit 600\ncache dn2uid off\nlog none\n"
-            "nss_initgroups_ignoreusers root\nvalidnames /^[a-z0-9]+$/\n"
+            "nss_initgroups_ignoreusers root\nvalidnames /^[a-z0-9 ]+$/\n"
         )
         (etc / "nslcd.conf").chmod(0o600)
         shutil.copy(next(unpacked("/lib").glob("*/libnss_ldap.so.2")), self.scratch / "lib")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 from api_client import Api
 from conftest import eventually
-from ldap_site import LAB, NSSWITCH, PEOPLE, PHYSICS, UIDS, new_directory, new_site
+from ldap_site import BECOME, LAB, NSSWITCH, PEOPLE, PHYSICS, UIDS, new_directory, new_site
 from network import new_network
 
 PARTITIONS = "partitions: [{name: batch, default: true}, {name: physics, users: ['@physics']}]\n"
@@ -75,7 +76,8 @@ def test_changes_in_the_directory_count_after_a_reload_or_by_themselves(make_sit
     assert groups_in_job(site, "cy") == {PEOPLE, LAB}
     with directory.edited("cn=physics", "memberUid: bob", "memberUid: cy"):
         site.out("scontrol", "reconfigure")
-        assert groups_in_job(site, "cy", "-p", "physics") == {PEOPLE, LAB, PHYSICS}
+        eventually(lambda: site.run("srun", "-p", "physics", "true", user="cy").returncode == 0)
+        eventually(lambda: groups_in_job(site, "cy") == {PEOPLE, LAB, PHYSICS})
     eventually(lambda: site.run("sbatch", "--test-only", "-p", "physics", "--wrap=:", user="cy").returncode != 0)
     eventually(lambda: groups_in_job(site, "cy") == {PEOPLE, LAB})
 
@@ -83,6 +85,30 @@ def test_changes_in_the_directory_count_after_a_reload_or_by_themselves(make_sit
         eventually(lambda: api.send("GET", "/api/v1/jobs").status == 401, "the token has gone with its user")
         eventually(lambda: site.run("squeue", "-u", "bob").stderr, "bob is unknown")
     eventually(lambda: not site.run("squeue", "-u", "bob").stderr, "bob is known again")
+
+
+def test_a_group_with_a_blank_is_one_entry_and_doctor_names_those_that_do_not_exist(make_site):
+    site = make_site("""operators: ["@domain users"]
+reservers: "ada @lab @physics bob, cy"
+accounts: [{name: all, members: ["@domain users", ada]}]
+""")
+    site.sbatch("-H", "-A", "all", "--wrap", "true", user="u0")
+    assert "Invalid account" in site.run("sbatch", "-A", "all", "--wrap", "true", user="u1").stderr
+    site.out("gangway", "account", "add", "more", "members=@domain users,cy", user="u0")
+    for user in ("u0", "cy"):
+        site.sbatch("-H", "-A", "more", "--wrap", "true", user=user)
+    lacking = ("warning", "access lists name groups that the controller's host lacks: '@physics bob'")
+    eventually(lambda: checks(site, "directory")[1:] == [lacking])
+
+
+def test_a_process_that_has_kept_a_groups_gid_has_not_kept_its_rights(make_site, directory):
+    site = make_site()
+    after_newgrp = (sys.executable, "-ISc", BECOME, UIDS["bob"], PHYSICS, PEOPLE)
+    command = (*after_newgrp, "sbatch", "-H", "-p", "physics", "--wrap", "true")
+    site.out(*command)
+    with directory.edited("cn=physics", "memberUid: bob", "memberUid: cy"):
+        site.out("scontrol", "reconfigure")
+        eventually(lambda: "not permitted" in site.run(*command).stderr)
 
 
 @pytest.mark.parametrize("outage", ["stalled", "away"])
@@ -100,6 +126,12 @@ def test_known_users_go_on_in_an_outage_and_a_strangers_job_says_what_it_waits_f
         why = json.loads(site.out("gangway", "why", job, "--json"))
         assert why["reason"] == "user_lookup" and "tells n1 who bob is" in why["message"]
         assert "user directory" in site.out("gangway", "jobs")
+        assert "user directory" in site.out("gangway", "top")
+        assert 'gangway_waiting_jobs{reason="user_lookup"} 1' in api.get("/metrics")
+        assert api.get(f"/jobs/{job}/why").items() >= {"message": why["message"], "nodes": []}.items()
+        assert api.send("GET", "/dashboard/overview").body["reasons"] == {"user_lookup": 1}
+        for view in (f"job?id={job}", "queue?state=waiting&reason=user_lookup"):
+            assert "user directory" in str(api.send("GET", f"/dashboard/{view}").body)
 
         assert groups_in_job(site, "ada", "-p", "physics") == {PEOPLE, PHYSICS}
         assert site.out("squeue", "-hu", "bob", "-o", "%i", user="bob") == job
@@ -120,13 +152,13 @@ def test_known_users_go_on_in_an_outage_and_a_strangers_job_says_what_it_waits_f
 
 def test_a_batch_jobs_limit_does_not_run_while_it_waits_and_it_can_be_cancelled(make_site, directory):
     site = make_site()
-    job, unwanted = (site.out("qsub", "-h", "-l", "walltime=3", "--", "/bin/true", user="bob") for _ in range(2))
+    job, unwanted = (site.out("qsub", "-h", "-l", "walltime=8", "--", "/bin/true", user="bob") for _ in range(2))
     job, unwanted = job.partition(".")[0], unwanted.partition(".")[0]
     (directory.homes / "bob").mkdir(exist_ok=True)
     with directory.stalled():
         site.out("scontrol", "release", f"{job},{unwanted}")
         eventually(lambda: site.out("squeue", "-h", "-o", "%r").split() == 2 * ["UserLookup"], "both wait")
-        limit_passed = time.monotonic() + 3
+        limit_passed = time.monotonic() + 8
         assert "waits for the user directory" in site.out("qstat", "-fw", job)
         site.out("scancel", unwanted)
         assert site.finish(unwanted).startswith("CANCELLED")
@@ -156,7 +188,7 @@ def test_stuck_threads_are_bounded_and_the_daemons_stop_and_start_meanwhile(make
         assert stuck() == 4
         listings = [site.start("squeue", "-h", user=f"u{number}") for number in range(80)]
         assert all("ada" in listing.communicate(timeout=60)[0] for listing in listings)
-        assert stuck() == 64
+        assert eventually(lambda: stuck() >= 64 and stuck()) == 64
         site.sbatch("-H", "--wrap", "true", user="ada")
         site.down()
         site.up()

@@ -73,6 +73,7 @@ const REASONS: Record<string, string> = {
   nodes_reserved: "Nodes are reserved",
   nodes_starting: "Nodes are starting",
   stray_process: "Processes outside jobs hold its devices",
+  user_lookup: "Waits for the user directory",
   pool: "A pool is used up",
   preempting: "Jobs are making way",
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <sstream>
 
 #include "base/spoken.h"
@@ -45,6 +46,47 @@ void check_order(std::string_view database, std::vector<Finding>& findings) {
                       fmt::format("{} follows {} for {}, so an outage looks as if users had been deleted",
                                   remote[1], *remote, database),
                       fmt::format("put {} last on that line of /etc/nsswitch.conf", *remote)});
+}
+
+std::vector<std::string> groups_named(const Policy& policy) {
+  std::set<std::string> groups;
+  const auto add = [&](const AccessList& list) {
+    std::ranges::copy_if(list, std::inserter(groups, groups.end()),
+                         [](const std::string& entry) { return entry.starts_with('@'); });
+  };
+  for (const AccessList* list : {&policy.operators, &policy.administrators, &policy.reservers}) add(*list);
+  for (const Partition& partition : policy.partitions) add(partition.users);
+  for (const PriorityClass& one : policy.priority_classes) add(one.users);
+  for (const Reservation& reservation : policy.reservations) {
+    add(reservation.users);
+    add(reservation.barred);
+  }
+  for (const Account& account : policy.accounts) {
+    add(account.coordinators);
+    for (const Member& member : account.members) add({member.user});
+  }
+  return {groups.begin(), groups.end()};
+}
+
+// A directory may find a group under another spelling, which an access list does not match.
+void check_groups(Client& client, const Policy& policy, std::vector<Finding>& findings) {
+  const wire::FindUsers call{.users = groups_named(policy)};
+  if (call.users.empty()) return;
+  const Result<wire::FoundUsers> found = client.call(call);
+  if (!found || found->users.size() != call.users.size()) return;
+  std::vector<std::string> strange;
+  for (std::size_t place = 0; place < call.users.size(); ++place) {
+    const std::string& entry = call.users[place];
+    const std::string& group = found->users[place].group;
+    // A gid that has no name goes by its number.
+    if ('@' + group == entry || parse_number<std::uint32_t>(entry.substr(1))) continue;
+    strange.push_back(group.empty() ? fmt::format("'{}'", entry)
+                                    : fmt::format("'{}' (it has '@{}')", entry, group));
+  }
+  if (strange.empty()) return;
+  findings.push_back({kTopic, Warning,
+                      "access lists name groups that the controller's host lacks: " + join(strange, ", "),
+                      "spell each as `getent group` does, and put a comma between a group and a user"});
 }
 
 Finding hook_finding(const SubmitHook& hook, const wire::Vitals& vitals) {
@@ -92,6 +134,8 @@ std::vector<Finding> check_site_services(Client& client, const Policy& policy) {
                         fmt::format("the controller has had no answer to {}, and goes by what it knew",
                                     counted(vitals->overdue_lookups, "lookup")),
                         "run `gangway doctor` on the controller's host"});
+  } else {
+    check_groups(client, policy, findings);
   }
   if (!policy.submit_hook.program.empty()) findings.push_back(hook_finding(policy.submit_hook, *vitals));
   return findings;

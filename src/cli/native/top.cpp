@@ -160,7 +160,9 @@ Table job_table(const Sight& sight, Viewport& viewport) {
     table.add_row({shortened(label), shortened(job.name), job.user->name, std::string{state_name(job.state)},
                    length_text(std::max(waits ? now - job.submitted : run_time(job, now), Duration{})),
                    std::to_string(size.cpus.whole()), std::to_string(size.devices_of(kGpu).whole()),
-                   waits ? wait_text(view, now) : fold_host_list(node_names(job.run->slots))});
+                   waits || view.reason == WaitReason::UserLookup
+                       ? wait_text(view, now)
+                       : fold_host_list(node_names(job.run->slots))});
   }
   return table;
 }

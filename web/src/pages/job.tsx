@@ -300,6 +300,8 @@ function Job({ id, detail, session }: Of & { id: string; session: Session }): JS
     "completed";
   const hasRun = !tasks && !!attempts.at(-1)?.started;
   const isOwner = session.user === job.user;
+  // A job that has its nodes has a note only while its launch is held up.
+  const waits = states.includes("pending") || (job.state === "running" && job.note !== "");
   return (
     <div class="page">
       <div class="title">
@@ -319,7 +321,7 @@ function Job({ id, detail, session }: Of & { id: string; session: Session }): JS
       {!tasks && toneOf(state) === "bad" && job.note && <p class="banner">{sentence(job.note)}</p>}
       <div class="split loose">
         <div class="stack">
-          {states.includes("pending") && <WhyItWaits id={id} now={detail.now} />}
+          {waits && <WhyItWaits id={id} now={detail.now} />}
           {tasks && <Tasks tasks={tasks} />}
           {hasRun && <Use detail={detail} />}
           {hasRun && facts.stdout && (isOwner || session.uid === 0) && (

@@ -71,6 +71,7 @@ function Figures({ cluster: { cpus, memory, gpus, jobs, mine, nodes } }: { clust
 
 function Reasons({ cluster: { reasons, jobs } }: { cluster: Overview }): JSX.Element {
   const ranked = Object.entries(reasons).sort(([, a], [, b]) => b - a);
+  const total = sum(Object.values(reasons));
   return (
     <Card title="Why jobs wait">
       {ranked.length === 0 && (
@@ -84,7 +85,7 @@ function Reasons({ cluster: { reasons, jobs } }: { cluster: Overview }): JSX.Ele
       )}
       {ranked.map(([reason, number]) => (
         <a key={reason} class="quiet-link" href={link("jobs", { state: "waiting", reason })}>
-          <Reading label={reasonText(reason)} text={count(number)} value={number} total={jobs.waiting} tone="wait" />
+          <Reading label={reasonText(reason)} text={count(number)} value={number} total={total} tone="wait" />
         </a>
       ))}
     </Card>
