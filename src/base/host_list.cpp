@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <tuple>
 
 #include "base/limits.h"
@@ -26,51 +27,81 @@ tl::unexpected<Error> too_many(std::string_view list) {
               fmt::format("host list '{:.200}' has more than {} names", list, kMaxHostListNames));
 }
 
-// What stands between one pair of brackets, as the texts that take its place.
-Result<std::vector<std::string>> expand_numbers(std::string_view ranges, std::string_view list) {
-  std::vector<std::string> numbers;
+struct Range {
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+  // With zeros in front.
+  std::size_t digits = 0;
+};
+
+// Text, and then the ranges between one pair of brackets if there is one.
+struct Piece {
+  std::string_view text;
+  std::vector<Range> ranges;
+};
+
+// A list is measured before any of it is written out, so that a refusal costs no more than its text.
+struct Pattern {
+  std::vector<Piece> pieces;
+  std::size_t names = 1;
+  std::size_t longest_name = 0;
+};
+
+Result<> add_ranges(Pattern& pattern, std::string_view ranges, std::string_view list) {
+  std::size_t numbers = 0;
+  std::size_t longest = 0;
   for (const std::string_view range : split(ranges, ',')) {
     const std::size_t dash = range.find('-');
     const std::string_view first_text = trim(range.substr(0, dash));
     const auto first = parse_number<std::uint64_t>(first_text);
     const auto last =
         dash == std::string_view::npos ? first : parse_number<std::uint64_t>(trim(range.substr(dash + 1)));
-    if (!first || !last || *last < *first || first_text.size() > kMaxNameBytes) {
+    if (!first || !last || *last < *first)
       return malformed(list, fmt::format("has the bad range '{:.200}'", range));
-    }
-    if (*last - *first >= kMaxHostListNames - numbers.size()) return too_many(list);
-    for (std::uint64_t offset = 0; offset <= *last - *first; ++offset) {
-      numbers.push_back(fmt::format("{:0{}}", *first + offset, first_text.size()));
-    }
+    if (*last - *first >= kMaxHostListNames - numbers) return too_many(list);
+    numbers += *last - *first + 1;
+    longest = std::max({longest, first_text.size(), std::to_string(*last).size()});
+    pattern.pieces.back().ranges.push_back({*first, *last, first_text.size()});
   }
-  return numbers;
+  pattern.longest_name += longest;
+  pattern.names *= numbers;
+  return pattern.names > kMaxHostListNames ? too_many(list) : Result<>{};
 }
 
-Result<std::vector<std::string>> expand_pattern(std::string_view pattern, std::string_view list) {
-  std::vector<std::string> names{""};
-  while (!pattern.empty()) {
-    const std::size_t open = std::min(pattern.find('['), pattern.size());
-    const std::string_view literal = pattern.substr(0, open);
-    if (literal.find(']') != std::string_view::npos) return malformed(list, "has a ] without a [");
-    if (names.back().size() + literal.size() > kMaxNameBytes)
-      return malformed(list, "has a name over 255 bytes");
-    for (std::string& name : names) name += literal;
-    if (open == pattern.size()) break;
-
-    const std::size_t close = pattern.find(']', open);
-    if (close == std::string_view::npos) return malformed(list, "has a [ without a ]");
-    auto numbers = expand_numbers(pattern.substr(open + 1, close - open - 1), list);
-    if (!numbers) return numbers;
-    if (names.size() * numbers->size() > kMaxHostListNames) return too_many(list);
-    std::vector<std::string> longer;
-    longer.reserve(names.size() * numbers->size());
-    for (const std::string& name : names) {
-      for (const std::string& digits : *numbers) longer.push_back(name + digits);
+Result<Pattern> parse_pattern(std::string_view text, std::string_view list) {
+  Pattern pattern;
+  while (!text.empty()) {
+    const std::string_view literal = text.substr(0, text.find('['));
+    if (contains(literal, ']')) return malformed(list, "has a ] without a [");
+    pattern.pieces.push_back({literal});
+    pattern.longest_name += literal.size();
+    text.remove_prefix(literal.size());
+    if (!text.empty()) {
+      const std::size_t close = text.find(']');
+      if (close == std::string_view::npos) return malformed(list, "has a [ without a ]");
+      if (auto added = add_ranges(pattern, text.substr(1, close - 1), list); !added)
+        return fail(added.error());
+      text.remove_prefix(close + 1);
     }
-    names = std::move(longer);
-    pattern.remove_prefix(close + 1);
+    if (pattern.longest_name > kMaxNameBytes) return malformed(list, "has a name over 255 bytes");
   }
-  return names;
+  return pattern;
+}
+
+// `name` is what the pieces before these have made. A name's length bounds the depth.
+void append_names(std::vector<std::string>& names, std::string& name, std::span<const Piece> pieces) {
+  if (pieces.empty()) return names.push_back(name);
+  name += pieces.front().text;
+  if (pieces.front().ranges.empty()) return names.push_back(name);
+  const std::size_t length = name.size();
+  for (const Range& range : pieces.front().ranges) {
+    for (std::uint64_t offset = 0; offset <= range.last - range.first; ++offset) {
+      const std::string number = std::to_string(range.first + offset);
+      name.resize(length);
+      name.append(range.digits - std::min(range.digits, number.size()), '0') += number;
+      append_names(names, name, pieces.subspan(1));
+    }
+  }
 }
 
 // The end of the first pattern: separators inside brackets belong to it.
@@ -81,6 +112,18 @@ std::size_t pattern_length(std::string_view text) {
     if (!in_brackets && kSeparators.find(text[i]) != std::string_view::npos) return i;
   }
   return text.size();
+}
+
+template <class Visit>
+Result<> each_pattern(std::string_view list, const Visit& visit) {
+  for (std::string_view rest = list; !rest.empty();) {
+    const std::size_t length = pattern_length(rest);
+    if (length > 0) {
+      if (Result<> done = parse_pattern(rest.substr(0, length), list).and_then(visit); !done) return done;
+    }
+    rest.remove_prefix(std::min(length + 1, rest.size()));
+  }
+  return {};
 }
 
 struct NumberedName {
@@ -104,18 +147,20 @@ bool continues(const NumberedName& first, const NumberedName& previous, const Nu
 }  // namespace
 
 Result<std::vector<std::string>> expand_host_list(std::string_view list) {
+  std::size_t count = 0;
+  const Result<> measured = each_pattern(list, [&](const Pattern& pattern) {
+    return (count += pattern.names) > kMaxHostListNames ? too_many(list) : Result<>{};
+  });
+  if (!measured) return fail(measured.error());
   std::vector<std::string> names;
-  for (std::string_view rest = list; !rest.empty();) {
-    const std::size_t length = pattern_length(rest);
-    if (length > 0) {
-      auto more = expand_pattern(rest.substr(0, length), list);
-      if (!more) return more;
-      if (names.size() + more->size() > kMaxHostListNames) return too_many(list);
-      std::ranges::move(*more, std::back_inserter(names));
-    }
-    rest.remove_prefix(std::min(length + 1, rest.size()));
-  }
-  return names;
+  names.reserve(count);
+  return each_pattern(list,
+                      [&](const Pattern& pattern) {
+                        std::string name;
+                        append_names(names, name, pattern.pieces);
+                        return Result<>{};
+                      })
+      .map([&] { return std::move(names); });
 }
 
 std::string fold_host_list(const std::vector<std::string>& names) {

@@ -43,6 +43,13 @@ TEST(HostList, MalformedAndOversizedListsAreRefused) {
   }
 }
 
+TEST(HostList, ItsNumbersCountInANamesLength) {
+  const std::string prefix(253, 'n');
+  EXPECT_EQ(expand_host_list(prefix + "[9-10]").value(), (Names{prefix + "9", prefix + "10"}));
+  EXPECT_FALSE(expand_host_list(prefix + "[9-100]"));
+  EXPECT_FALSE(expand_host_list(prefix + "[001,1]"));
+}
+
 TEST(HostList, NumbersSortByValue) {
   EXPECT_TRUE(host_name_less("n2", "n10"));
   EXPECT_FALSE(host_name_less("n10", "n2"));
