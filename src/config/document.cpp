@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <sstream>
 
 #include "base/limits.h"
@@ -173,19 +174,23 @@ std::string with_plain_blanks(std::string_view text) {
 }
 
 // yaml-cpp blames another line for a tab in the indentation. It also refuses tabs on a line that says
-// nothing, so those are dropped.
+// nothing, so those are dropped. Its spaces stay, since it may be part of a text of several lines.
 Result<std::string> check_indentation(const std::vector<std::string_view>& lines) {
   std::string text;
   int number = 0;
-  for (std::string_view line : lines) {
+  std::optional<bool> is_json;
+  for (const std::string_view line : lines) {
     if (++number > 1) text += '\n';
-    if (const std::string_view words = trim(line); words.empty() || words.starts_with('#')) {
-      text += words;
+    const std::string_view words = trim(line);
+    const std::string_view spaces = line.substr(0, line.find_first_not_of(' '));
+    if (words.empty() || words.starts_with('#')) {
+      text.append(spaces) += words;
       continue;
     }
     text += line;
-    line.remove_prefix(line.find_first_not_of(' '));
-    if (line.starts_with('\t')) return fail_at(number, "this line is indented with a tab", "use spaces");
+    if (!is_json) is_json = words.starts_with('{');
+    if (line[spaces.size()] == '\t' && !*is_json)
+      return fail_at(number, "this line is indented with a tab", "use spaces");
     if (line.starts_with("```")) return fail_at(number, "this is a Markdown code fence", "remove it");
   }
   return text;

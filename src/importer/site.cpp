@@ -47,22 +47,27 @@ void set_nodes(Site& site, const NodeEntries& nodes) {
 void add_placement_set(Site& site, PlacementSet set, Setting& source) {
   set.nodes = sorted_hosts(std::move(set.nodes));
   if (set.nodes.empty()) return source.needless("it has no nodes");
-  for (const PlacementSet& other : site.policy.placement.sets) {
-    if (other.name == set.name) return source.unsupported("two sets would have the name " + set.name);
-    const auto shared =
-        static_cast<std::size_t>(std::ranges::count_if(set.nodes, [&](const std::string& node) {
-          return std::ranges::binary_search(other.nodes, node, host_name_less);
-        }));
+  if (site.set_names.contains(set.name))
+    return source.unsupported("two sets would have the name " + set.name);
+  std::vector<PlacementSet>& sets = site.policy.placement.sets;
+  std::map<std::size_t, std::size_t> shared_with;
+  for (const std::string& node : set.nodes) {
+    for (const std::size_t place : site.sets_of_node[node]) ++shared_with[place];
+  }
+  for (const auto& [place, shared] : shared_with) {
+    const PlacementSet& other = sets[place];
     if (shared == set.nodes.size() && shared == other.nodes.size())
       return source.needless("an earlier set has the same nodes");
-    if (shared != 0 && shared != std::min(set.nodes.size(), other.nodes.size())) {
+    if (shared != std::min(set.nodes.size(), other.nodes.size())) {
       return source.unsupported(
           fmt::format("{} is left out, since it shares only some nodes with {}; placement sets must nest",
                       set.name, other.name));
     }
   }
   source.carry("placement_sets");
-  site.policy.placement.sets.push_back(std::move(set));
+  for (const std::string& node : set.nodes) site.sets_of_node[node].push_back(sets.size());
+  site.set_names.insert(set.name);
+  sets.push_back(std::move(set));
 }
 
 void finish_partitions(Site& site, std::vector<Partition> partitions) {

@@ -3,6 +3,7 @@
 // What an importer makes of another scheduler's set-up.
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ struct Site {
   // Comments above entries of lists, under such as "partitions/debug". Those of nodes go by the first name.
   std::map<std::string, std::string> remarks;
   JobId next_job{};
+  // Of the policy's placement sets: their names, and the places of those that hold each node.
+  std::set<std::string> set_names;
+  std::map<std::string, std::vector<std::size_t>> sets_of_node;
 };
 
 // One node, before like ones are put together.

@@ -22,7 +22,7 @@ constexpr std::int64_t kMostTasks = 1'000'000;
 
 class SacctReader {
  public:
-  explicit SacctReader(LogFile& file) : file_{file}, table_{file, '|'} {}
+  explicit SacctReader(LogFile& file) : file_{file}, table_{file} {}
 
   Result<Workload> run() && {
     for (const auto& [column, name] :

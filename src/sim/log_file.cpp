@@ -8,6 +8,7 @@
 #include <memory>
 #include <system_error>
 
+#include "base/rows.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -18,6 +19,11 @@ constexpr std::size_t kMostBytes = std::size_t{4} << 30U;
 constexpr std::int64_t kLargestCount = std::int64_t{1} << 40U;
 constexpr std::string_view kBlanks = " \t\r\n";
 
+char separator_in(std::string_view headings) {
+  const std::size_t first = headings.find_first_of(",;\t");
+  return first == std::string_view::npos || contains(headings, '|') ? '|' : headings[first];
+}
+
 }  // namespace
 
 Result<LogFile> LogFile::read(const std::string& path) {
@@ -26,7 +32,7 @@ Result<LogFile> LogFile::read(const std::string& path) {
   };
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file{::gzopen(path.c_str(), "rb"), ::gzclose};
   if (!file) return refuse("cannot open it: " + std::generic_category().message(errno), "check the path");
-  constexpr unsigned kChunk = 1U << 20U;
+  constexpr unsigned kChunk = 1U << 16U;
   std::string text;
   for (int count = 1; count > 0;) {
     if (text.size() > kMostBytes) return refuse("it has more than 4 GiB of text", "replay a part of it");
@@ -34,6 +40,8 @@ Result<LogFile> LogFile::read(const std::string& path) {
     text.resize(size + kChunk);
     count = ::gzread(file.get(), &text[size], kChunk);
     text.resize(size + static_cast<std::size_t>(std::max(count, 0)));
+    if (contains(std::string_view{text}.substr(0, 256), '\0'))
+      return refuse("it is UTF-16, or not text", "save it as UTF-8, plain or gzipped");
   }
   int status = Z_OK;
   ::gzerror(file.get(), &status);
@@ -44,8 +52,6 @@ Result<LogFile> LogFile::read(const std::string& path) {
                               std::ranges::count(text, '\n')),
                   "fetch the file again");
   }
-  if (text.substr(0, 256).find('\0') != std::string::npos)
-    return refuse("it is UTF-16, or not text", "save it as UTF-8, plain or gzipped");
   return LogFile{path, std::move(text)};
 }
 
@@ -53,15 +59,18 @@ LogFile::LogFile(std::string name, std::string text) : name_{std::move(name)}, t
   if (text_.starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
 }
 
+std::optional<std::string_view> LogFile::next_whole() {
+  std::string_view rest = std::string_view{text_}.substr(offset_);
+  if (rest.empty()) return std::nullopt;
+  const std::string_view line = take_line(rest);
+  offset_ = text_.size() - rest.size();
+  ++line_;
+  return line;
+}
+
 std::optional<std::string_view> LogFile::next() {
-  while (offset_ < text_.size()) {
-    const auto is_end = [](char c) { return c == '\n' || c == '\r'; };
-    const std::string_view rest = std::string_view{text_}.substr(offset_);
-    const std::string_view line =
-        rest.substr(0, static_cast<std::size_t>(std::ranges::find_if(rest, is_end) - rest.begin()));
-    offset_ += line.size() + (rest.substr(line.size()).starts_with("\r\n") ? 2 : 1);
-    ++line_;
-    if (!trim(line).empty()) return trim(line);
+  while (const auto line = next_whole()) {
+    if (const std::string_view words = trim(*line); !words.empty()) return words;
   }
   return std::nullopt;
 }
@@ -76,17 +85,31 @@ tl::unexpected<Error> LogFile::damage(std::string problem, std::string fix) cons
       {.place = fmt::format("{}:{}", name_, line_), .problem = std::move(problem), .fix = std::move(fix)});
 }
 
-LogTable::LogTable(LogFile& file, char separator) : file_{&file}, separator_{separator} {
-  split_row(file.next().value_or(""));
-  headings_.assign(cells_.begin(), cells_.end());
+LogTable::LogTable(LogFile& file) : file_{&file}, separator_{separator_in(file.peek())} {
+  // A tab at either end parts cells too.
+  for (std::optional<std::string_view> line; trim(line_).empty() && (line = file.next_whole());)
+    line_ = *line;
+  if (split_row()) headings_ = cells_;
+  job_name_ = column({"JobName"});
 }
 
-void LogTable::split_row(std::string_view line) {
-  cells_ = split(line, separator_);
-  for (std::string_view& cell : cells_) {
-    cell = trim(cell);
-    if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"') cell = cell.substr(1, cell.size() - 2);
+bool LogTable::split_row() {
+  // Slurm quotes nothing, so the quotes in a job's name are its own unless every cell has them.
+  if (separator_ != '|' || line_.starts_with('"')) {
+    auto cells = cells_of(line_, separator_);
+    if (cells) cells_ = std::move(*cells);
+    return cells.has_value();
   }
+  std::vector<std::string_view> parts = split(line_, separator_);
+  if (job_name_ && parts.size() > headings_.size()) {
+    const auto first = parts.begin() + static_cast<std::ptrdiff_t>(*job_name_);
+    const auto last = first + static_cast<std::ptrdiff_t>(parts.size() - headings_.size());
+    *first = {first->begin(), last->end()};
+    parts.erase(first + 1, last + 1);
+  }
+  cells_.resize(parts.size());
+  for (std::size_t index = 0; index < parts.size(); ++index) cells_[index] = trim(parts[index]);
+  return true;
 }
 
 std::optional<std::size_t> LogTable::column(std::initializer_list<std::string_view> headings) const {
@@ -99,10 +122,12 @@ std::optional<std::size_t> LogTable::column(std::initializer_list<std::string_vi
 }
 
 Result<bool> LogTable::next_row() {
-  while (const auto line = file_->next()) {
-    split_row(*line);
+  while (const auto line = file_->next_whole()) {
+    line_ = *line;
+    if (!split_row()) return file_->damage("a quote is not closed");
     // Exports are often joined end to end, and spreadsheets leave rows of bare separators.
-    if (std::ranges::equal(cells_, headings_) || std::ranges::all_of(cells_, &std::string_view::empty))
+    if (cells_ == headings_ ||
+        std::ranges::all_of(cells_, [](const std::string& cell) { return cell.empty(); }))
       continue;
     if (cells_.size() == headings_.size()) return true;
     return file_->damage(

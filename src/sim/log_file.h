@@ -18,6 +18,8 @@ class LogFile {
 
   // Without the blanks around it. Blank lines are passed over.
   std::optional<std::string_view> next();
+  // As it stands, even if it is blank.
+  std::optional<std::string_view> next_whole();
   // The line that `next` would give.
   [[nodiscard]] std::string_view peek() const;
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -35,16 +37,20 @@ class LogFile {
 // Rows under a line of headings.
 class LogTable {
  public:
-  // Reads the headings, whose case does not matter.
-  LogTable(LogFile& file, char separator);
+  // Reads the headings, whose case does not matter. They show what parts the cells: a '|' as from Slurm's
+  // commands, or a comma, semicolon or tab as from a spreadsheet.
+  explicit LogTable(LogFile& file);
 
+  [[nodiscard]] const std::vector<std::string>& headings() const { return headings_; }
+  // Of the row last read.
+  [[nodiscard]] std::string_view line() const { return line_; }
   // The first of these that the table has.
   [[nodiscard]] std::optional<std::size_t> column(std::initializer_list<std::string_view> headings) const;
-  // False at the end.
+  // False at the end. After a damaged row, the next can be read.
   Result<bool> next_row();
   // Empty for a column that the table lacks.
   [[nodiscard]] std::string_view cell(std::optional<std::size_t> column) const {
-    return column ? cells_[*column] : "";
+    return column ? std::string_view{cells_[*column]} : "";
   }
   // A whole number from zero; `blank` if the cell is empty and that is allowed.
   [[nodiscard]] Result<std::int64_t> count(std::optional<std::size_t> column,
@@ -52,12 +58,16 @@ class LogTable {
   [[nodiscard]] tl::unexpected<Error> bad_cell(std::size_t column, std::string_view expected) const;
 
  private:
-  void split_row(std::string_view line);
+  // False if a quote is not closed.
+  bool split_row();
 
   LogFile* file_;
   char separator_;
   std::vector<std::string> headings_;
-  std::vector<std::string_view> cells_;
+  // sacct does not escape the separator in this column.
+  std::optional<std::size_t> job_name_;
+  std::string_view line_;
+  std::vector<std::string> cells_;
 };
 
 }  // namespace gangway::sim

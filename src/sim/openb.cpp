@@ -9,11 +9,6 @@
 namespace gangway::sim {
 namespace {
 
-char separator_of(const LogFile& file) {
-  const std::string_view headings = file.peek();
-  return headings[std::min(headings.find_first_of(",;\t"), headings.size() - 1)];
-}
-
 template <std::size_t kCount>
 Result<std::array<std::size_t, kCount>> columns_of(const LogTable& table, const LogFile& file,
                                                    const std::array<std::string_view, kCount>& headings) {
@@ -46,7 +41,7 @@ Bytes from_mib(std::int64_t mib) { return Bytes::from_mib(static_cast<std::uint6
 
 Result<Workload> read_openb_pods(LogFile& file, bool all) {
   using std::chrono::seconds;
-  LogTable table{file, separator_of(file)};
+  LogTable table{file};
   const auto columns = columns_of<6>(
       table, file, {"cpu_milli", "memory_mib", "num_gpu", "gpu_milli", "creation_time", "deletion_time"});
   if (!columns) return fail(columns.error());
@@ -85,7 +80,7 @@ Result<Workload> read_openb_pods(LogFile& file, bool all) {
 
 Result<std::vector<NodeSpec>> read_openb_nodes(LogFile& file) {
   if (file.peek().empty()) return file.damage("it is empty", "name the trace's list of nodes");
-  LogTable table{file, separator_of(file)};
+  LogTable table{file};
   const auto columns = columns_of<3>(table, file, {"cpu_milli", "memory_mib", "gpu"});
   if (!columns) return fail(columns.error());
   const auto name = columns_of<1>(table, file, {"sn"});

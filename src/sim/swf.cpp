@@ -58,7 +58,9 @@ LogFormat format_of(const LogFile& file) {
   const std::string first = lower_case(file.peek());
   if (first.starts_with(';')) return LogFormat::Swf;
   if (first.find("cpu_milli") != std::string::npos) return LogFormat::Openb;
-  return first.find('|') != std::string::npos ? LogFormat::Sacct : LogFormat::Swf;
+  const bool is_from_spreadsheet =
+      first.find("submit") != std::string::npos && first.find_first_of(",;\t") != std::string::npos;
+  return contains(first, '|') || is_from_spreadsheet ? LogFormat::Sacct : LogFormat::Swf;
 }
 
 Result<Workload> read_swf(LogFile& file) {

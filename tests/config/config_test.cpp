@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "config/document.h"
 #include "config/values.h"
 #include "os/files.h"
 
@@ -114,6 +115,15 @@ TEST(Config, Utf16AsWindowsSavesItKeepsItsLineNumbers) {
   std::string text = "\xFF\xFE";
   for (const char c : std::string_view{"# note\r\nkill_grace: 5s\r\nbackfill: maybe\r\n"}) text += {c, '\0'};
   EXPECT_THAT(refusal(text), StartsWith("g.yaml:3: backfill: 'maybe'"));
+}
+
+TEST(Config, JsonMayBeIndentedWithTabs) {
+  EXPECT_EQ(read("{\n\t\"partitions\": [\n\t\t{\"name\": \"a\"}\n\t]\n}\n").partitions.at(0).name, "a");
+}
+
+TEST(Config, ATextOfSeveralLinesKeepsWhatLooksLikeACommentOrAFence) {
+  const auto document = parse_document("hint: |\n  one\n  # two\n  ```\nnext: 1\n").value();
+  EXPECT_EQ(document->find("hint")->text, "one\n# two\n```\n");
 }
 
 TEST(Config, MergedKeysYieldToAnEntrysOwn) {

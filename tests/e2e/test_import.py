@@ -1,5 +1,7 @@
 """`gangway import`. tests/importer/slurm/recorded came from Slurm 22.05; see tests/manual/slurm-import."""
 
+import csv
+import io
 import json
 import re
 import shutil
@@ -166,6 +168,19 @@ def test_a_table_with_quoted_cells_gives_the_same_result(idle):
     quoted = "".join('"' + line.replace("|", '"|"') + '"\n' for line in plain.splitlines())
     assert "- name: urgent" in slurm(idle, BASE, qos=plain).plain
     assert slurm(idle, BASE, qos=quoted).plain == slurm(idle, BASE, qos=plain).plain
+
+
+@pytest.mark.parametrize("separator", ",;\t", ids=["comma", "semicolon", "tab"])
+def test_a_table_saved_by_a_spreadsheet_gives_the_same_result(idle, separator):
+    plain = (RECORDED / "qos.txt").read_text()
+    saved = io.StringIO()
+    csv.writer(saved, delimiter=separator).writerows(line.split("|") for line in plain.splitlines())
+    assert slurm(idle, BASE, qos=saved.getvalue()).plain == slurm(idle, BASE, qos=plain).plain
+
+
+def test_a_blank_line_ends_a_line_that_a_backslash_would_continue(idle):
+    site = slurm(idle, BASE + "PartitionName=a Nodes=n1 \\\n\nPartitionName=b Nodes=n2\n")
+    assert (site.entry("a")["nodes"], site.entry("b")["nodes"]) == ("n1", "n2")
 
 
 def test_a_long_value_is_cut_between_letters(idle):

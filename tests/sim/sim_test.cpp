@@ -192,6 +192,25 @@ TEST(Readers, AnSacctExportGivesJobsAndTheLeastMachine) {
   EXPECT_THAT(starts_under(workload, "default"), testing::ElementsAre(0, 3600));
 }
 
+TEST(Readers, AnSacctExportMayHaveBeenThroughASpreadsheet) {
+  for (const char* text : {
+           "User|JobName|Submit|Start|End|ReqTRES\n|a|\"b|100|100|160|cpu=4,mem=8G\n",
+           "\"User\"|\"Submit\"|\"Start\"|\"End\"|\"ReqTRES\"\n\"\"|\"100\"|\"100\"|\"160\"|\"cpu=4,mem="
+           "8G\"\n",
+           "User,JobName,Submit,Start,End,ReqTRES\r\n,\"a,\"\"b\",100,100,160,\"cpu=4,mem=8G\"\r\n,,,,,\r\n",
+           "User;Submit;Start;End;ReqTRES\n;100;100;160;cpu=4,mem=8G\n",
+           "\nUser\tSubmit\tStart\tEnd\tReqTRES\tQOS\n\t100\t100\t160\tcpu=4,mem=8G\t\n",
+       }) {
+    const Result<Workload> workload = read(text);
+    ASSERT_TRUE(workload) << workload.error().text();
+    ASSERT_EQ(workload->jobs.size(), 1) << text;
+    EXPECT_EQ(workload->jobs[0].run, 1min) << text;
+    EXPECT_EQ(workload->nodes.at(0).capacity, (Resources{Quantity::of(4), 8_GiB})) << text;
+  }
+  EXPECT_THAT(read("Submit,Start,End,NCPUS\n1,1,\"2,1\n").error().text(),
+              HasSubstr("log:2: a quote is not closed"));
+}
+
 TEST(Packing, FractionsThatAddUpFillEveryGpu) {
   Workload workload = read(
                           "name,cpu_milli,memory_mib,num_gpu,gpu_milli,creation_time,deletion_time\na,1000,1,"

@@ -16,7 +16,8 @@ constexpr std::string_view kBlanks = " \t\r\v\f";
 // Slurm looks this many commands into a script for other schedulers' directives.
 constexpr std::size_t kCommandsSearched = 100;
 
-std::string_view take_line(std::string_view& text) {
+// As for a shell, only a line feed ends it.
+std::string_view take_script_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(line.size() + 1, text.size()));
   return line;
@@ -67,7 +68,7 @@ Result<Directives> read_directives(std::string_view script) {
   Directives found;
   bool after_command = false;
   for (std::size_t number = 1; !script.empty() && !(after_command && found.passed_over != 0); ++number) {
-    const std::string_view line = take_line(script);
+    const std::string_view line = take_script_line(script);
     const bool is_old = line.starts_with(kOldPrefix);
     if (!after_command && (is_old || line.starts_with(kPrefix))) {
       found.has_old_prefix |= is_old;
@@ -86,7 +87,7 @@ Result<Directives> read_directives(std::string_view script) {
 Result<std::vector<DirectiveWord>> read_foreign_directives(std::string_view script, std::string_view prefix) {
   std::vector<DirectiveWord> words;
   for (std::size_t number = 1, commands = 0; !script.empty() && commands <= kCommandsSearched; ++number) {
-    const std::string_view line = take_line(script);
+    const std::string_view line = take_script_line(script);
     if (is_command(line)) ++commands;
     if (!line.starts_with(prefix)) continue;
     if (auto added = append_words(words, line.substr(prefix.size()), number); !added)

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "base/index_set.h"
+#include "base/rows.h"
 #include "base/text.h"
-#include "base/utf8.h"
 
 namespace gangway::slurm {
 namespace {
@@ -85,14 +85,15 @@ Result<> read_line(std::string_view line, std::vector<Command>& commands) {
 Result<std::vector<Command>> commands_by_rank(std::string_view table, const Command& words,
                                               std::uint32_t tasks) {
   const std::string file = words.empty() ? "" : words.front();
-  if (table.starts_with(kByteOrderMark)) table.remove_prefix(kByteOrderMark.size());
   std::vector<Command> commands(tasks);
   std::string whole;
   std::size_t line_number = 0;
-  const std::string ended = std::string{table} + '\n';
-  for (const std::string_view part : split(ended, '\n')) {
+  std::vector<std::string_view> lines = lines_of(table);
+  // It ends a last line that has a backslash.
+  lines.emplace_back();
+  for (const std::string_view part : lines) {
     ++line_number;
-    whole += part.ends_with('\r') ? part.substr(0, part.size() - 1) : part;
+    whole += part;
     if (whole.ends_with('\\')) {
       whole.pop_back();
       continue;

@@ -8,8 +8,8 @@
 
 #include "base/host_list.h"
 #include "base/limits.h"
+#include "base/rows.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "model/policy_syntax.h"
 
 namespace gangway::slurm {
@@ -202,14 +202,13 @@ Result<TaskLayout> parse_distribution(std::string_view text) {
 }
 
 Result<std::vector<std::string>> parse_hosts(std::string_view text) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::vector<std::string> hosts;
-  for (std::string_view line : split(text, '\n')) {
+  for (std::string_view line : lines_of(text)) {
     line = line.substr(0, line.find('#'));
     bool in_brackets = false;
     for (std::size_t start = 0, at = 0; at <= line.size(); ++at) {
       if (at < line.size() && contains("[]"sv, line[at])) in_brackets = line[at] == '[';
-      if (at < line.size() && (in_brackets || !contains(", \t\r"sv, line[at]))) continue;
+      if (at < line.size() && (in_brackets || !contains(", \t"sv, line[at]))) continue;
       if (at > start) {
         if (auto added = append_hosts(hosts, line.substr(start, at - start)); !added)
           return fail(added.error());

@@ -129,8 +129,7 @@ void import_sets(PbsSite& pbs) {
         if (!label.starts_with(resource + '=')) continue;
         std::string name = label;
         std::ranges::replace_if(name, [](char c) { return !parse_name(std::string{'a', c}); }, '-');
-        if (find_named(pbs.site.policy.placement.sets, name) == nullptr)
-          add_placement_set(pbs.site, {name, nodes}, *key);
+        if (!pbs.site.set_names.contains(name)) add_placement_set(pbs.site, {name, nodes}, *key);
         if (!key->subject.empty())
           key->carry("placement_sets", "the sets hold for the jobs of all partitions");
       }

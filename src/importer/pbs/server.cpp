@@ -142,12 +142,14 @@ void carry_limits(const Policy& policy, Record& record, const LimitHolder& holde
 // "ada@*,+grace@login". PBS admits nobody to a list that is empty.
 void carry_people(Setting& list, AccessList& people, std::string_view mark, std::string_view target) {
   list.carry(target, contains(list.value, '@') ? "they count on every host" : "");
+  std::set<std::string> listed{people.begin(), people.end()};
   for (std::string entry : trimmed_list(list.value)) {
     entry = entry.substr(0, entry.find('@')).substr(entry.starts_with('+') ? 1 : 0);
     if (entry.empty() || entry.starts_with('-') || parse_access_list(entry) != Names{entry}) {
       list.unsupported("a list only admits, by name; those entries are carried over");
-    } else {
-      add_once(people, entry == "*" ? entry : std::string{mark} + entry);
+    } else if (const auto [name, is_new] = listed.insert(entry == "*" ? entry : std::string{mark} + entry);
+               is_new) {
+      people.push_back(*name);
     }
   }
 }
@@ -198,9 +200,10 @@ void carry_terms(const Policy& policy, Record& record, Partition& partition) {
 
 void choose_nodes(const PbsSite& pbs, Record& queue, Partition& partition) {
   Names nodes = pbs.kept_for.contains(queue.name) ? pbs.kept_for.at(queue.name) : pbs.hosts;
-  for (const auto& [other, kept] : pbs.kept_for) {
-    if (!pbs.kept_for.contains(queue.name))
-      std::erase_if(nodes, [&, &kept = kept](const auto& node) { return contains(kept, node); });
+  if (!pbs.kept_for.contains(queue.name)) {
+    std::set<std::string_view> others;
+    for (const auto& [other, kept] : pbs.kept_for) others.insert(kept.begin(), kept.end());
+    std::erase_if(nodes, [&](const std::string& node) { return others.contains(node); });
   }
   // Sites tie nodes to queues by a resource that each chunk asks for.
   std::erase_if(queue.settings, [&](Setting* setting) {

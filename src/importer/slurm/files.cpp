@@ -15,6 +15,9 @@ namespace gangway::importer {
 namespace {
 
 constexpr std::string_view kBlanks = " \t";
+// Files that each include the next twice would otherwise multiply without end.
+constexpr std::size_t kMostFiles = 10'000;
+constexpr std::size_t kMostSettings = 1'000'000;
 constexpr std::string_view kHeads =
     "NodeName PartitionName NodeSet DownNodes FrontendName SwitchName BlockName Name";
 
@@ -70,11 +73,18 @@ class ConfReader {
   explicit ConfReader(Ledger& ledger) : ledger_{ledger} {}
 
   Result<> read(const std::string& path) {
+    const auto refuse = [&](std::string problem, std::string fix) {
+      return fail({Fault::TooLarge, path, std::move(problem), std::move(fix)});
+    };
+    const std::string real = os::real_path(path).value_or(path);
+    if (contains(open_, real))
+      return fail({.place = path, .problem = "it includes itself", .fix = "remove this line"});
+    if (open_.size() == kMaxNesting)
+      return refuse(fmt::format("includes are nested more than {} deep", kMaxNesting), "flatten them");
+    if (++files_ > kMostFiles)
+      return refuse(fmt::format("more than {} files are included", kMostFiles), "include each once");
     auto file = sim::LogFile::read(path);
     if (!file) return fail(file.error());
-    const std::string real = os::real_path(path).value_or(path);
-    if (contains(open_, real) || open_.size() == kMaxNesting)
-      return fail({.place = path, .problem = "it includes itself", .fix = "remove this line"});
     open_.push_back(real);
     while (const auto first = file->next()) {
       const std::string place = place_in(*file);
@@ -83,16 +93,21 @@ class ConfReader {
         line.pop_back();
         // The indentation is gone, and it may be all that parts two settings.
         if (!line.ends_with(',')) line += ' ';
-        line += without_comment(file->next().value_or(""));
+        line += without_comment(trim(file->next_whole().value_or("")));
       }
       const Names words = words_of(line);
       if (words.size() == 2 && equal_ignoring_case(words[0], "include")) {
-        include(ledger_.add(place, {}, words[0], words[1]), os::parent_directory(path));
+        if (auto done = include(ledger_.add(place, {}, words[0], words[1]), os::parent_directory(path));
+            !done)
+          return done;
       } else if (const auto pairs = pairs_of(trim(line)); !pairs) {
         ledger_.unreadable(place, line, pairs.error().text());
       } else {
         add(place, *pairs);
       }
+      if (ledger_.settings().size() > kMostSettings)
+        return refuse(fmt::format("there are more than {} settings", kMostSettings),
+                      "put like nodes on one line");
     }
     open_.pop_back();
     return {};
@@ -101,7 +116,8 @@ class ConfReader {
   ConfFile conf;
 
  private:
-  void include(Setting& line, const std::string& directory) {
+  // Only a limit stops the reading.
+  Result<> include(Setting& line, const std::string& directory) {
     std::string pattern = line.value;
     if (const std::size_t mark = pattern.find("%c"); mark != std::string::npos)
       pattern.replace(mark, 2, lower_case(conf.cluster.value("ClusterName")));
@@ -115,8 +131,11 @@ class ConfReader {
     }
     line.needless(paths.empty() ? "no file has such a name" : "its settings are listed by themselves");
     for (const std::string& path : paths) {
-      if (const Result<> included = read(path); !included) line.unreadable(included.error());
+      Result<> included = read(path);
+      if (!included && included.error().fault == Fault::TooLarge) return included;
+      if (!included) line.unreadable(included.error());
     }
+    return {};
   }
 
   void add(const std::string& place, const Pairs& pairs) {
@@ -142,6 +161,7 @@ class ConfReader {
 
   Ledger& ledger_;
   Names open_;
+  std::size_t files_ = 0;
   std::map<std::string, std::vector<Setting*>> defaults_;
 };
 
@@ -218,51 +238,24 @@ Result<std::vector<Record>> read_dump(Ledger& ledger, sim::LogFile& file) {
 Result<ParsableTable> ParsableTable::open(Ledger& ledger, sim::LogFile& file, std::string_view needed,
                                           std::string_view command) {
   ParsableTable table{ledger, file};
-  for (const std::string_view heading : split(file.next().value_or(""), '|'))
-    table.headings_.emplace_back(unquoted(heading));
   for (const std::string_view heading : split(needed, ' ')) {
-    if (table.column(heading) < table.headings_.size()) continue;
-    return file.damage(fmt::format("there is no heading '{}' between | signs", heading),
+    if (table.table_.column({heading})) continue;
+    return file.damage(fmt::format("there is no heading '{}' on this first line", heading),
                        fmt::format("make the file with `{}`", command));
   }
   return table;
 }
 
-std::size_t ParsableTable::column(std::string_view heading) const {
-  const auto found =
-      std::ranges::find_if(headings_, [&](const auto& own) { return equal_ignoring_case(own, heading); });
-  return static_cast<std::size_t>(found - headings_.begin());
-}
-
 std::string_view ParsableTable::operator[](std::string_view heading) const {
-  const std::size_t place = column(heading);
-  return place < cells_.size() ? cells_[place] : "";
+  return table_.cell(table_.column({heading}));
 }
 
 bool ParsableTable::next_row() {
-  while (const auto line = file_->next()) {
-    line_ = *line;
-    cells_ = split(line_, '|');
-    // sacct does not escape the separator in a job's name.
-    if (const std::size_t name = column("JobName");
-        cells_.size() > headings_.size() && name < headings_.size()) {
-      const auto first = cells_.begin() + static_cast<std::ptrdiff_t>(name);
-      const auto last = first + static_cast<std::ptrdiff_t>(cells_.size() - headings_.size());
-      *first = {first->begin(), last->end()};
-      cells_.erase(first + 1, last + 1);
-    }
-    // A spreadsheet may have put quotes around each. Those of a job's name are its own.
-    const bool has_quotes = line_.starts_with('"');
-    for (std::string_view& cell : cells_) cell = has_quotes ? unquoted(cell) : trim(cell);
-    // Exports are often joined end to end.
-    if (std::ranges::equal(cells_, headings_) || std::ranges::all_of(cells_, &std::string_view::empty))
-      continue;
-    if (cells_.size() == headings_.size()) return true;
-    ledger_->unreadable(
-        place_in(*file_), line_,
-        fmt::format("it has {} fields, and there are {} headings", cells_.size(), headings_.size()));
+  while (true) {
+    const Result<bool> has_row = table_.next_row();
+    if (has_row) return *has_row;
+    ledger_->unreadable(place_in(*file_), line(), has_row.error().problem);
   }
-  return false;
 }
 
 }  // namespace gangway::importer

@@ -2,6 +2,7 @@
 
 // The syntax of Slurm's files and exports.
 
+#include "base/text.h"
 #include "importer/site.h"
 
 namespace gangway::importer {
@@ -23,7 +24,7 @@ Result<ConfFile> read_conf_beside(Ledger& ledger, const std::string& path, std::
 // The lines of `sacctmgr dump`. A head's key is Cluster, Parent, Account, User or QOS.
 Result<std::vector<Record>> read_dump(Ledger& ledger, sim::LogFile& file);
 
-// What a command prints with -P or -p.
+// What a command prints with -P or -p, or that as a spreadsheet saves it.
 class ParsableTable {
  public:
   // `needed` are headings, between blanks. `command` is what makes the file.
@@ -34,18 +35,15 @@ class ParsableTable {
   bool next_row();
   // Empty where there is no such column.
   [[nodiscard]] std::string_view operator[](std::string_view heading) const;
-  [[nodiscard]] const Names& headings() const { return headings_; }
-  [[nodiscard]] std::string_view line() const { return line_; }
+  [[nodiscard]] const Names& headings() const { return table_.headings(); }
+  [[nodiscard]] std::string_view line() const { return trim(table_.line()); }
 
  private:
-  ParsableTable(Ledger& ledger, sim::LogFile& file) : ledger_{&ledger}, file_{&file} {}
-  [[nodiscard]] std::size_t column(std::string_view heading) const;
+  ParsableTable(Ledger& ledger, sim::LogFile& file) : ledger_{&ledger}, file_{&file}, table_{file} {}
 
   Ledger* ledger_;
   sim::LogFile* file_;
-  Names headings_;
-  std::string_view line_;
-  std::vector<std::string_view> cells_;
+  sim::LogTable table_;
 };
 
 }  // namespace gangway::importer

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/host_list.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "config/values.h"
 #include "importer/slurm/parts.h"
@@ -102,9 +103,27 @@ std::vector<DeviceLine> device_lines(ConfFile& conf) {
                           read("File Files", parse_files, own.devices.files);
     if (!is_whole) continue;
     line.judge_rest(kDeviceRules);
-    std::ranges::sort(own.nodes);
+    own.nodes = sorted_hosts(std::move(own.nodes));
     if (!own.devices.files.empty()) lines.push_back(std::move(own));
   }
+  return lines;
+}
+
+// The lines for each node, in the file's order. Those for every node are under the empty name.
+using LinesByNode = std::map<std::string_view, std::vector<const DeviceLine*>>;
+
+LinesByNode by_node(const std::vector<DeviceLine>& lines) {
+  LinesByNode all;
+  for (const DeviceLine& line : lines) {
+    if (line.nodes.empty()) all[""].push_back(&line);
+    for (const std::string& node : line.nodes) all[node].push_back(&line);
+  }
+  return all;
+}
+
+std::vector<const DeviceLine*> lines_for(std::string_view node, LinesByNode& all) {
+  std::vector<const DeviceLine*> lines;
+  std::ranges::merge(all[""], all[node], std::back_inserter(lines));
   return lines;
 }
 
@@ -124,8 +143,7 @@ std::map<std::string, Names> models_by_kind(std::string_view gres) {
   return kinds;
 }
 
-void add_devices(NodeSettings& node, const std::string& name, Setting& gres,
-                 const std::vector<DeviceLine>& lines) {
+void add_devices(NodeSettings& node, Setting& gres, const std::vector<const DeviceLine*>& lines) {
   if (gres.value.empty()) gres.needless("it is empty");
   for (const auto& [kind, models] : models_by_kind(gres.value)) {
     if (matches(kind, "mps shard")) {
@@ -134,11 +152,10 @@ void add_devices(NodeSettings& node, const std::string& name, Setting& gres,
     }
     std::vector<const DeviceLine*> own;
     bool agent_finds_them = kind == kGpu && models.size() <= 1;
-    for (const DeviceLine& line : lines) {
-      if (line.devices.kind != kind || !(line.nodes.empty() || std::ranges::binary_search(line.nodes, name)))
-        continue;
-      own.push_back(&line);
-      agent_finds_them &= matches(line.devices.files.front(), "/dev/nvidia* /dev/dri/*");
+    for (const DeviceLine* line : lines) {
+      if (line->devices.kind != kind) continue;
+      own.push_back(line);
+      agent_finds_them &= matches(line->devices.files.front(), "/dev/nvidia* /dev/dri/*");
     }
     if (agent_finds_them) {
       if (models.empty()) {
@@ -212,6 +229,7 @@ Result<> import_topology(SlurmSite& slurm) {
   for (Record& line : conf->things) {
     PlacementSet set{line.head->read(parse_name).value_or("")};
     Names below{line.name};
+    std::set<std::string> seen{line.name};
     for (std::size_t i = 0; i < below.size(); ++i) {
       const std::string name = below[i];
       if (!nodes.contains(name)) {
@@ -220,11 +238,28 @@ Result<> import_topology(SlurmSite& slurm) {
         continue;
       }
       set.nodes.insert(set.nodes.end(), nodes[name].begin(), nodes[name].end());
-      for (const std::string& child : children[name]) add_once(below, child);
+      for (const std::string& child : children[name]) {
+        if (seen.insert(child).second) below.push_back(child);
+      }
     }
     if (line.head->verdict != Unreadable) add_placement_set(slurm.site, std::move(set), *line.head);
   }
   return {};
+}
+
+// Each with the names that it defines.
+Result<std::vector<std::pair<Record*, Names>>> node_lines(ConfFile& conf) {
+  std::vector<std::pair<Record*, Names>> lines;
+  std::size_t count = 0;
+  for (Record* line : conf.all("NodeName")) {
+    count += lines.emplace_back(line, line->head->read(expand_host_list).value_or(Names{})).second.size();
+    if (count > kMaxHostListNames) {
+      return fail({Fault::TooLarge, line->head->place,
+                   fmt::format("this brings the nodes to more than {}", kMaxHostListNames),
+                   "check the ranges of their names"});
+    }
+  }
+  return lines;
 }
 
 }  // namespace
@@ -233,9 +268,11 @@ Result<> import_slurm_nodes(SlurmSite& slurm) {
   auto gres_conf = read_conf_beside(slurm.site.ledger, slurm.path, "gres.conf");
   if (!gres_conf) return fail(gres_conf.error());
   const std::vector<DeviceLine> devices = device_lines(*gres_conf);
+  LinesByNode devices_by_node = by_node(devices);
+  const auto lines = node_lines(slurm.conf);
+  if (!lines) return fail(lines.error());
   NodeEntries nodes;
-  for (Record* line : slurm.conf.all("NodeName")) {
-    const Names names = line->head->read(expand_host_list).value_or(Names{});
+  for (const auto& [line, names] : *lines) {
     line->head->carry("nodes[].names");
     const NodeEntry entry = entry_of(*line);
     Setting* gres = line->take("Gres");
@@ -243,7 +280,8 @@ Result<> import_slurm_nodes(SlurmSite& slurm) {
     for (const std::string& name : names) {
       const auto [node, is_new] = nodes.emplace(name, entry);
       if (!is_new) line->head->unreadable({.problem = name + " is defined twice", .fix = "keep one"});
-      if (is_new && gres != nullptr) add_devices(node->second.settings, name, *gres, devices);
+      if (is_new && gres != nullptr)
+        add_devices(node->second.settings, *gres, lines_for(name, devices_by_node));
     }
     line->judge_rest(kNodeRules);
   }

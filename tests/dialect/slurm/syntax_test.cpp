@@ -16,6 +16,7 @@
 #include "dialect/slurm/export_syntax.h"
 #include "dialect/slurm/foreign_directives.h"
 #include "dialect/slurm/memory_syntax.h"
+#include "dialect/slurm/multi_prog.h"
 #include "dialect/slurm/resource_syntax.h"
 #include "dialect/slurm/signal_names.h"
 #include "dialect/slurm/time_syntax.h"
@@ -349,6 +350,14 @@ TEST(Counts, OfNodesAndDevices) {
 TEST(HostFile, MayBeSavedByAnyEditor) {
   EXPECT_THAT(parse_hosts("\xEF\xBB\xBFn[1,3]*2 # two each\r\n\r\nm1,m2\r\n").value(),
               ElementsAre("n1", "n1", "n3", "n3", "m1", "m2"));
+  EXPECT_THAT(parse_hosts("# from an old Mac\rn1\rn2").value(), ElementsAre("n1", "n2"));
+}
+
+TEST(MultiProg, MayBeSavedByAnyEditor) {
+  for (const char* table : {"\xEF\xBB\xBF# note\r\n0 a \\\r\nx\r\n1 b\r\n", "# note\r0 a \\\rx\r1 b \\"}) {
+    EXPECT_THAT(commands_by_rank(table, {}, 2).value(), ElementsAre(ElementsAre("a", "x"), ElementsAre("b")))
+        << table;
+  }
 }
 
 TEST(AnyText, IsReadOrRefusedWithACause) {
