@@ -1,10 +1,12 @@
 """gangway map, gangway tasks and gangway retry."""
 
+import csv
 import json
 import os
 import pty
 import random
 import re
+import shlex
 import signal
 import subprocess
 
@@ -188,6 +190,33 @@ def test_functions_and_scripts_without_a_first_line_are_commands(site):
 def test_files_as_people_save_them(site, saved):
     (site.work / "list").write_bytes(saved)
     assert lines(site, "--dry-run", "-a", "list", "echo", "{#}", "{}") == ["echo 1 a", "echo 2 'b c'"]
+
+
+@pytest.mark.parametrize("separator", ",;\t", ids=["comma", "semicolon", "tab"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_table_as_a_spreadsheet_saves_it(site, separator, quoting):
+    names = [f"a{separator} b", 'say "hi"', "two\n\nlines"]
+    with (site.work / "table").open("w", newline="", encoding="utf-8-sig") as table:
+        rows = [("size", "name"), *enumerate(names), ("", "")]
+        csv.writer(table, delimiter=separator, quoting=quoting).writerows(rows)
+    options = ["--csv", "--header", ":", "-a", "table"] + (["-C", separator] if separator != "," else [])
+    done = run_map(site, "--dry-run", *options, "echo", "{size}", "{name}")
+    assert shlex.split(done.stdout) == [word for row in enumerate(names) for word in ("echo", str(row[0]), row[1])]
+    assert done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("option", "table", "status", "complaint"),
+    [
+        ("-C,", 'name,size\n"a,b",1\n', 0, "input:2: '\"a,b\",1' has quotes"),
+        ("-C,", "name,size\na,1\nb\n", 0, "input:3: 'b' has 1 column, and the header has 2"),
+        ("-C,", "name;size\na;1\n", 0, "{name} is passed on as it is, since the header's columns are 'name;size'"),
+        ("--csv", 'name,size\n"a,1\nb,2\n', 255, "input:2: a quote is not closed"),
+    ],
+)
+def test_a_table_that_may_be_misread_is_named(site, option, table, status, complaint):
+    done = run_map(site, "--dry-run", option, "--header", ":", "echo", "${HOME}", "{name}", input=table)
+    assert (done.returncode, complaint in done.stderr) == (status, True), done.stderr
 
 
 @pytest.mark.parametrize(

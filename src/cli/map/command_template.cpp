@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/environment_block.h"
 #include "base/text.h"
@@ -100,6 +101,22 @@ CommandTemplate::CommandTemplate(const CommandSpec& spec) : hidden_words_{spec.h
     // `sh -c {}` asks in so many words for the input to be run.
     if (word.is_one_placeholder()) word.is_script = false;
   }
+}
+
+std::string CommandTemplate::unknown_column() const {
+  const auto is_of_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  for (const Word& word : words_) {
+    for (const Part& part : word.parts) {
+      const std::string& text = part.text;
+      for (auto open = text.begin(); (open = std::find(open, text.end(), '{')) != text.end(); ++open) {
+        const auto close = std::find_if_not(open + 1, text.end(), is_of_name);
+        const bool is_variable = open != text.begin() && open[-1] == '$';
+        if (!is_variable && close != open + 1 && close != text.end() && *close == '}')
+          return {open, close + 1};
+      }
+    }
+  }
+  return {};
 }
 
 bool CommandTemplate::Word::is_one_placeholder() const {

@@ -37,6 +37,8 @@ class CommandTemplate {
   // Whether each placeholder can be filled where it stands.
   [[nodiscard]] Result<> check() const;
   [[nodiscard]] bool has_placeholder() const;
+  // The first text that looks like {NAME} and is no placeholder; empty if there is none.
+  [[nodiscard]] std::string unknown_column() const;
 
   // In a shell's script a value is never spelled out, but read from a variable.
   [[nodiscard]] Result<Words> words_to_run(const Filling& filling) const;

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/rows.h"
+#include "base/spoken.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "cli/common/terminal.h"
@@ -47,6 +49,14 @@ Result<Source> Source::of_words(const Words& words, const InputFormat& format) {
 }
 
 Result<> Source::compile_column_separator() {
+  if (format_.is_csv) {
+    if (format_.column_separator.empty()) format_.column_separator.push_back(',');
+    if (format_.column_separator.size() == 1) return {};
+    return fail(Error{
+        .place = "--colsep",
+        .problem = fmt::format("'{:.80}' is not one character, as --csv needs", format_.column_separator),
+        .fix = R"(write it like ';' or '\t')"});
+  }
   // --header alone means a table with tabs.
   const std::string pattern =
       format_.column_separator.empty() && format_.has_header ? "\t" : format_.column_separator;
@@ -78,6 +88,8 @@ std::string_view Source::trimmed(std::string_view line) const {
 }
 
 Words Source::columns_of(std::string_view line) const {
+  if (format_.is_csv)
+    return cells_of(line, format_.column_separator.front()).value_or(Words{std::string{line}});
   if (!column_separator_) return {std::string{trimmed(line)}};
   const std::string text{line};
   Words columns;
@@ -107,6 +119,10 @@ Result<> Source::read() {
   Result<> outcome = count < 0 ? os::system_failure("cannot read " + name_) : Result<>{};
   if (count <= 0) file_.close();
   if (outcome) outcome = check_beginning().and_then([&] { return cut_lines(); });
+  if (outcome && !open_row_.empty() && (!file_ || open_row_.size() > kLongestInput)) {
+    lines_ = open_row_line_ - 1;
+    outcome = refuse_line("a quote is not closed", "close it, or write two inside quotes for one");
+  }
   if (!outcome) file_.close();
   return outcome;
 }
@@ -147,20 +163,46 @@ Result<> Source::add_line(std::string_view line) {
                        "put such input in files, and list their names");
   }
   ++lines_;
-  // A file's name may end in a blank, and an editor may have left one that nobody sees.
-  if (!format_.separator && !column_separator_ && format_.trimmed_ends.empty() && !trim(line).empty() &&
-      contains(kBlanks, line.back()) && !std::exchange(has_warned_of_blanks_, true)) {
-    print_error(
-        fmt::format("gangway map: {}:{}: '{:.80}' ends in a blank, which is passed on; "
-                    "add --trim r to drop such blanks, or --trim n to keep them",
-                    name_, lines_, line));
-  }
-  Words columns = columns_of(line);
+  std::optional<Words> columns = format_.is_csv ? take_csv_row(line) : columns_of(line);
+  if (!columns) return {};
   const auto is_empty = [&](std::string_view text) {
     return (format_.separator ? text : trim(text)).empty();
   };
-  if (format_.keeps_empty || !std::ranges::all_of(columns, is_empty)) rows.push_back(std::move(columns));
+  const bool is_blank = std::ranges::all_of(*columns, is_empty);
+  if (!is_blank && !has_warned_) warn_of_slips(line, *columns);
+  if (format_.keeps_empty || !is_blank) rows.push_back(std::move(*columns));
   return {};
+}
+
+std::optional<Words> Source::take_csv_row(std::string_view line) {
+  const bool goes_on = !open_row_.empty();
+  if (!goes_on) open_row_line_ = lines_;
+  open_row_.append(goes_on ? "\n" : "") += line;
+  if (goes_on && std::ranges::count(line, '"') % 2 == 0) return std::nullopt;
+  std::optional<Words> cells = cells_of(open_row_, format_.column_separator.front());
+  if (cells) open_row_.clear();
+  return cells;
+}
+
+// Each of these may be meant, so the tasks run all the same.
+void Source::warn_of_slips(std::string_view line, const Words& columns) {
+  const auto warn = [&](std::string_view slip) {
+    print_error(fmt::format("gangway map: {}:{}: '{:.80}' {}", name_, lines_, line, slip));
+    has_warned_ = true;
+  };
+  if (format_.has_header && headings_ == 0) headings_ = columns.size();
+  const bool is_table = column_separator_ || format_.is_csv;
+  if (column_separator_ &&
+      std::ranges::any_of(columns, [](const auto& text) { return text.starts_with('"'); })) {
+    warn(
+        "has quotes, which are passed on and hide no separator; add --csv to read it as a spreadsheet would");
+  } else if (format_.has_header && columns.size() != headings_) {
+    warn(fmt::format("has {}, and the header has {}", counted(std::ssize(columns), "column"), headings_));
+  } else if (!is_table && !format_.separator && format_.trimmed_ends.empty() &&
+             contains(kBlanks, line.back())) {
+    // A file's name may end in a blank, and an editor may have left one that nobody sees.
+    warn("ends in a blank, which is passed on; add --trim r to drop such blanks, or --trim n to keep them");
+  }
 }
 
 }  // namespace gangway::cli::map

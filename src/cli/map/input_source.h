@@ -36,6 +36,9 @@ class Source {
   Result<> check_beginning();
   Result<> cut_lines();
   Result<> add_line(std::string_view line);
+  // Empty while quotes are open.
+  std::optional<Words> take_csv_row(std::string_view line);
+  void warn_of_slips(std::string_view line, const Words& columns);
   [[nodiscard]] std::string_view trimmed(std::string_view line) const;
   [[nodiscard]] Words columns_of(std::string_view line) const;
   [[nodiscard]] tl::unexpected<Error> refuse_line(std::string problem, std::string fix) const;
@@ -48,7 +51,11 @@ class Source {
   std::string unread_;
   std::uint64_t lines_ = 0;
   bool follows_carriage_return_ = false;
-  bool has_warned_of_blanks_ = false;
+  // The lines so far of a row that goes on between quotes, and the number of its first.
+  std::string open_row_;
+  std::uint64_t open_row_line_ = 0;
+  std::size_t headings_ = 0;
+  bool has_warned_ = false;
 };
 
 }  // namespace gangway::cli::map

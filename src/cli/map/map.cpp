@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 
+#include "base/text.h"
 #include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
 #include "cli/map/commands.h"
@@ -73,6 +74,13 @@ Result<int> run_map(int argc, char** argv) {
       {.is_literal = settings->is_literal, .environment = plan.environment});
   const CommandTemplate command{plan.command};
   if (auto checked = command.check(); !checked) return fail(checked.error());
+  if (const std::string unknown = command.unknown_column();
+      !unknown.empty() && !inputs->column_names().empty()) {
+    print_error(
+        fmt::format("gangway map: {} is passed on as it is, since the header's columns are '{:.200}'; "
+                    "check the first line, and --colsep",
+                    unknown, join(inputs->column_names(), "', '")));
+  }
   if (settings->dry_run && !resumes) return print_commands(command, *inputs);
 
   Record record;

@@ -179,6 +179,8 @@ constexpr auto kInputOptions = std::to_array<Option<Settings>>({
     {{"delimiter", 'd', "CHARACTER", "inputs end in this character"}, set_separator},
     {{"colsep", 'C', "PATTERN", R"(cut each line into {1}, {2} and so on, such as at , or '\t')"},
      set_columns},
+    {{"csv", 0, "", "cut as a spreadsheet saves: at commas or --colsep's character, but not between quotes"},
+     set_input_flag<&InputFormat::is_csv>},
     {{"header", 0, ":", "the first input names the columns, for {NAME}"}, set_header},
     {{"keep-empty", 0, "", "run a task for an empty line too"}, set_input_flag<&InputFormat::keeps_empty>},
     {{"trim", 0, "ENDS", "take blanks off each line: l (left), r (right), lr or n (neither)"}, set_trim},

@@ -17,6 +17,8 @@ struct InputFormat {
   std::optional<char> separator;
   // A regular expression.
   std::string column_separator;
+  // Quotes may hide the separator, which is then one character.
+  bool is_csv = false;
   bool has_header = false;
   bool keeps_empty = false;
   // "l", "r", both or "n": from which ends blanks are taken. Empty keeps them too, with a warning.
