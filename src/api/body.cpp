@@ -81,7 +81,13 @@ Result<Value> parse_body(std::string_view bytes) {
   boost::system::error_code failure;
   const std::string_view read = bytes.substr(0, parser.write(bytes.data(), bytes.size(), failure));
   if (failure) {
-    return fail(Error{.place = fmt::format("line {} of the body", 1 + std::ranges::count(read, '\n')),
+    const std::string place = fmt::format("line {} of the body", 1 + std::ranges::count(read, '\n'));
+    if (failure == json::error::too_deep) {
+      return fail(Error{.place = place,
+                        .problem = fmt::format("values are nested more than {} deep", kMaxNesting),
+                        .fix = "flatten them"});
+    }
+    return fail(Error{.place = place,
                       .problem = "it is not JSON: " + failure.message(),
                       .fix = "send one JSON object, in UTF-8"});
   }

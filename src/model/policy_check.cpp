@@ -60,6 +60,8 @@ class Checker {
     accounts_.names.insert(kRootAccount);
     classes_.names.insert(kNormalClass);
     for (const Account& account : policy_.accounts) account_named_.emplace(account.name, &account);
+    for (const Partition& partition : policy_.partitions)
+      partition_named_.emplace(partition.name, &partition);
 
     if (!is_whole_) {
       look_up({"default_priority_class"}, "", {policy_.default_priority_class}, classes_);
@@ -177,13 +179,11 @@ class Checker {
     if (path.size() == kMaxNesting)
       return refuse(entry, "routes", fmt::format("is more than {} routes deep", kMaxNesting), "use fewer");
     path.push_back(partition.name);
-    for (const std::string& next : partition.routes)
-      follow_routes(*find_named(policy_.partitions, next), path, cleared);
+    for (const std::string& next : partition.routes) follow_routes(*partition_named_.at(next), path, cleared);
     path.pop_back();
     cleared.insert(partition.name);
   }
 
-  // Taken from the largest down, all of a set's nodes must so far lie in the same smallest set.
   void check_clusters() {
     std::unordered_set<std::string> names;
     std::unordered_map<std::string_view, std::string_view> owners;
@@ -204,6 +204,7 @@ class Checker {
     }
   }
 
+  // Taken from the largest down, all of a set's nodes must so far lie in the same smallest set.
   void check_placement_sets() {
     std::vector<const PlacementSet*> sets;
     sets.reserve(policy_.placement.sets.size());
@@ -347,6 +348,7 @@ class Checker {
   Known accounts_{"account", Fault::UnknownAccount};
   Known classes_{"priority class", Fault::UnknownPriorityClass};
   std::unordered_map<std::string_view, const Account*> account_named_;
+  std::unordered_map<std::string_view, const Partition*> partition_named_;
   std::optional<PolicyFault> fault_;
 };
 

@@ -2,6 +2,8 @@
 
 import datetime
 import json
+import os
+import re
 
 import pytest
 
@@ -158,3 +160,17 @@ def test_a_limit_far_above_past_runs(make_cluster):
     assert (finding["line"], finding["code"]) == (3, "long_limit")
     assert "none ran longer than 10 minutes" in finding["problem"]
     assert findings("quick", "40") == findings("slow", "8:00:00") == findings("new", "7-0") == []
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [("sbatch -H", "#SBATCH -J a\u00a0--time=10"), ("qsub -h", "#PBS\u00a0-l walltime=10:00")],
+)
+def test_submitting_at_a_terminal_names_a_pasted_space_that_hides_an_option(cluster, command, line):
+    cluster.script("job", "# a\u00a0note", line)
+    terminal, its_end = os.openpty()
+    cluster.out(*command.split(), "job", stderr=its_end)
+    os.close(its_end)
+    with open(terminal, "rb", buffering=0) as screen:
+        assert re.search(rb"job:3: this #\w+ line has a no-break space", screen.read(4096))
+    assert cluster.run(*command.split(), "job").stderr == ""

@@ -26,12 +26,12 @@ class PbsReview {
 
   void read(const Words& words) {
     if (words.empty()) return;
+    const std::size_t found = review_.flaws.size();
     check_words(review_, words);
     const std::size_t line = words.front().line;
-    const auto is_garbled = [&](const Flaw& flaw) {
-      return flaw.line == line && flaw.code == "shell_variable";
-    };
-    if (std::ranges::any_of(review_.flaws, is_garbled) || !is_well_spelt(words)) return;
+    const bool is_garbled = review_.flaws.size() > found && review_.flaws[found].line == line &&
+                            review_.flaws[found].code == "shell_variable";
+    if (is_garbled || !is_well_spelt(words)) return;
     const auto directive = pbs::read_directive(words);
     if (!directive) return add_refusal(line, "bad_option", directive.error());
     for (const auto& given : directive->given) {

@@ -3,6 +3,7 @@
 // One script under review, and the checks that add to what is found in it.
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,6 +30,7 @@ struct Review {
   // Null where no cluster is asked.
   Client* client = nullptr;
   std::vector<Flaw> flaws;
+  std::set<std::size_t> flawed_lines;
   // Lines that are meant as directives, whether or not they count.
   bool is_for_slurm = false;
   bool is_for_pbs = false;

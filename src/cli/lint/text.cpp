@@ -3,41 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
 #include "base/spelling.h"
 #include "base/text.h"
 #include "cli/lint/review.h"
+#include "dialect/slurm/look_alikes.h"
 
 namespace gangway::cli {
 namespace {
 
 constexpr std::string_view kSlurm = "#SBATCH";
 constexpr std::string_view kPbs = "#PBS";
-
-struct LookAlike {
-  std::string_view character;
-  std::string_view name;
-  std::string_view meant;
-};
-constexpr auto kLookAlikes = std::to_array<LookAlike>({
-    {"\u2010", "a typographic hyphen", "-"},
-    {"\u2011", "a no-break hyphen", "-"},
-    {"\u2013", "an en dash", "- or --"},
-    {"\u2014", "an em dash", "--"},
-    {"\u2212", "a minus sign", "-"},
-    {"\u2018", "a curly quote", "'"},
-    {"\u2019", "a curly quote", "'"},
-    {"\u201C", "a curly quote", "\""},
-    {"\u201D", "a curly quote", "\""},
-    {"\u00A0", "a no-break space", "a space"},
-    {"\u202F", "a no-break space", "a space"},
-    {"\u3000", "a wide space", "a space"},
-    {"\u200B", "a space of no width", "nothing"},
-    {"\uFEFF", "a byte order mark", "nothing"},
-    {"\uFF1D", "a wide equals sign", "="},
-});
 
 bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 
@@ -144,8 +121,7 @@ void check_lines(Review& review) {
 }  // namespace
 
 void Review::add(std::size_t line, std::string_view code, std::string problem, std::string fix) {
-  const auto is_there = [&](const Flaw& flaw) { return flaw.line == line && flaw.code != "line_ends"; };
-  if (line == 0 || std::ranges::none_of(flaws, is_there))
+  if (line == 0 || flawed_lines.insert(line).second)
     flaws.push_back({line, code, std::move(problem), std::move(fix)});
 }
 
@@ -177,14 +153,9 @@ bool check_text(Review& review) {
 void check_words(Review& review, std::span<const slurm::DirectiveWord> words) {
   std::string_view previous;
   for (const auto& [word, line] : words) {
-    for (const LookAlike& odd : kLookAlikes) {
-      if (word.find(odd.character) == std::string::npos) continue;
-      // In a name or a comment, only quotes and spaces are likely to be slips.
-      if (odd.meant.starts_with('-') && !word.starts_with(odd.character) &&
-          word.find(odd.character) > word.find('='))
-        continue;
-      review.add(line, "look_alike", fmt::format("'{:.60}' has {}", word, odd.name),
-                 fmt::format("put {} in its place", odd.meant));
+    if (const slurm::LookAlike* odd = slurm::look_alike_in(word)) {
+      review.add(line, "look_alike", fmt::format("'{:.60}' has {}", word, odd->name),
+                 fmt::format("put {} in its place", odd->meant));
     }
     // A shell does read this one.
     if (word.starts_with("--wrap=") || std::exchange(previous, word) == "--wrap") continue;

@@ -50,7 +50,7 @@ struct Rule {
   bool (*allows)(Text value);
   Text fix;
 };
-constexpr Text kArrayFix = "write rising indices, as in 1-9, 1-9:2%4 or 3,8,20";
+constexpr Text kArrayFix = "write at most 10000000 rising indices, as in 1-9, 1-9:2%4 or 3,8,20";
 constexpr Text kFileListFix = "write LOCAL@HOST:PATH, with commas between several";
 constexpr auto kRules = std::to_array<Rule>({
     {"a", [](Text text) { return parse_instant(text, os::now()).has_value(); },

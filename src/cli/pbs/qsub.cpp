@@ -24,6 +24,7 @@
 #include "dialect/pbs/attributes.h"
 #include "dialect/pbs/job_environment.h"
 #include "dialect/pbs/request.h"
+#include "dialect/slurm/look_alikes.h"
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -115,6 +116,8 @@ Checked<Script> load_script(const Invocation& typed) {
 // The script's options, then the command line's. Of the script's, the first for a resource counts.
 Checked<Invocation> with_directives(const Invocation& typed, const Script& script, ResourceList& resources) {
   const std::string prefix{typed.find('C').value_or(os::variable("PBS_DPREFIX").value_or("#PBS"))};
+  if (const auto slip = cli::wants_advice() ? slurm::look_alike_advice(script.text, prefix) : std::nullopt)
+    cli::advise("qsub", script.file + ':' + *slip);
   const Checked<Directives> directives = read_directives(script.text, prefix);
   if (!directives) return refuse(directives.error());
   if (directives->passed_over != 0) {

@@ -16,6 +16,7 @@
 #include "cli/slurm/submit_request.h"
 #include "dialect/slurm/export_syntax.h"
 #include "dialect/slurm/foreign_directives.h"
+#include "dialect/slurm/look_alikes.h"
 #include "os/descriptor.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -134,6 +135,8 @@ Checked<> apply_script(Submission& submission, DirectiveWords& words, const Scri
   const auto refuse_text = [&](const Error& error) {
     return refuse_fatally(fmt::format("{}: {}", script.file, error.problem), error.fix);
   };
+  if (const auto slip = wants_advice() ? slurm::look_alike_advice(script.text, "#SBATCH") : std::nullopt)
+    advise("sbatch", script.file + ':' + *slip);
   auto directives = slurm::read_directives(script.text);
   if (!directives) return refuse_text(directives.error());
   if (directives->has_old_prefix) {

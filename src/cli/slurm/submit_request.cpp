@@ -63,8 +63,10 @@ Checked<std::vector<std::string>> read_hosts(const Submission& submission, std::
                                              bool is_file) {
   const auto listed = is_file ? os::read_file(std::string{text}, kMaxMessageBytes) : std::string{text};
   if (!listed) {
+    const int cause = listed.error().fault == Fault::TooLarge ? EFBIG : errno;
     auto refusal = refuse(fmt::format("slurm_allocate_resources error opening file {}, {}", text,
-                                      std::generic_category().message(errno)));
+                                      std::generic_category().message(cause)),
+                          listed.error().text());
     if (text == submission.node_file) {
       refusal.value().lines.emplace_back("error: Invalid --nodefile node file");
       refusal.value().status = kBadOptionStatus;

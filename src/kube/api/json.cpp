@@ -113,6 +113,9 @@ Result<Json> Json::parse(std::string_view text) {
   Json made;
   made.value_ = std::make_unique<json::value>(json::parse(
       text, failure, json::make_shared_resource<json::monotonic_resource>(2 * text.size()), options));
+  if (failure == json::error::too_deep)
+    return fail(Fault::Invalid,
+                "its values are nested more than " + std::to_string(options.max_depth) + " deep");
   if (failure) return fail(Fault::Invalid, "it is not JSON: " + failure.message());
   return made;
 }
