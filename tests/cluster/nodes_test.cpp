@@ -123,6 +123,19 @@ TEST(Rolls, ALostNodeGivesUpItsTurnAndAResumeEndsNone) {
   EXPECT_NE(phases(cluster).back(), Waiting);
 }
 
+TEST(ComputeNodes, CannotEndAStepThatRunsElsewhere) {
+  Scenario cluster{{{}, {}}};
+  const JobId job = cluster.submit({});
+  ASSERT_EQ(cluster.nodes(job), "n1");
+  const StepExited exit{.key = {job, cluster.job(job).attempt, kBatchStep}, .exit = {.code = 1}};
+  cluster->step_exited("n2", exit, cluster.now());
+  cluster.settle();
+  EXPECT_TRUE(cluster.runs(job));
+  cluster->step_exited("n1", exit, cluster.now());
+  cluster.settle();
+  EXPECT_EQ(cluster.state(job), State::Failed);
+}
+
 TEST(ComputeNodes, GiveAnOperatorNoPowerOverOthers) {
   Scenario cluster{{{}}, {.operators = {"grace"}}};
   const JobId job = cluster.submit({});
