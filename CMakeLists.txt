@@ -8,6 +8,12 @@ include(cmake/precompiled.cmake)
 include(cmake/targets.cmake)
 include(GNUInstallDirs)
 
+option(GANGWAY_FUZZER "Build the fuzzer and nothing else; it needs clang" OFF)
+if(GANGWAY_FUZZER)
+  include(tests/fuzz/fuzzer.cmake)
+  return()
+endif()
+
 add_subdirectory(src)
 add_subdirectory(bench)
 
