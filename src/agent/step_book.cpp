@@ -223,7 +223,13 @@ void StepBook::launch(const wire::Order& order, const LocalUser& user) {
 }
 
 void StepBook::record(StepExited exit) {
-  if (const auto step = running_.extract(exit.key)) release_script(step.mapped());
+  const auto step = running_.extract(exit.key);
+  if (step) release_script(step.mapped());
+  // The keeper has closed the job with its script, and no order to do so may follow.
+  if (const CloseJob job{exit.key.job, exit.key.attempt}; step && exit.key.step == kBatchStep) {
+    open_jobs_.erase(job);
+    opened_.erase(job);
+  }
   if (is_hook(exit.key.step)) {
     judge_hook(exit, site_);
   } else {

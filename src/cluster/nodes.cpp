@@ -166,8 +166,12 @@ std::vector<JobId> jobs_of(const ClusterState& state, const NodeRecord& record) 
 }
 
 void abandon(ClusterState& state, NodeRecord& node, const std::string& detail) {
+  const std::set<StepKey> lost = node.launches;
   fail_jobs(state, node, detail);
-  while (!node.launches.empty()) step_exited(state, node, {.key = *node.launches.begin(), .lost = true});
+  for (const StepKey& key : lost) step_exited(state, node, {.key = key, .lost = true});
+  // Those are the epilogs that have followed. A node that is there runs them, and the next job must wait.
+  while (!node.connected && !node.launches.empty())
+    step_exited(state, node, {.key = *node.launches.begin(), .lost = true});
 }
 
 void remove_node(ClusterState& state, const std::string& name) {

@@ -193,7 +193,8 @@ void stop_step(ClusterState& state, Step& step, StopCause cause) {
 
 void free_if_vacated(ClusterState& state, const Job& job, const std::string& node_name) {
   const auto found = state.nodes.find(node_name);
-  if (found == state.nodes.end() || (awaits_epilog(state, job) && can_run_hooks(found->second))) return;
+  // Even a node that is down may be back in time for the epilog, which must not meet its next job.
+  if (found == state.nodes.end() || awaits_epilog(state, job)) return;
   const NodeRecord& node = found->second;
   const auto launch = node.launches.lower_bound({job.id, job.attempt, {}});
   if (launch != node.launches.end() && launch->job == job.id) return;

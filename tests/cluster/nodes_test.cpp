@@ -51,6 +51,44 @@ TEST(Silence, ManyNodesTogetherKeepTheirJobsForTwelveTimeouts) {
   EXPECT_EQ(cluster.nodes(job), "n4");
 }
 
+TEST(Silence, ANodeThatIsBackWithNoRecordRunsTheEpilogBeforeItsNextJob) {
+  Scenario cluster{{{}}, {.execution = {.hooks = {.epilog = "/epilog"}}}};
+  NodeReport report{.spec = cluster.node_specs().front(), .spool_id = "first"};
+  report.spec.checks_health = true;
+  ASSERT_TRUE(cluster->node_reported(report, cluster.now()));
+  const JobId job = cluster.submit({.nodes = 1});
+
+  report.spool_id = "second";
+  ASSERT_TRUE(cluster->node_reported(report, cluster.now()));
+  cluster.settle();
+  EXPECT_EQ(cluster.state(job), State::Completing);
+
+  cluster->step_exited("n1", {.key = {job, 0, kEpilogStep}}, cluster.now());
+  cluster.settle();
+  EXPECT_EQ(cluster.job(job).attempt, 1U);
+  EXPECT_TRUE(cluster.runs(job));
+}
+
+NodeReport report_of(const Scenario& cluster, std::size_t node) {
+  NodeReport report{.spec = cluster.node_specs().at(node)};
+  report.spec.checks_health = true;
+  return report;
+}
+
+TEST(Silence, ANodeThatWasDownIsKeptForTheEpilogOfItsJob) {
+  Scenario cluster{{{.nodes = 2}}, {.execution = {.hooks = {.epilog = "/epilog"}}}};
+  for (const std::size_t node : {0, 1}) ASSERT_TRUE(cluster->node_reported(report_of(cluster, node), kStart));
+  const JobId wide = cluster.submit({.nodes = 2});
+  const JobId next = cluster.submit({.nodes = 1});
+  silence(cluster, {"n1"});
+  cluster.set_node("n1", NodeAction::Down);
+
+  ASSERT_TRUE(cluster->node_reported(report_of(cluster, 0), kStart));
+  cluster.set_node("n1", NodeAction::Resume);
+  EXPECT_EQ(cluster.state(wide), State::Completing);
+  EXPECT_EQ(cluster.state(next), State::Pending);
+}
+
 TEST(Retries, ThePauseDoublesUpToADayAndSurvivesARestart) {
   Scenario cluster{{{}}};
   const JobId job =
