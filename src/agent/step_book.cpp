@@ -54,7 +54,7 @@ NodeReport StepBook::report(const NodeSpec& spec) const {
   for (const auto& [key, waiting] : waiting_) report.running.push_back(key);
   for (const auto& [key, script] : running_) report.running.push_back(key);
   for (const auto& [key, exit] : exited_) report.exited.push_back(exit);
-  report.running.insert(report.running.end(), checking_.begin(), checking_.end());
+  for (const auto& [key, later_orders] : checking_) report.running.push_back(key);
   report.open_jobs.assign(open_jobs_.begin(), open_jobs_.end());
   return report;
 }
@@ -97,6 +97,8 @@ void StepBook::pass_on(const StepKey& key, wire::ToKeeper order) {
   if (is_hook(key.step)) return;
   if (const auto waiting = waiting_.find(key); waiting != waiting_.end()) {
     waiting->second.later_orders.push_back(std::move(order));
+  } else if (const auto checked = checking_.find(key); checked != checking_.end()) {
+    checked->second.push_back(std::move(order));
   } else {
     keeper_.send(order);
   }
@@ -109,9 +111,9 @@ void StepBook::admit(wire::Order order) {
   if (key.step == kPrologStep) return prepare(launch_in(order));
   if (key.step == kEpilogStep) return run_hook(launch_in(order));
   if (key.step == kBatchStep && health_.last_result() != "") {
-    checking_.insert(key);
+    checking_.try_emplace(key);
     return health_.check_for_job([this, key, order = std::move(order)](const std::string& fault) {
-      if (checking_.erase(key) != 0) fault.empty() ? admit_script(order) : turn_down(key, fault);
+      end_check(key, [&] { fault.empty() ? admit_script(order) : turn_down(key, fault); });
     });
   }
   key.step == kBatchStep ? admit_script(std::move(order)) : admit_users_step(std::move(order));
@@ -124,10 +126,17 @@ void StepBook::admit_script(wire::Order order) {
 
 void StepBook::check_devices(const LaunchStep& order, std::function<void()> then) {
   const StepKey key = order.step.key;
-  checking_.insert(key);
+  checking_.try_emplace(key);
   machine_.check_devices(order, [this, key, then = std::move(then)](const std::string& fault) {
-    if (checking_.erase(key) != 0) fault.empty() ? then() : turn_down(key, fault, true);
+    end_check(key, [&] { fault.empty() ? then() : turn_down(key, fault, true); });
   });
+}
+
+void StepBook::end_check(const StepKey& key, const std::function<void()>& then) {
+  auto checked = checking_.extract(key);
+  if (!checked) return;
+  then();
+  for (wire::ToKeeper& later : checked.mapped()) pass_on(key, std::move(later));
 }
 
 void StepBook::admit_users_step(wire::Order order) {
@@ -155,7 +164,7 @@ void StepBook::open_job(const LaunchStep& order) {
 }
 
 void StepBook::prepare(const LaunchStep& order) {
-  checking_.insert(order.step.key);
+  checking_.try_emplace(order.step.key);
   // A hook is never stopped, so the job may be closed before the checks are over, or before this order came.
   const CloseJob job{order.job.id, order.job.attempt};
   if (opens_before_steps(order.job) && order.job.state != State::Completing) open_jobs_.insert(job);

@@ -53,6 +53,8 @@ class StepBook {
   void run_hook(const LaunchStep& order);
   // Calls `then` unless the step is turned down, or is stopped meanwhile.
   void check_devices(const LaunchStep& order, std::function<void()> then);
+  // Calls `then` unless the step has been stopped.
+  void end_check(const StepKey& key, const std::function<void()>& then);
   void turn_down(const StepKey& key, const std::string& fault, bool is_from_stray = false);
   void forget(const ForgetStep& order);
   void launch(const wire::Order& order, const LocalUser& user);
@@ -73,8 +75,9 @@ class StepBook {
 
   std::string spool_id_;
   std::map<StepKey, Waiting> waiting_;
-  // Steps that wait for the health check, or for a look at their devices.
-  std::set<StepKey> checking_;
+  // Steps that wait for the health check, or for a look at their devices, with the orders that came
+  // meanwhile.
+  std::map<StepKey, std::vector<wire::ToKeeper>> checking_;
   std::set<CloseJob> open_jobs_;
   // Those of them that this agent opened.
   std::map<CloseJob, wire::OpenJob> opened_;

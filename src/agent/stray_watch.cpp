@@ -74,9 +74,9 @@ void StrayWatch::begin() {
     release(current_);
     release(next_);
   });
-  std::thread{[this, search = search_] {
+  std::thread{[this, search = search_, known = strays_] {
     const Duration began = os::monotonic_now();
-    std::vector<Stray> found = find_strays(search);
+    std::vector<Stray> found = find_strays(search, known);
     loop_.post([this, found = std::move(found), took = os::monotonic_now() - began] { end(found, took); });
   }}.detach();
 }

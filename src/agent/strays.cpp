@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 #include <map>
 #include <optional>
 #include <set>
@@ -75,20 +76,42 @@ bool is_among(const Names& names, std::string_view program) {
 
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+// Of all its threads. Nothing where the clock counts whole ticks, which a short run may not move.
+std::optional<std::int64_t> cpu_time_of(pid_t pid) {
+  constexpr std::int64_t kMillisecond = 1'000'000;
+  clockid_t clock{};
+  timespec time{};
+  if (::clock_getcpuclockid(pid, &clock) != 0 || ::clock_gettime(clock, &time) != 0 ||
+      time.tv_nsec % kMillisecond == 0)
+    return std::nullopt;
+  return time.tv_sec * 1000 * kMillisecond + time.tv_nsec;
+}
+
 // Who has each of some device files open, and by which descriptor.
 class OpenFiles {
  public:
   using Holders = std::map<pid_t, std::string>;
 
-  explicit OpenFiles(const std::vector<std::string>& files) {
+  OpenFiles(const std::vector<std::string>& files, EmptyHanded& earlier) {
+    EmptyHanded now;
     for (const std::string& file : files) {
       const std::string real = os::real_path(file).value_or(file);
-      if (const auto number = number_of(real)) by_name_[std::string{last_part(real)}][*number].insert(file);
+      const auto number = number_of(real);
+      if (!number) continue;
+      by_name_[std::string{last_part(real)}][*number].insert(file);
+      now.devices.emplace(last_part(real), *number);
     }
     if (by_name_.empty()) return;
+    if (now.devices != earlier.devices) earlier.cpu_times.clear();
     for (const std::string& entry : os::directory_entries("/proc")) {
-      if (const auto pid = parse_number<pid_t>(entry)) look_at(*pid);
+      const auto pid = parse_number<pid_t>(entry);
+      if (!pid) continue;
+      const std::optional<std::int64_t> time = cpu_time_of(*pid);
+      const auto before = earlier.cpu_times.find(*pid);
+      const bool has_slept = before != earlier.cpu_times.end() && time == before->second;
+      if ((has_slept || !look_at(*pid)) && time) now.cpu_times.emplace(*pid, *time);
     }
+    earlier = std::move(now);
   }
 
   const Holders& of(const std::string& file) { return holders_[file]; }
@@ -102,8 +125,9 @@ class OpenFiles {
   }
 
   // The name comes first, since asking about a file on a hung mount would hang. A container has its own file
-  // for a device, so the number decides.
-  void look_at(pid_t pid) {
+  // for a device, so the number decides. True if the process has one of the files open.
+  bool look_at(pid_t pid) {
+    bool holds_one = false;
     const std::string folder = fmt::format("/proc/{}/fd/", pid);
     for (const std::string& descriptor : os::directory_entries(folder)) {
       const auto named = by_name_.find(last_part(os::link_target(folder + descriptor).value_or("")));
@@ -111,7 +135,9 @@ class OpenFiles {
       const auto same = named->second.find(number_of(folder + descriptor).value_or(0));
       if (same == named->second.end()) continue;
       for (const std::string& file : same->second) holders_[file].try_emplace(pid, descriptor);
+      holds_one = true;
     }
+    return holds_one;
   }
 
   std::map<std::string, std::map<dev_t, std::set<std::string>>, std::less<>> by_name_;
@@ -139,7 +165,7 @@ class Search {
         for (const Device& device : devices)
           files.insert(files.end(), device.files.begin(), device.files.end());
       }
-      open_.emplace(files);
+      open_.emplace(files, *asked_.empty_handed);
     }
     return open_->of(file);
   }
@@ -235,9 +261,7 @@ void leave_out_children(std::vector<Stray>& strays) {
   });
 }
 
-}  // namespace
-
-std::vector<Stray> find_strays(const StraySearch& search) {
+std::vector<Stray> look_once(const StraySearch& search) {
   Search searching{search};
   std::vector<Stray> all;
   for (const auto& [kind, devices] : search.devices) {
@@ -256,9 +280,25 @@ std::vector<Stray> find_strays(const StraySearch& search) {
   return all;
 }
 
+}  // namespace
+
+// The driver's list, a process's parents and its files are not read at one moment, so a job's process that
+// starts or ends meanwhile can pass for a stray. It cannot do so twice.
+std::vector<Stray> find_strays(const StraySearch& search, const std::vector<Stray>& known) {
+  std::vector<Stray> first = look_once(search);
+  if (first.empty() || first == known) return first;
+  std::vector<Stray> second = look_once(search);
+  std::erase_if(second, [&](const Stray& stray) {
+    return std::ranges::none_of(
+        first, [&](const Stray& one) { return one.kind == stray.kind && one.device == stray.device; });
+  });
+  return second;
+}
+
 bool serves_display(const Device& gpu) {
   if (gpu.files.empty()) return false;
-  OpenFiles open{{gpu.files.front()}};
+  EmptyHanded none;
+  OpenFiles open{{gpu.files.front()}, none};
   return std::ranges::any_of(open.of(gpu.files.front()), [](const auto& holder) {
     return is_among(kDisplayServers, process_of(holder.first).value_or(Process{}).program);
   });

@@ -8,6 +8,7 @@
 #include "base/spoken.h"
 #include "base/text.h"
 #include "cluster/advice.h"
+#include "cluster/hooks.h"
 #include "cluster/prospects.h"
 #include "cluster/queries.h"
 #include "cluster/waiting.h"
@@ -184,6 +185,14 @@ std::string about_waiting(const ClusterState& state, const Explanation& explanat
             "The site's prolog has failed for it on {}, so it is held until its owner releases it; "
             "`gangway nodes` has the errors.",
             counted(failed->second, "node"));
+      }
+      if (job.false_starts >= kFalseStartsToHold) {
+        return fmt::format(
+            "It is held, until its owner releases it. Its start has been called off {} times, as happens "
+            "when a "
+            "process outside the job, such as one that the site's prolog starts, takes its devices each "
+            "time.",
+            job.false_starts);
       }
       return "It is held, until its owner releases it.";
     case WaitReason::HeldByOperator: return "An operator has held it, and only an operator can release it.";

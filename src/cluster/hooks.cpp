@@ -74,6 +74,13 @@ bool count_prolog_failure(ClusterState& state, Record& record) {
   return true;
 }
 
+bool count_stray(ClusterState& state, Record& record) {
+  if (record.job.false_starts + 1U < kFalseStartsToHold) return true;
+  if (record.job.kind != JobKind::Batch) return false;
+  change_job(state, record, [](Job& held) { held.holds.by_user = true; });
+  return true;
+}
+
 bool can_run_hooks(const NodeRecord& record) {
   return record.connected || !(record.node.lost || record.node.down);
 }

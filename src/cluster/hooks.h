@@ -15,6 +15,10 @@ void call_off_start(ClusterState& state, Record& record, std::string detail, boo
 // Once it has failed on several nodes, the job or its array may itself be the cause, and is held. False if
 // the job has a client instead, and so must end.
 bool count_prolog_failure(ClusterState& state, Record& record);
+// A stray that comes with each of a job's starts, as one that the prolog makes, would turn it back for ever.
+constexpr std::uint32_t kFalseStartsToHold = 10;
+// Holds the job if this false start is one too many. False if it has a client instead, and so must end.
+bool count_stray(ClusterState& state, Record& record);
 
 bool can_run_hooks(const NodeRecord& record);
 bool awaits_epilog(const ClusterState& state, const Job& job);

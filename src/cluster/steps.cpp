@@ -64,8 +64,10 @@ void take_node_fault(ClusterState& state, NodeRecord& node, Record& record, cons
       fmt::format("node {} was not fit for it: {:.500}", node.node.spec.name, exit.node_fault);
   // The next pod would be like this one, where the next node is not.
   if (node.is_pod()) state.pod_failures[submission_id(record.job)] = detail;
-  const bool may_return = ((exit.fault_is_from_check || exit.fault_is_from_stray) && !node.is_pod()) ||
-                          count_prolog_failure(state, record);
+  const bool may_return =
+      exit.fault_is_from_stray && !node.is_pod()
+          ? count_stray(state, record)
+          : (exit.fault_is_from_check && !node.is_pod()) || count_prolog_failure(state, record);
   call_off_start(state, record, detail, may_return);
 }
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,17 @@ def outsider(hardware):
             process.kill()
 
 
+@contextmanager
+def slow_driver(gpus, answer=""):
+    """Enters when the agent asks who computes on GPU 0, and answers on leaving. Later it is told of nobody."""
+    path = gpus.root / "nvml/0/compute"
+    os.mkfifo(path)
+    with path.open("w") as question:
+        path.unlink()
+        yield
+        question.write(answer)
+
+
 def node(cluster):
     return json.loads(cluster.out("gangway", "nodes", "--json"))["nodes"][0]
 
@@ -103,10 +115,15 @@ def test_a_single_host_listens_on_loopback_and_keeps_jobs_off_what_it_reserves()
 
         job = box.sbatch("--wrap", WAIT)
         box.reach(job, "RUNNING")
+        config = box.dir / "gangway.yaml"
+        config.write_text(config.read_text().replace("\n    reserved_memory", "  # Ask first.\n    reserved_memory"))
         box.out("gangway", "init", "--single", "--reserve-cpus", 0, "--reserve-mem", 0)
+        assert "reserved_cpus: 0  # Ask first.\n" in config.read_text()
         assert node(box)["cpus"] == len(allowed) and node(box)["memory_bytes"] > offered["memory_bytes"]
         (box.work / "go").touch()
         assert box.finish(job) == "COMPLETED"
+        box.out("gangway", "init", "--single", "--reserve-mem", f"{offered['memory_bytes'] >> 21}M")
+        assert box.out("srun", "-c", len(allowed), "printenv", "SLURM_CPUS_ON_NODE") == str(len(allowed))
 
 
 def test_any_node_reserves_whole_cores_and_refuses_to_reserve_everything(make_cluster):
@@ -154,6 +171,71 @@ def test_srun_is_not_given_a_gpu_that_was_taken_a_moment_ago(make_cluster, gpus,
     cluster = bring_up(make_cluster, gpus.env)
     gpus.write("nvml/0/compute", f"{outsider('train', 'nvidia0').pid} 1000")
     assert cluster.out("srun", "--gpus=1", "printenv", "SLURM_STEP_GPUS") == "1"
+
+
+def test_a_job_that_every_start_brings_a_stray_is_held_in_the_end(make_cluster, gpus, outsider):
+    stray = outsider("warmer", "nvidia0")
+    prolog = gpus.root / "prolog"
+    prolog.write_text(
+        f"#!/bin/sh\ncd {gpus.root}/nvml\nrm -f */compute\necho {stray.pid} 1000 >$SLURM_JOB_GPUS/compute\n"
+    )
+    prolog.chmod(0o755)
+    cluster = bring_up(make_cluster, gpus.env, config=f"hooks: {{prolog: {prolog}}}")
+    job = cluster.sbatch("--gpus=1", "--wrap", "true")
+    eventually(lambda: "called off 10 times" in cluster.out("gangway", "why", job), "it is held", 60)
+    reconfigure(cluster, "")
+    cluster.out("scontrol", "release", job)
+    assert cluster.finish(job) == "COMPLETED"
+
+
+def test_a_signal_reaches_a_job_whose_gpus_are_still_being_looked_at(make_cluster, gpus):
+    cluster = bring_up(make_cluster, gpus.env)
+    with slow_driver(gpus):
+        job = cluster.sbatch("--gpus=1", "--wrap", "exec sleep 600")
+        cluster.reach(job, "RUNNING")
+        cluster.out("scancel", "--batch", "--signal=USR1", job)
+        # Its orders come after the signal.
+        cluster.out("srun", "true")
+    assert cluster.finish(job) == "FAILED"
+
+
+def test_a_process_that_is_gone_at_a_second_look_is_no_stray(make_cluster, gpus, outsider):
+    cluster = bring_up(make_cluster, gpus.env)
+    with slow_driver(gpus, f"{outsider('ending', 'nvidia0').pid} 1000"):
+        job = cluster.sbatch("--gpus=2", "--wrap", "true")
+    assert cluster.finish(job) == "COMPLETED"
+    assert "outside any job" not in (cluster.dir / "log/agent-n1.log").read_text()
+
+
+@needs_cgroups("cpuset")
+def test_a_login_that_was_put_in_a_jobs_cgroup_is_no_stray(make_cluster, gpus, outsider):
+    cluster = bring_up(make_cluster, gpus.env)
+    cluster.sbatch("--gpus=1", "--wrap", f"echo $$ >pid; {WAIT}")
+    script, login = cluster.text_of("pid"), outsider("login", "nvidia0")
+    for line in Path(f"/proc/{script}/cgroup").read_text().splitlines():
+        inner = line.split(":", 2)[2]
+        for members in Path("/sys/fs/cgroup").glob(f"**{inner}/cgroup.procs") if "/gangway-n1-" in inner else []:
+            members.write_text(str(login.pid))
+    gpus.write("nvml/0/compute", f"{login.pid} 1000")
+    gpus.write("nvml/1/compute", f"{outsider('train', 'nvidia1').pid} 1000")
+    assert eventually(lambda: strays(cluster), "a look is over") == [(1, "train")]
+
+
+def test_a_process_that_slept_through_looks_is_found_when_it_opens_a_device(make_cluster, hardware):
+    file = hardware.device("fpga0")
+    config = f"nodes: [{{names: n1, devices: [{{kind: fpga, files: [{file}]}}]}}]"
+    cluster = bring_up(make_cluster, hardware.env, config=config)
+    code = f"print(flush=True); input(); {HOLD}"
+    with subprocess.Popen([sys.executable, "-c", code, file], stdin=-1, stdout=-1, bufsize=0) as sleeper:
+        try:
+            sleeper.stdout.readline()
+            cluster.out("srun", "--gres=fpga:1", "true")
+            sleeper.stdin.write(b"\n")
+            assert sleeper.stdout.readline()
+            job = cluster.sbatch("--gres=fpga:1", "--wrap", "true")
+            eventually(lambda: cluster.out("squeue", "-hj", job, "-o", "%r") == "StrayProcess", "it waits")
+        finally:
+            sleeper.kill()
 
 
 def test_jobs_desktops_and_monitors_are_no_strays(make_cluster, gpus, outsider):

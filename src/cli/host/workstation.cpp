@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/common/terminal.h"
 #include "cli/host/node_checks.h"
+#include "config/config.h"
 #include "os/files.h"
 #include "os/paths.h"
 
@@ -42,13 +43,32 @@ Result<> check_leaves_room(const WorkstationOptions& options, std::uint32_t cpus
               "reserve less");
 }
 
+// Less a little, since a new kernel may keep more for itself.
+std::uint64_t share_of_each(std::uint32_t cpus, std::uint64_t mib) {
+  return std::max<std::uint64_t>(mib * 49 / 50 / cpus, 1);
+}
+
+// Or a job that names no memory could no longer have every CPU. Nothing if the site has chosen its own.
+std::optional<std::uint64_t> new_share(const Policy& policy, const WorkstationOptions& options,
+                                       std::uint32_t cpus, std::uint64_t mib) {
+  if (policy.nodes.size() != 1 || policy.partitions.size() != 1) return std::nullopt;
+  const std::uint32_t kept_cpus = policy.nodes.front().reserved_cpus.value_or(0);
+  const Bytes kept_memory = policy.nodes.front().reserved_memory.value_or(Bytes{});
+  if (kept_cpus >= cpus || kept_memory.mib() >= mib) return std::nullopt;
+  const std::uint64_t ours = share_of_each(cpus - kept_cpus, mib - kept_memory.mib());
+  const std::uint64_t written = policy.partitions.front().default_memory_per_cpu.mib();
+  if (std::max(ours, written) - std::min(ours, written) > ours / 100) return std::nullopt;
+  return share_of_each(cpus - options.reserved_cpus.value_or(kept_cpus),
+                       mib - options.reserved_memory.value_or(kept_memory).mib());
+}
+
 // False unless the key begins exactly one line.
 bool set_line(std::vector<std::string>& lines, const std::string& key, const std::string& value) {
   const auto has_key = [&](const std::string& line) { return trim(line).starts_with(key + ':'); };
   if (std::ranges::count_if(lines, has_key) != 1) return false;
   std::string& line = *std::ranges::find_if(lines, has_key);
-  line =
-      fmt::format("{}{}: {}{}", line.substr(0, line.find(key)), key, value, line.ends_with('\r') ? "\r" : "");
+  const std::size_t rest = line.substr(0, line.find(" #")).find_last_not_of(" \r") + 1;
+  line = fmt::format("{}{}: {}{}", line.substr(0, line.find(key)), key, value, line.substr(rest));
   return true;
 }
 
@@ -64,10 +84,10 @@ Result<std::string> workstation_config(const WorkstationOptions& options, const 
   const std::uint32_t kept_cpus = options.reserved_cpus.value_or(usual_reserved_cpus(cpus));
   const std::uint64_t kept_mib =
       options.reserved_memory ? options.reserved_memory->mib() : usual_reserved_mib(mib);
-  // Less a little, since a new kernel may keep more for itself.
   const std::uint64_t offered_mib =
       std::min<std::uint64_t>(mib - kept_mib, sizes.memory_mib.value_or(UINT32_MAX));
-  const std::uint64_t share = offered_mib * 49 / 50 / std::min(cpus - kept_cpus, sizes.cpus.value_or(cpus));
+  const std::uint64_t share =
+      share_of_each(std::min(cpus - kept_cpus, sizes.cpus.value_or(cpus)), offered_mib);
   return fmt::format(R"(# So that the machine may stay switched off for years.
 certificate_life: 3650d
 
@@ -84,17 +104,15 @@ partitions:
     # For a job that names no memory, so that it cannot starve its neighbours.
     default_memory_per_cpu: {}M
 )",
-                     node, kept_cpus, size_value(kept_mib), options.hide_gpus.value_or(false),
-                     std::max<std::uint64_t>(share, 1));
+                     node, kept_cpus, size_value(kept_mib), options.hide_gpus.value_or(false), share);
 }
 
 Result<> amend_workstation_config(const std::string& path, const WorkstationOptions& options) {
   const Result<agent::Topology> found = agent::find_topology();
   if (!found) return fail(found.error());
-  if (auto fits =
-          check_leaves_room(options, static_cast<std::uint32_t>(found->threads.size()), found->memory.mib());
-      !fits)
-    return fits;
+  const auto cpus = static_cast<std::uint32_t>(found->threads.size());
+  const std::uint64_t mib = found->memory.count >> 20U;
+  if (auto fits = check_leaves_room(options, cpus, mib); !fits) return fits;
   const Result<std::string> text = os::read_file(path);
   if (!text) return fail(text.error());
   std::vector<std::pair<std::string, std::string>> changes;
@@ -112,6 +130,8 @@ Result<> amend_workstation_config(const std::string& path, const WorkstationOpti
          .fix = fmt::format("write '{}: {}' in this host's entry of `nodes`, and run `scontrol reconfigure`",
                             key, value)});
   }
+  if (const auto share = new_share(config::parse_policy(*text, path).value_or(Policy{}), options, cpus, mib))
+    set_line(lines, "default_memory_per_cpu", fmt::format("{}M", *share));
   return os::replace_file(os::real_path(path).value_or(path), join(lines, "\n"), 0644);
 }
 
