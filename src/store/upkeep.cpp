@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <set>
 
 #include "os/descriptor.h"
 #include "os/files.h"
@@ -17,6 +18,7 @@
 #include "store/sql/state.h"
 #include "store/sql/tables.h"
 #include "store/sqlite/schema.h"
+#include "wire/record_schemas.h"
 
 namespace gangway::store {
 namespace {
@@ -167,6 +169,21 @@ JobId next_job_of_replaced(const Location& store) {
   return next.value_or(JobId{});
 }
 
+// Of the hosts and credentials that the backup has, if the store that it replaces can still be read.
+void keep_revocations(Database& copy, const Location& replaced) {
+  constexpr const char* kAll = "SELECT record FROM enrolments";
+  std::vector<Enrolment> revoked =
+      guarded([&] {
+        return open_as_guest(replaced, Database::Access::Read).session->records<Enrolment>(kAll);
+      }).value_or(std::vector<Enrolment>{});
+  std::set<std::string> known;
+  for (const Enrolment& row : copy.records<Enrolment>(kAll)) known.insert(row.id);
+  std::erase_if(revoked, [&](const Enrolment& row) {
+    return row.revoked == Instant{} || !(known.contains(row.id) || known.contains(row.credential));
+  });
+  sql::Writer{copy}.write({.changes = {{.enrolments = std::move(revoked)}}});
+}
+
 std::string set_aside(const std::string& path, Instant now) {
   const std::string kept = fmt::format("{}.before-restore-{}", path, now.time_since_epoch().count());
   const bool was_there = os::exists(path);
@@ -222,6 +239,7 @@ Result<Restored> restore(const std::string& file, const Location& store, std::op
     Restored restored{.held = hold_unfinished(copy)};
     // Any of them may have been revoked since.
     copy.run_script("DELETE FROM tokens");
+    keep_revocations(copy, {store.path, replaced_url});
     sql::set_restoration(
         copy,
         {now, first_skipped, next_job.value_or(std::max(least, JobId{number(first_skipped) + kIdsToSkip}))});

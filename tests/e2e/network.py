@@ -19,6 +19,13 @@ from conftest import BIN, Cluster
 
 # Accounts that every Debian system has.
 ALICE, BOB, CAROL = "nobody", "daemon", "games"
+# Sends its input to the Unix socket that is named after it, and prints the answer.
+RAW_CLIENT = (
+    "/usr/bin/python3",
+    "-c",
+    "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); "
+    "s.sendall(sys.stdin.buffer.read()); print(s.recv(999))",
+)
 
 
 def ip(*words):

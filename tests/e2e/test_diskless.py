@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from conftest import eventually
-from network import ALICE, new_network
+from network import ALICE, RAW_CLIENT, new_network
 from postgres import new_server
 
 SIZES = ("--cpus", 4, "--mem", 4000)
@@ -144,13 +144,16 @@ def test_a_second_machine_cannot_take_a_live_nodes_name_even_while_its_agent_is_
 def test_a_credential_gives_only_its_own_names_and_only_as_a_compute_node(network):
     head, node = network.head, network.host("n21")
     assert "is for n[1-20], and this host is named 'n21'" in refusal(node.run(*join_command(network.credential, "n21")))
-    wide = provision(head, "login,n21", "wide")
-    assert "has joined by a token" in refusal(node.run(*join_command(wide, "login")))
+    for name in ("N1", "n01", "n1.example"):
+        assert "is for n[1-20]" in refusal(node.run(*join_command(network.credential, name)))
+    wide = provision(head, "head,login,n21", "wide")
+    for name in ("head", "login"):
+        assert "has joined by a token" in refusal(node.run(*join_command(wide, name)))
     assert "administrator" in refusal(head.run("gangway", "node", "provision", "n1", user=ALICE))
     assert "administrator" in refusal(head.run("gangway", "node", "revoke", "--credential", "rack", user=ALICE))
     assert "is for n[1-20]" in refusal(head.run("gangway", "node", "provision", "n1", "--credential", "rack"))
     text = wide.read_text()
-    assert provision(head, "n21,login", "wide").read_text().splitlines()[1:] == text.splitlines()[1:]
+    assert provision(head, "n21,login,head", "wide").read_text().splitlines()[1:] == text.splitlines()[1:]
     for changed, words in [
         (text.replace(".compute.", ".login."), "not one of this cluster's"),
         (text.replace("credential=", ""), "wide.credential:3: the line begins with neither"),
@@ -191,6 +194,53 @@ def test_only_its_own_revocation_ends_a_credential_and_that_cuts_off_its_hosts(n
     boot(network, first, other)
 
 
+def test_other_nodes_refuse_the_streams_of_a_revoked_credentials_hosts(network):
+    head, other = network.head, provision(network.head, "n[2-3]", "other")
+    revoked, target = boot(network, network.host("n1")), boot(network, network.host("n2"), other)
+    bystander = boot(network, network.host("n3"), other)
+    # An Attach for step 0 of job 1, with no ticket.
+    messages = [f"n2@{target.address}:7421".encode(), bytes([0x0A, 6, 0x08, 1, 0x12, 2, 0x08, 1])]
+    frames = b"".join(len(message).to_bytes(4, "little") + message for message in messages)
+    step = network.login.start("srun", "-w", "n2", "sh", "-c", "echo up; cat", stdin=-1, user=ALICE)
+
+    def answer_to(host):
+        return host.run(*RAW_CLIENT, host.dir / "run/relay.sock", input=frames, text=False).stdout.decode()
+
+    with step:
+        assert step.stdout.readline() == "up\n"
+        assert "belongs to another user" in answer_to(revoked)
+        head.out("gangway", "node", "revoke", "--credential", "rack")
+        eventually(lambda: "not part of the cluster" in answer_to(revoked), "n2 has been told")
+        head.kill("controller")
+        head.up()
+        target.kill("agent-n2")
+        target.up()
+        assert "not part of the cluster" in answer_to(revoked)
+        assert "belongs to another user" in answer_to(bystander)
+
+
+def test_an_image_that_was_taken_from_a_live_node_makes_no_second_one(network):
+    node, twin = boot(network, network.host("n1")), network.host("n2")
+    shutil.copytree(node.dir / "state", twin.dir / "state")
+    said = refusal(twin.run("gangway", "join", "--credential", network.credential))
+    assert "is that of node n1" in said and "out of the image" in said
+    assert network.head.hosts()["n1"]["address"] == node.address
+
+
+def test_a_restore_keeps_the_revocations_of_the_store_that_it_replaces(network):
+    head, node = network.head, boot(network, network.host("n1"))
+    provision(head, "n2", "other")
+    head.out("gangway", "store", "backup", "backup")
+    head.out("gangway", "node", "revoke", "--credential", "rack")
+    head.out("gangway", "node", "revoke", "login")
+    head.kill("controller")
+    head.out("gangway", "store", "restore", "backup")
+    head.up()
+    assert credentials(head) == {"rack": ("revoked", "n[1-20]", []), "other": ("valid", "n2", [])}
+    assert "credential rack has been revoked" in knock(node)
+    assert "host login has been revoked" in knock(network.login)
+
+
 def test_nodes_that_have_booted_since_a_backup_go_on_after_its_restore(network):
     head, known = network.head, boot(network, network.host("n1"))
     head.out("gangway", "store", "backup", "backup")
@@ -206,7 +256,7 @@ def test_nodes_that_have_booted_since_a_backup_go_on_after_its_restore(network):
     boot(network, known)
 
 
-def test_a_node_boots_after_a_fail_over():
+def test_a_node_boots_after_a_fail_over_but_not_by_a_revoked_credential():
     with new_network() as network:
         database, first, second, node = map(network.host, ["database", "a", "b", "n1"])
         inside = ["nsenter", f"--net=/run/netns/{database.namespace}"]
@@ -217,7 +267,10 @@ def test_a_node_boots_after_a_fail_over():
             eventually(lambda: second.address in provision(first, "n1", "rack").read_text(), "it names both")
             credential = first.work / "rack.credential"
             boot(network, node, credential)
+            revoked = provision(first, "n1", "old")
+            first.out("gangway", "node", "revoke", "--credential", "old")
             first.kill("controller")
             network.wipe(node)
+            assert "credential old has been revoked" in refusal(node.run(*join_command(revoked, "n1")))
             boot(network, node, credential)
             assert second.out("srun", "printenv", "SLURMD_NODENAME") == "n1"

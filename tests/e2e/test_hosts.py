@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from conftest import eventually, is_alive
-from network import ALICE, BOB, new_network
+from network import ALICE, BOB, RAW_CLIENT, new_network
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
 
@@ -123,16 +123,12 @@ def test_a_steps_streams_are_closed_to_others_on_its_own_node_and_through_a_rela
     job = int(site.login.out("squeue", "-ho", "%i"))
     # An Attach for step 0 of the job, with no ticket.
     attach = bytes([0x0A, 6, 0x08, 1, 0x12, 2, 0x08, job])
-    client = (
-        "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); "
-        "s.sendall(sys.stdin.buffer.read()); print(s.recv(999))"
-    )
     for host, name, messages in [
         (site.n[1], "streams-n1.sock", [attach]),
         (site.login, "relay.sock", [f"n1@{site.n[1].address}:7421".encode(), attach]),
     ]:
         frames = b"".join(len(message).to_bytes(4, "little") + message for message in messages)
-        answer = host.run("/usr/bin/python3", "-c", client, host.dir / "run" / name, input=frames, text=False, user=BOB)
+        answer = host.run(*RAW_CLIENT, host.dir / "run" / name, input=frames, text=False, user=BOB)
         assert b"belongs to another user" in answer.stdout, answer
     say()
     hear()

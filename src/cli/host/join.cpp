@@ -119,9 +119,22 @@ Result<net::Identity> start_as(const os::ClusterDirectory& directory, const net:
       .map([&] { return host; });
 }
 
+// An image that was taken from a live node would make every machine that node.
+Result<> check_is_own(const os::ClusterDirectory& directory, const HostOptions& options) {
+  const Result<agent::JoinedHost> host = agent::JoinedHost::load(directory);
+  const std::string name = options.name.empty() ? os::short_host_name() : options.name;
+  if (!host || host->identity.name == name) return {};
+  return fail(Fault::InUse,
+              fmt::format("{} is that of node {}, and this host is named {}", directory.root,
+                          host->identity.name, name),
+              fmt::format("leave that directory out of the image, or if this is {0}, give --name {0}",
+                          host->identity.name));
+}
+
 // The network or the controller may come up later, and the node's last boot may still seem to be connected.
 Result<net::Identity> join_when_possible(const os::ClusterDirectory& directory, HostOptions options,
                                          const CredentialFile& file) {
+  if (const Result<> own = check_is_own(directory, options); !own) return fail(own.error());
   std::vector<std::string> addresses;
   addresses.reserve(file.controllers.size());
   for (const os::Endpoint& controller : file.controllers) addresses.push_back(controller.text());
