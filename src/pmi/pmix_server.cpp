@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
@@ -226,23 +227,28 @@ Result<> checked(std::string_view what, pmix_status_t status) {
 }
 
 Result<> start_library() {
-  static pmix_server_module_t callbacks{.client_connected = on_connected,
-                                        .client_finalized = on_finalized,
-                                        .abort = on_abort,
-                                        .fence_nb = on_fence,
-                                        .direct_modex = on_fetch,
-                                        .publish = on_publish,
-                                        .lookup = on_lookup,
-                                        .unpublish = on_unpublish,
-                                        .connect = on_meeting,
-                                        .disconnect = on_meeting,
-                                        .job_control = on_job_control};
+  // A libpmix that is newer than its headers copies a longer table.
+  static struct {
+    pmix_server_module_t known;
+    std::array<void*, 32> later;
+  } callbacks{.known = {.client_connected = on_connected,
+                        .client_finalized = on_finalized,
+                        .abort = on_abort,
+                        .fence_nb = on_fence,
+                        .direct_modex = on_fetch,
+                        .publish = on_publish,
+                        .lookup = on_lookup,
+                        .unpublish = on_unpublish,
+                        .connect = on_meeting,
+                        .disconnect = on_meeting,
+                        .job_control = on_job_control}};
   InfoList settings;
   settings.add(PMIX_SERVER_NSPACE, ask::kPmixServerName);
   settings.add_rank(PMIX_SERVER_RANK, 0);
   settings.add(PMIX_HOSTNAME, server.plan->nodes[server.plan->slot]);
   const pmix_data_array_t& array = settings.seal();
-  return checked("start", PMIx_server_init(&callbacks, static_cast<pmix_info_t*>(array.array), array.size));
+  return checked("start",
+                 PMIx_server_init(&callbacks.known, static_cast<pmix_info_t*>(array.array), array.size));
 }
 
 std::string with_commas(const IndexSet& ranks) {

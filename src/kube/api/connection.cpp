@@ -1,5 +1,7 @@
 #include "kube/api/connection.h"
 
+#include <unistd.h>
+
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -12,6 +14,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "os/environment.h"
 
 namespace gangway::kube {
 namespace {
@@ -23,6 +26,18 @@ using Tcp = asio::ip::tcp;
 using TcpSocket = asio::basic_stream_socket<Tcp, Executor>;
 using ErrorCode = boost::system::error_code;
 using namespace std::chrono_literals;
+
+void trust_system(asio::ssl::context& tls) {
+  tls.set_default_verify_paths();
+  if (os::variable("SSL_CERT_FILE") || os::variable("SSL_CERT_DIR") ||
+      ::access(X509_get_default_cert_file(), R_OK) == 0)
+    return;
+  // The OpenSSL in the portable packages does not know where each family of systems keeps its authorities.
+  for (const char* bundle :
+       {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (::access(bundle, R_OK) == 0) return tls.load_verify_file(bundle);
+  }
+}
 
 constexpr std::size_t kBytesPerRead = std::size_t{16} << 10U;
 // Each warning of the server is a header.
@@ -52,7 +67,7 @@ Result<Route> Route::to(const Access& access) {
     X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(tls.native_handle()), X509_V_FLAG_PARTIAL_CHAIN);
     tls.set_verify_mode(access.trusts_anyone ? asio::ssl::verify_none : asio::ssl::verify_peer);
     if (access.authorities.empty()) {
-      tls.set_default_verify_paths();
+      trust_system(tls);
     } else {
       tls.add_certificate_authority(asio::buffer(access.authorities));
     }
