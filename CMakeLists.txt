@@ -27,3 +27,5 @@ endif()
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS)
 install(DIRECTORY deploy/diskless deploy/login-node deploy/providers TYPE DOC USE_SOURCE_PERMISSIONS)
+
+include(cmake/packaging.cmake)
