@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -116,7 +117,7 @@ std::vector<pid_t> Processes::all() {
   alignas(dirent64) std::array<char, 32768> block;  // NOLINT(*-member-init)
   ::lseek(proc_.get(), 0, SEEK_SET);
   ssize_t size = 0;
-  while ((size = ::getdents64(proc_.get(), block.data(), block.size())) > 0) {
+  while ((size = ::syscall(SYS_getdents64, proc_.get(), block.data(), block.size())) > 0) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(block.data() + at);
       if (const auto pid = parse_number<pid_t>(entry->d_name)) pids.push_back(*pid);
