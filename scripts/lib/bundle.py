@@ -19,6 +19,9 @@ BUNDLE = "lib/gangway"
 PREFIX = b"/usr/lib/gangway"
 PMIX_PARTS = ["lib/pmix/*.so", "share/pmix/help-*.txt"]
 COMPILED_IN = ["sysroot_linux-64", "libstdcxx-devel_linux-64", "cpp-expected", "fmt", "spdlog", "libboost-headers"]
+GPL = Path("/usr/share/common-licenses/GPL-3")
+# SQLite's.
+PUBLIC_DOMAIN = "blessing"
 NOTICE = """\
 These packages of conda-forge's are in lib/gangway or are linked into the programs. Each has a folder here with
 its licence and its recipe, which says where its source is. sysroot_linux-64 is glibc, which gangway and
@@ -87,7 +90,13 @@ def add_licences(folder: Path, environments: list[Path], taken: set[Path]) -> No
             (folder / name).mkdir(parents=True)
             for recipe in [*info.glob("recipe/meta.yaml"), *info.glob("recipe/rendered_recipe.yaml")]:
                 shutil.copy(recipe, folder / name)
-            shutil.copytree(info / "licenses", folder / name, dirs_exist_ok=True)
+            if (info / "licenses").exists():
+                shutil.copytree(info / "licenses", folder / name, dirs_exist_ok=True)
+            elif "GCC-exception" in package["license"]:
+                for text in [GPL, environment / "share/licenses/gcc/RUNTIME.LIBRARY.EXCEPTION"]:
+                    shutil.copy(text, folder / name)
+            elif package["license"] != PUBLIC_DOMAIN:
+                sys.exit(f"conda-forge's {name} has no text of its licence")
             rows[name] = f"{name} {package['version']} ({package['build']}): {package['license']}\n"
     (folder / "README").write_text(NOTICE + "".join(row for _, row in sorted(rows.items())))
 
