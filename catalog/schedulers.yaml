@@ -4,13 +4,13 @@
 # A fact that is absent is unknown. It never means "no". `scripts/build-chooser` checks this file.
 schema: 1
 collected: "2026-12-25"
-notice: "The facts are model-collected from the cited sources, and no person or vendor has reviewed them. Only Gangway's were tested, by its own tests. Unknown often means merely undocumented. This comparison is part of Gangway, and lists are in alphabetical order."
+notice: "The facts are model-collected from the cited sources, and no person or vendor has reviewed them. Only Gangway's were tested, by its own tests. Unknown often means merely undocumented. Each fact is judged alone, and its note may limit it to one cloud or edition. This comparison is part of Gangway, and lists are in alphabetical order."
 
 facts:
   short_tasks: {label: "Short tasks", meaning: "Suits tasks that last seconds."}
   submit_rate: {label: "Submission rate", unit: "per second", meaning: "A published sustained rate. The figures measure different things: read the notes, and do not rank by them."}
   windows_compute: {label: "Windows nodes", meaning: "Jobs run on Windows."}
-  windows_controller: {label: "Windows controller", meaning: "The central scheduler runs on Windows."}
+  windows_controller: {label: "Windows controller", meaning: "The central scheduler runs on Windows.", may_not_apply: true}
   arch_x86_64: {label: "x86-64", meaning: "Supported or released for that processor."}
   arch_arm64: {label: "arm64", meaning: "Supported or released for that processor."}
   arch_riscv64: {label: "RISC-V", meaning: "Supported or released for that processor."}

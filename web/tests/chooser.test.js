@@ -314,7 +314,7 @@ test("the check names the line and the fix of every fault", () => {
       ["three: {label: Three, needs: [rate]}", "its bounds do not suit its needs; give either at_least or above"],
     ],
     ...product("other"),
-    [`a: {value: yes, ${SOURCE}}`, "'yes' is not a value; use true, partial, false or not_applicable"],
+    [`a: {value: yes, ${SOURCE}}`, "'yes' is not a value; use true, partial or false"],
     ["b: {value: true}", "'source' is missing; add source"],
     ['c: {value: true, source: "our manual"}', "'our manual' is not an address; give"],
     [`d: {value: partial, ${SOURCE}}`, "'note' is missing; add note"],
@@ -332,6 +332,19 @@ test("the check names the line and the fix of every fault", () => {
     ["e: {value: false, source: tests/../README.md}", "there is no file 'tests/../README.md'"],
     ["f: {value: false, source: README.md}"],
     ["rate: {value: 5, source: bench/api.py, note: A}", "'kind' is missing; add kind"],
+  );
+});
+
+test("the check refuses a fit without a yes, and text that the command would not read as the page does", () => {
+  checkLines(
+    [["one: {label: One}"]],
+    ...product("other"),
+    [`a: {value: not_applicable, ${SOURCE}}`, "'not_applicable' is not a value; use true, partial or false"],
+    ["b: {value: true, source: https://a.test/?page=1}", "'https://a.test/?page=1' has no quotes; put it in"],
+    [`c: {value: true, ${SOURCE}, note: “Curly”}`, "'“Curly”' has no quotes"],
+    [`d: {value: partial, ${SOURCE}, note: null}`, "'null' has no quotes"],
+    [`e: {value: true, ${SOURCE}, note: "In C:\\new"}`, "this text has a line break or an escape; keep it"],
+    [`f: {value: true, ${SOURCE}, note: "In C:\\\\new, or \\"there\\"?"}`],
   );
 });
 

@@ -8,6 +8,8 @@ const OWN_PRODUCT = "gangway";
 
 class CatalogReader {
   private topics: Topic[] = [];
+  // `not_applicable` meets a need, so only these facts may have it.
+  private readonly mayNotApply = new Set<string>();
 
   constructor(
     private readonly yaml: YamlReader,
@@ -62,9 +64,11 @@ class CatalogReader {
 
   private topic(id: Node, node: Node): Topic {
     const { yaml } = this;
-    const { label, meaning, unit } = yaml.fields(node, ["label", "meaning"], ["unit"]);
+    const { label, meaning, unit, may_not_apply } = yaml.fields(node, ["label", "meaning"], ["unit", "may_not_apply"]);
+    const name = this.id(id);
+    if (yaml.oneOf(may_not_apply, "a value of may_not_apply", ["true", "false"]) === "true") this.mayNotApply.add(name);
     return {
-      id: this.id(id),
+      id: name,
       label: yaml.text(label),
       meaning: yaml.text(meaning),
       unit: yaml.text(unit) || undefined,
@@ -129,9 +133,10 @@ class CatalogReader {
   private fact(topic: Topic, node: Node, isOwn: boolean): Fact {
     const { yaml } = this;
     const given = yaml.fields(node, topic.unit ? ["value", "kind", "source"] : ["value", "source"], ["note"]);
+    const values = ["true", "partial", "false", ...(this.mayNotApply.has(topic.id) ? ["not_applicable"] : [])];
     const kind = topic.unit
       ? yaml.oneOf(given.kind, "a kind of number", ["demonstrated", "limit"])
-      : yaml.oneOf(given.value, "a value", ["true", "partial", "false", "not_applicable"]);
+      : yaml.oneOf(given.value, "a value", values);
     const source = this.source(given.source, isOwn);
     if (!given.note && (topic.unit || kind === "partial")) {
       yaml.refuse(

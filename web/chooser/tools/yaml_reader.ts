@@ -1,5 +1,5 @@
 // Takes YAML apart, and keeps each fault with its line so that one run shows them all.
-import { isMap, isScalar, isSeq, LineCounter, parseDocument, type ParsedNode } from "yaml";
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, type ParsedNode, type Scalar } from "yaml";
 
 import { either } from "../page/catalog";
 
@@ -42,9 +42,20 @@ export class YamlReader {
     }
   }
 
+  // The command's reader fails on some bare text, such as an address with a ?, and takes some escapes otherwise.
+  private keepToPlainText(node: Scalar.Parsed): string {
+    const text = String(node.value);
+    if (/[\p{Cc}\u00a0]/u.test(text)) {
+      this.refuse(node, "this text has a line break or an escape", "keep it on one line, and write a backslash twice");
+    } else if (node.type === "PLAIN" && (!/^\w[\w./:-]*$/.test(text) || /^null$/i.test(text))) {
+      this.refuse(node, `'${text}' has no quotes`, 'put it in "straight quotes"');
+    }
+    return text;
+  }
+
   // In these four, undefined is a key that was left out, which `fields` has already judged.
   text(node: Node): string {
-    if (isScalar(node) && String(node.value).trim() !== "") return String(node.value);
+    if (isScalar(node) && String(node.value).trim() !== "") return this.keepToPlainText(node);
     if (node !== undefined) this.refuse(node, "text is missing here", 'write it in "quotes", or remove its key');
     return "";
   }
