@@ -140,7 +140,9 @@ void Network::carry_first(Socket& socket) {
   const bool had_backlog = has_backlog(socket);
   const Socket::Packet packet = std::move(socket.in_flight.front());
   socket.in_flight.pop_front();
-  if (!socket.in_flight.empty()) again_at(socket.in_flight.front().due);
+  // Those that a late one has held up do not all come at once: a call may be read before its hang-up comes.
+  const Time gap = now - packet.sent > 1s ? socket.random.up_to(20ms) : Time{};
+  if (!socket.in_flight.empty()) again_at(std::max(socket.in_flight.front().due, now + gap));
   if (had_backlog && !has_backlog(socket)) wake(socket);
   if (packet.kind == Kind::Open ? !join(socket, kPort) : socket.peer->is_closed)
     return reset_after(socket, socket.random.up_to(2ms));
