@@ -1,4 +1,4 @@
-# One row per layer. A folder may use only folders in rows above its own.
+# One row per layer, as in docs/architecture.md. A folder may use only folders in rows above its own.
 set(layers
     "base"
     "model"
@@ -7,8 +7,8 @@ set(layers
     "os wire dialect/slurm"
     "dialect/pbs"
     "net store config client"
-    "report directory hook"
-    "controller agent keeper pam pmi container sim choose"
+    "report directory hook container"
+    "controller agent keeper pam pmi sim choose"
     "kube cli/common"
     "importer"
     "cli/native cli/slurm cli/simulate"
