@@ -12,6 +12,7 @@
 #include "cli/native/wait.h"
 #include "dialect/pbs/job_files.h"
 #include "dialect/slurm/file_pattern.h"
+#include "model/names.h"
 #include "os/clock.h"
 
 namespace gangway::api {
@@ -111,7 +112,7 @@ Json step_json(const Step& step) {
   const Outcome& outcome = step.outcome;
   const Usage& usage = outcome.usage;
   return Json::object({
-      {"id", step.key.step == kBatchStep ? "batch" : std::to_string(number(step.key.step))},
+      {"id", step_id_text(step.key.step)},
       {"name", step_name(step)},
       {"state", state_name(step.state)},
       {"nodes", node_names(step.slots)},

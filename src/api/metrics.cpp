@@ -9,6 +9,7 @@
 #include "cli/common/json.h"
 #include "cli/common/terminal.h"
 #include "cli/native/census.h"
+#include "model/task_total.h"
 #include "os/clock.h"
 
 namespace gangway::api {
@@ -18,7 +19,7 @@ namespace {
 // took. A short one is counted for each.
 constexpr int kRestFactor = 20;
 constexpr std::size_t kRecordsOfShortQueue = 10'000;
-// Where the site defines none, a job may name any account.
+// Each adds up to three series to what Prometheus keeps.
 constexpr std::size_t kMostAccounts = 1000;
 
 using Labels = std::initializer_list<std::pair<std::string_view, std::string_view>>;
@@ -75,9 +76,9 @@ Result<std::string> count_queue(Client& client, const Policy& policy, std::size_
       const std::string partition = job.run.is_set() ? job.run->partition
                                     : asked.empty()  ? ""
                                                      : asked.front();
-      counts[{partition, job.state}] += cli::task_total(job);
+      counts[{partition, job.state}] += task_total(job);
       if (job.state == State::Pending || view.reason == WaitReason::UserLookup)
-        reasons[view.reason] += cli::task_total(job);
+        reasons[view.reason] += task_total(job);
       if (job.state != State::Pending) continue;
       if (job.eligible != Instant{} && !job.holds.any() && view.reason != WaitReason::ArrayThrottle)
         waits[partition] = std::max(waits[partition], page.now - job.eligible);

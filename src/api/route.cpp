@@ -15,8 +15,9 @@ namespace gangway::api {
 const std::vector<Route>& routes() {
   static const std::vector<Route> kRoutes = [] {
     std::vector<Route> all;
-    for (const auto more : {submission_routes, job_routes, job_control_routes, node_routes, policy_routes,
-                            report_routes, watching_routes, access_routes}) {
+    for (const auto more :
+         {submission_routes, job_routes, job_control_routes, node_routes, cluster_routes, account_routes,
+          class_routes, reservation_routes, report_routes, watching_routes, access_routes}) {
       std::ranges::move(more(), std::back_inserter(all));
     }
     return all;
@@ -81,6 +82,19 @@ Result<JobFilter> filter_in(const Call& call) {
     return fail(chosen.error());
   }
   return filter;
+}
+
+Result<Pairs> settings_in(const Call& call) {
+  Pairs pairs;
+  const Value* settings = call.body.find("settings");
+  if (settings == nullptr) return pairs;
+  if (settings->kind != Value::Kind::Object) return fail_at("settings", {.problem = "it is not an object"});
+  for (const Value& one : settings->parts) {
+    const Result<std::string> value = one.kind == Value::Kind::Null ? "" : one.flat();
+    if (!value) return fail_at(one.key, value.error());
+    pairs.emplace_back(one.key, *value);
+  }
+  return pairs;
 }
 
 Result<JobRef> job_in(const Call& call) { return parse_job_ref(call.path.front()); }

@@ -80,7 +80,10 @@ std::vector<Route> job_routes();
 std::vector<Route> job_control_routes();
 std::vector<Route> submission_routes();
 std::vector<Route> node_routes();
-std::vector<Route> policy_routes();
+std::vector<Route> cluster_routes();
+std::vector<Route> account_routes();
+std::vector<Route> class_routes();
+std::vector<Route> reservation_routes();
 std::vector<Route> access_routes();
 std::vector<Route> watching_routes();
 std::vector<Route> report_routes();
@@ -90,6 +93,8 @@ std::vector<Field> job_fields();
 // The parameters that choose jobs, and the filter that they make.
 std::vector<Field> filter_fields();
 Result<JobFilter> filter_in(const Call& call);
+// The members of the body's "settings". A null is an empty value.
+Result<Pairs> settings_in(const Call& call);
 // The path's first part.
 Result<JobRef> job_in(const Call& call);
 // ISO 8601 with a zone, as the API itself writes times.

@@ -20,6 +20,7 @@
 #include "os/descriptor.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/own_variables.h"
 #include "os/paths.h"
 
 namespace gangway::container {
@@ -112,12 +113,6 @@ Result<pid_t> find_holder(const Request& request, const ReadyImage& image, const
   return holder;
 }
 
-std::string own_variables() {
-  std::string block;
-  for (char** entry = environ; *entry != nullptr; ++entry) block.append(*entry).push_back('\0');
-  return block;
-}
-
 // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread
 void set(std::string_view entry, bool replaces = true) {
   const std::size_t sign = entry.find('=');
@@ -160,7 +155,7 @@ void add_jobs_variables(std::string_view block, const Request& request) {
 
 // Returns the command.
 Result<Words> enter(std::span<char*> arguments) {
-  const std::string jobs_variables = own_variables();
+  const std::string jobs_variables = os::own_variables();
   widen_path();
   const std::string job_dir = os::current_directory().value_or("/");
   const Result<Request> request = read_request(arguments, job_dir);
@@ -230,7 +225,7 @@ int launch_main(int argc, char** argv) {
 }
 
 int leave_main(int argc, char** argv) {
-  const std::string variables = own_variables();
+  const std::string variables = os::own_variables();
   static_cast<void>(open_store().and_then(Roster::open).map(remove_if_deserted));
   if (argc == 1) return 0;
   replace_variables(variables);

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/overloaded.h"
 #include "controller/audit.h"
+#include "controller/job_changes.h"
 #include "controller/pages.h"
 #include "controller/submit_gate.h"
 #include "os/clock.h"
@@ -43,9 +44,8 @@ store::Text text_of(std::string body) {
 
 const Dependencies* dependencies_in(const wire::Call& call) {
   if (const auto* submit = std::get_if<wire::Submit>(&call)) return &submit->command.spec.dependencies;
-  const auto* control = std::get_if<ControlJobs>(&call);
-  const auto* update = control != nullptr ? std::get_if<action::Update>(&control->action) : nullptr;
-  return update != nullptr && update->changes.dependencies ? &*update->changes.dependencies : nullptr;
+  const JobChanges* changes = changes_in(call);
+  return changes != nullptr && changes->dependencies ? &*changes->dependencies : nullptr;
 }
 
 Dependencies dependencies_of(const SubmitJobs& command) {
@@ -59,9 +59,8 @@ Dependencies dependencies_of(const SubmitJobs& command) {
 
 // Null unless the call is also for jobs that have ended.
 const JobChanges* amendment_in(const wire::Call& call) {
-  const auto* control = std::get_if<ControlJobs>(&call);
-  const auto* update = control != nullptr ? std::get_if<action::Update>(&control->action) : nullptr;
-  return update != nullptr && update->changes.also_if_ended ? &update->changes : nullptr;
+  const JobChanges* changes = changes_in(call);
+  return changes != nullptr && changes->also_if_ended ? changes : nullptr;
 }
 
 Result<std::vector<Job>> stored_jobs(store::Reader& reader, const std::vector<JobId>& ids) {

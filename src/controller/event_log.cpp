@@ -4,6 +4,7 @@
 
 #include "cluster/amendment.h"
 #include "controller/pages.h"
+#include "model/task_total.h"
 #include "os/clock.h"
 
 namespace gangway::controller {
@@ -30,8 +31,7 @@ EventLog::EventLog(Context& context) : context_{context}, run_{os::now()}, timer
 
 void EventLog::note(const Changes& changes) {
   for (const Job& job : changes.jobs) {
-    if (has_ended(job.state) && !cluster::is_amended(job))
-      ended_.at(number(job.state)) += job.array.is_set() ? job.array->indices.size() : 1;
+    if (has_ended(job.state) && !cluster::is_amended(job)) ended_.at(number(job.state)) += task_total(job);
   }
   if (is_read_) keep(changes);
 }

@@ -11,6 +11,7 @@
 #include "controller/log.h"
 #include "os/clock.h"
 #include "os/environment.h"
+#include "os/own_variables.h"
 #include "os/paths.h"
 #include "os/process.h"
 #include "os/site_program.h"
@@ -22,13 +23,6 @@ constexpr std::size_t kMostCommandsAtOnce = 32;
 constexpr Duration kBetweenLooks{100};
 // A command is killed this long before the core gives it up.
 constexpr Duration kLongestMargin = std::chrono::seconds{1};
-
-// The cloud's tools find their credentials and proxies there.
-std::string own_environment() {
-  std::string block;
-  for (char** entry = environ; *entry != nullptr; ++entry) block.append(*entry).push_back('\0');
-  return block;
-}
 
 }  // namespace
 
@@ -66,7 +60,8 @@ std::string Providers::environment_for(const MachineOrder& order) const {
     own.set("GANGWAY_CONTROLLER", context_.hosts.address());
     own.set("GANGWAY_TOKEN", context_.hosts.token_for(order));
   }
-  return own.over(own_environment(), [](std::string_view name) { return name.starts_with("GANGWAY_"); });
+  // The cloud's tools find their credentials and proxies in the controller's environment.
+  return own.over(os::own_variables(), [](std::string_view name) { return name.starts_with("GANGWAY_"); });
 }
 
 void Providers::start(MachineOrder order) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "controller/job_changes.h"
 #include "controller/log.h"
 #include "os/clock.h"
 
@@ -13,12 +14,6 @@ namespace {
 constexpr Duration kBetweenReminders = std::chrono::seconds{1};
 constexpr int kMostRounds = 4;
 constexpr std::size_t kMostNotices = 20;
-
-const JobChanges* changes_in(const wire::Call& call) {
-  const auto* control = std::get_if<ControlJobs>(&call);
-  const auto* update = control != nullptr ? std::get_if<action::Update>(&control->action) : nullptr;
-  return update != nullptr ? &update->changes : nullptr;
-}
 
 std::vector<JobSpec*> specs_in(wire::Call& call) {
   if (auto* one = std::get_if<wire::Submit>(&call)) return {&one->command.spec};

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/native/census.h"
 #include "dashboard/answers.h"
+#include "model/task_total.h"
 
 namespace gangway::dashboard {
 namespace {
@@ -34,7 +35,7 @@ class Chart {
     const Instant end = job.outcome->end == Instant{} ? now_ : job.outcome->end;
     if (job.eligible != Instant{}) {
       spread(waiting_, job.eligible, has_started ? job.run->start : end,
-             static_cast<double>(cli::task_total(job)));
+             static_cast<double>(task_total(job)));
       if (has_started && job.run->start >= start_) note_wait(job.run->start, job.run->start - job.eligible);
     }
     if (!has_started) return;

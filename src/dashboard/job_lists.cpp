@@ -7,6 +7,7 @@
 #include "cli/native/job_words.h"
 #include "dashboard/answers.h"
 #include "model/accounts_below.h"
+#include "model/task_total.h"
 
 namespace gangway::dashboard {
 namespace {
@@ -104,7 +105,7 @@ Result<Json> job_list(Source& source, const Result<const Listing*>& listing, con
   for (const Listed& listed : (*listing)->jobs) {
     if (!selection.has(listed)) continue;
     found.push_back(&listed);
-    tasks += cli::task_total(listed.view.job);
+    tasks += task_total(listed.view.job);
   }
 
   // Only the rows on the screen are put in order.

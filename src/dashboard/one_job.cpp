@@ -3,11 +3,12 @@
 #include "base/host_list.h"
 #include "cli/common/job_list.h"
 #include "cli/common/step_usage.h"
-#include "cli/native/census.h"
 #include "cli/native/job_words.h"
 #include "dashboard/answers.h"
 #include "dialect/slurm/file_pattern.h"
 #include "dialect/slurm/job_values.h"
+#include "model/names.h"
+#include "model/task_total.h"
 
 namespace gangway::dashboard {
 namespace {
@@ -47,7 +48,7 @@ Json attempt_json(const Job& job) {
 }
 
 Json step_json(const Step& step) {
-  return Json::object({{"id", step.key.step == kBatchStep ? "batch" : std::to_string(number(step.key.step))},
+  return Json::object({{"id", step_id_text(step.key.step)},
                        {"name", step_name(step)},
                        {"state", state_name(step.state)},
                        {"started", milliseconds(step.start)},
@@ -94,7 +95,7 @@ Result<Records> read_records(Client& client, const JobRef& ref, const std::vecto
       client.each_page(wire::ListHistory{.filter = {.jobs = {ref}}}, [&](wire::JobPage& page) {
         for (const JobView& stored : page.jobs) {
           Records::OfState& alike = records.by_state[stored.job.state];
-          alike.tasks += cli::task_total(stored.job);
+          alike.tasks += task_total(stored.job);
           if (alike.rows.size() >= kMostListed) continue;
           const auto live =
               std::ranges::find(waiting, stored.job.id, [](const JobView& one) { return one.job.id; });

@@ -1,10 +1,11 @@
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "cli/native/census.h"
 #include "dashboard/answers.h"
 #include "dialect/slurm/node_values.h"
+#include "model/names.h"
+#include "model/task_total.h"
 
 namespace gangway::dashboard {
 namespace {
@@ -43,7 +44,6 @@ Json busiest_json(const std::map<std::string_view, cli::JobCensus>& by_name) {
 }
 
 Json partitions_json(const ClusterView& cluster, const Listing& queue) {
-  constexpr std::array kStates{"up", "down", "draining", "inactive"};
   std::map<std::string_view, std::pair<cli::NodeCensus, cli::JobCensus>> by_name;
   for (const NodeView& node : cluster.nodes) {
     for (const std::string& name : node.partitions) by_name[name].first.add(node);
@@ -56,7 +56,7 @@ Json partitions_json(const ClusterView& cluster, const Listing& queue) {
   for (const Partition& partition : cluster.policy.partitions) {
     const auto& [nodes, jobs] = by_name[partition.name];
     json.push(census_json(partition.name, jobs)
-                  .set("state", kStates.at(number(partition.state)))
+                  .set("state", partition_state_name(partition.state))
                   .set("nodes", nodes.count)
                   .set("capacity", gauge_json(nodes.cpus, 1000)));
   }
@@ -147,7 +147,7 @@ Result<Json> overview(Source& source, const Question& question) {
     jobs.add(job);
     users[job.user->name].add(job);
     if (job.state == State::Pending || listed.view.reason == WaitReason::UserLookup)
-      reasons[reason_code(listed.view.reason)] += cli::task_total(job);
+      reasons[reason_code(listed.view.reason)] += task_total(job);
   }
   const Json busiest = busiest_json(users);
   return Json::object({{"name", cluster.policy.cluster_name},
@@ -178,8 +178,8 @@ Result<Json> accounts(Source& source, const Question& /*question*/) {
     const Job& job = listed.view.job;
     const std::string_view account = job.terms->account.empty() ? kRootAccount : job.terms->account;
     if (job.state != State::Pending) continue;
-    waiting[{account, job.user->name}] += cli::task_total(job);
-    waiting[{account, ""}] += cli::task_total(job);
+    waiting[{account, job.user->name}] += task_total(job);
+    waiting[{account, ""}] += task_total(job);
   }
   std::map<std::string_view, const Account*> defined;
   for (const Account& account : (*info)->cluster.policy.accounts) defined[account.name] = &account;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "model/member_clusters.h"
+#include "model/names.h"
 
 namespace gangway {
 namespace {
@@ -70,7 +71,7 @@ std::string to_string(const JobRef& ref) {
   std::string text = std::to_string(number(ref.id));
   if (ref.indices.size() == 1) text += fmt::format("_{}", ref.indices.front());
   if (ref.indices.size() > 1) text += fmt::format("_[{}]", ref.indices.to_string());
-  if (ref.step) text += *ref.step == kBatchStep ? ".batch" : fmt::format(".{}", number(*ref.step));
+  if (ref.step) text += '.' + step_id_text(*ref.step);
   return text;
 }
 

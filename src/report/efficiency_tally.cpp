@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/efficiency.h"
+#include "model/task_total.h"
 
 namespace gangway::report {
 namespace {
@@ -18,8 +19,7 @@ constexpr std::size_t kMostKinds = 100'000;
 void EfficiencyTally::add(const Job& attempt) {
   if (!matches_attributes(call_.filter, attempt)) return;
   if (!has_ended(attempt.state)) {
-    if (attempt.run.is_set() || !call_.filter.jobs.empty())
-      report_.unfinished += attempt.array.is_set() ? attempt.array->indices.size() : 1;
+    if (attempt.run.is_set() || !call_.filter.jobs.empty()) report_.unfinished += task_total(attempt);
     return;
   }
   const Instant end = attempt.outcome->end;

@@ -6,6 +6,7 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "model/task_total.h"
 
 namespace gangway::report {
 namespace {
@@ -55,7 +56,7 @@ void FailureTally::add(const Job& attempt) {
       !matches_attributes(call_.filter, attempt)) {
     return;
   }
-  const std::uint64_t tasks = attempt.array.is_set() ? attempt.array->indices.size() : 1;
+  const std::uint64_t tasks = task_total(attempt);
   const bool has_failed = is_failure(outcome);
   const std::string cause = has_failed ? cause_of(outcome) : std::string{};
   const auto count = [&](Count& entry) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 
+#include "base/utf8.h"
 #include "cli/common/terminal.h"
 
 namespace gangway::cli {
@@ -24,7 +25,7 @@ void append_fitted(std::string& line, std::string_view text, Cell cell) {
 }
 
 std::size_t count_characters(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
+  return utf8.size() - std::ranges::count_if(utf8, continues_character);
 }
 
 }  // namespace

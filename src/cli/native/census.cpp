@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "model/node_group_words.h"
+#include "model/task_total.h"
 
 namespace gangway::cli {
 
@@ -46,8 +47,6 @@ void JobCensus::add(const Job& job) {
     gpus += slot.resources.devices_of(kGpu).thousandths;
   }
 }
-
-std::uint64_t task_total(const Job& job) { return job.array.is_set() ? job.array->indices.size() : 1; }
 
 bool comes_first_in_queue(const JobView& a, const JobView& b) {
   const bool a_waits = a.job.state == State::Pending;

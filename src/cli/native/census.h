@@ -44,7 +44,6 @@ struct JobCensus {
   void add(const Job& job);
 };
 
-std::uint64_t task_total(const Job& job);
 // Running jobs first, the latest start on top, and then the waiting ones as they stand in line.
 bool comes_first_in_queue(const JobView& a, const JobView& b);
 

@@ -7,11 +7,6 @@
 namespace gangway::cli {
 namespace {
 
-Json seconds_json(Duration length) {
-  if (length == kUnlimited) return nullptr;
-  return std::chrono::duration<double>{length}.count();
-}
-
 Json file_json(const Job& job, slurm::Stream stream) {
   const bool is_range = job.array.is_set() && !job.array->is_task;
   if (job.kind != JobKind::Batch || is_range) return nullptr;
@@ -19,6 +14,11 @@ Json file_json(const Job& job, slurm::Stream stream) {
 }
 
 }  // namespace
+
+Json seconds_json(Duration length) {
+  if (length == kUnlimited) return nullptr;
+  return std::chrono::duration<double>{length}.count();
+}
 
 Json job_json(const JobView& view, Instant now) {
   const Job& job = view.job;

@@ -5,6 +5,9 @@
 
 namespace gangway::cli {
 
+// Null if unlimited.
+Json seconds_json(Duration length);
+
 // An element of "jobs". Every key is always there, and null where it does not apply.
 Json job_json(const JobView& view, Instant now);
 

@@ -11,6 +11,7 @@
 #include "cli/slurm/listing_format.h"
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/node_values.h"
+#include "dialect/slurm/typed_pattern.h"
 #include "model/member_clusters.h"
 #include "os/environment.h"
 #include "os/files.h"
@@ -20,11 +21,6 @@ namespace {
 
 tl::unexpected<Error> failure_of_kind(std::string kind, std::string text, std::string advice) {
   return fail(Error{.place = std::move(kind), .problem = std::move(text), .fix = std::move(advice)});
-}
-
-const std::string& typed_pattern(const Program& program, slurm::Stream stream) {
-  if (stream == slurm::Stream::Input) return program.input;
-  return stream == slurm::Stream::Error && !program.error.empty() ? program.error : program.output;
 }
 
 }  // namespace
@@ -162,7 +158,7 @@ std::vector<std::string> priority_classes_named(std::string_view list) {
 
 std::string stream_path(const Job& job, slurm::Stream stream, bool expand) {
   if (job.kind != JobKind::Batch) return {};
-  const std::string& pattern = typed_pattern(*job.program, stream);
+  const std::string& pattern = slurm::typed_pattern(*job.program, stream);
   return expand || pattern.empty() ? slurm::batch_file(job, stream)
                                    : os::absolute_path(pattern, job.program->work_dir);
 }

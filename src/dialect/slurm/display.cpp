@@ -10,6 +10,7 @@
 
 #include "base/spoken.h"
 #include "base/text.h"
+#include "model/names.h"
 
 namespace gangway::slurm {
 namespace {
@@ -264,7 +265,7 @@ std::string indices_text(const IndexSet& indices, std::uint32_t throttle) {
   return throttle > 0 ? fmt::format("{}%{}", text, throttle) : text;
 }
 
-std::string step_text(StepId step) { return step == kBatchStep ? "batch" : std::to_string(number(step)); }
+std::string step_text(StepId step) { return step_id_text(step); }
 
 std::string tres_text(const Tres& tres, Units units) { return join(tres_entries(tres, units), ","); }
 

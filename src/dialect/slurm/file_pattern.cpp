@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "dialect/slurm/typed_pattern.h"
 
 namespace gangway::slurm {
 namespace {
@@ -86,12 +87,6 @@ bool differs_by_place(std::string_view pattern) {
 std::string under(const std::string& directory, const std::string& name) {
   if (name.starts_with('/')) return name;
   return directory + (directory.ends_with('/') ? "" : "/") + name;
-}
-
-// Errors go where output goes, unless they are sent elsewhere.
-const std::string& typed_pattern(const Program& program, Stream stream) {
-  if (stream == Stream::Input) return program.input;
-  return stream == Stream::Error && !program.error.empty() ? program.error : program.output;
 }
 
 }  // namespace
