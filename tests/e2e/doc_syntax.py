@@ -31,7 +31,7 @@ def subcommands():
 
 
 def is_gangways(program):
-    return (BIN / program.removeprefix("build/bin/")).is_file() and not os.path.isabs(program)
+    return program.removeprefix("build/bin/") in os.listdir(BIN)
 
 
 def has_word(text, word):
@@ -57,7 +57,7 @@ def operands_of(words, text, ends_at_operand=False):
 
 
 def check_gangways(words):
-    if words[:2] in SLURMS_OWN:
+    if len(words) == 1 or words[:2] in SLURMS_OWN:
         return
     program, *words = words
     name = program.removeprefix("build/bin/")
