@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/spelling.h"
 #include "base/text.h"
@@ -52,8 +53,8 @@ Result<std::set<std::string>> named_answers(const Question& question, std::strin
       if (as_id(word) == "and") continue;
       const Answer* answer = find_answer(question, word);
       if (answer == nullptr) {
-        return fail(Fault::Invalid, fmt::format("'{:.80}' is not an answer to {}", trim(part), question.id),
-                    fix);
+        const std::string_view wrong = trim(ids.empty() ? part : word);
+        return fail(Fault::Invalid, fmt::format("'{:.80}' is not an answer to {}", wrong, question.id), fix);
       }
       ids.insert(answer->id);
     }
@@ -62,11 +63,23 @@ Result<std::set<std::string>> named_answers(const Question& question, std::strin
   return ids;
 }
 
-Error not_a_question(const Catalog& catalog, std::string_view typed) {
+// A misspelt id, or else the only one that shares a word, as `kubernetes` does with kubernetes_native.
+std::optional<std::string> question_meant(const Catalog& catalog, std::string_view typed) {
   std::vector<std::string_view> ids;
   ids.reserve(catalog.questions.size());
   for (const Question& question : catalog.questions) ids.push_back(question.id);
-  const auto meant = nearest_word(as_id(typed), ids);
+  if (const auto nearest = nearest_word(as_id(typed), ids)) return std::string{*nearest};
+  const std::vector<std::string> words = split_at_any(as_id(typed), "_:");
+  std::erase_if(ids, [&](std::string_view id) {
+    return std::ranges::none_of(split_list(id, '_'),
+                                [&](const std::string& word) { return contains(words, word); });
+  });
+  if (ids.size() != 1) return std::nullopt;
+  return std::string{ids.front()};
+}
+
+Error not_a_question(const Catalog& catalog, std::string_view typed) {
+  const auto meant = question_meant(catalog, typed);
   return {.problem = fmt::format("'{:.80}' is not a question{}", trim(typed),
                                  meant ? fmt::format(" (did you mean '{}'?)", *meant) : ""),
           .fix = "write QUESTION=ANSWER, with " + either(catalog.questions)};

@@ -7,6 +7,7 @@ import json
 import os
 import pty
 import re
+import select
 import subprocess
 
 import pytest
@@ -43,6 +44,7 @@ def terminal():
 def screen_until(keys, end):
     screen = b""
     while not re.search(end, screen):
+        assert select.select([keys], [], [], 120)[0], screen
         screen += os.read(keys, 65536)
     return screen.decode()
 
@@ -107,6 +109,11 @@ def test_answers_as_people_type_them(words):
         ("gpu= backfill=yes", "gpu has no answer; use no, nvidia"),
         ("gpu=amd backfill", "backfill has no answer; use no or yes"),
         ("gpus=amd", "'gpus' is not a question (did you mean 'gpu'?); write QUESTION=ANSWER, with task_duration, "),
+        ("kubernetes=yes", "'kubernetes' is not a question (did you mean 'kubernetes_native'?)"),
+        ("gpu amd", "'gpu amd' is not a question (did you mean 'gpu'?); write QUESTION=ANSWER"),
+        ("task_rate=1", "'task_rate' is not a question; write"),
+        ("gpu=amd please", "'please' is not an answer to gpu"),
+        ("location=my basement", "'my basement' is not an answer to location"),
         ("=yes", "'' is not a question"),
     ],
 )
@@ -124,6 +131,7 @@ def test_on_a_terminal_it_asks_and_asks_again(terminal):
     assert process.returncode == 0
     assert "'9' is not an answer to windows; use no, compute or compute_and_controller" in screen
     assert "gangway choose task_duration=seconds_to_minutes windows=compute arch=x86_64,arm64\r\n" in screen
+    assert re.search(r"arch=x86_64,arm64: \d+ fit, \d+ unsure, \d+ ruled out", screen)
     assert "Which GPUs?" in screen and "containers>" not in screen
 
 

@@ -186,6 +186,41 @@ scenario("a bad address keeps its good answers and names the rest", async (page)
   await agreesWithTheCommand(page, "arch=arm64", "gpu=amd", "backfill=yes");
 });
 
+scenario("answers typed after a ? count, and other parameters do not", async (page) => {
+  await page.goto(`${site.url}?utm_source=mail&GPU=amd&arch=x86_64,arm64`);
+  assert.deepEqual(await chosen(page), ["arch=x86_64", "arch=arm64", "gpu=amd"]);
+  assert.equal(await page.getByRole("alert").count(), 0);
+  await page.getByRole("button", { name: "Clear" }).click();
+  await page.reload();
+  assert.deepEqual(await chosen(page), []);
+});
+
+scenario("the remarks that the command prints are in sight", async (page) => {
+  await page.goto(site.url);
+  for (const answer of ["backfill=yes", "windows=compute"]) {
+    await page.evaluate(goTo, answer);
+    const plain = (text) => text.replace(/\s+/g, " ");
+    const printed = plain(run(join(build, "bin/gangway"), "choose", answer).stdout);
+    const seen = plain(await page.locator("#results").innerText());
+    const notes = CATALOG.schedulers.flatMap(({ remarks = [] }) => remarks.map(({ note }) => plain(note)));
+    const among = (text) => notes.filter((note) => text.includes(note));
+    assert.deepEqual(among(seen), among(printed));
+    assert.ok(among(seen).length > 0);
+  }
+});
+
+scenario("answering the last question shows what fits, and the question stays in place", async (page) => {
+  await page.goto(site.url);
+  const last = page.locator("#questions input").last();
+  await last.scrollIntoViewIfNeeded();
+  await page.evaluate(() => document.documentElement.scrollTo(0, 500));
+  const place = await last.boundingBox();
+  await last.check();
+  const { y } = await page.locator("#group-fit").boundingBox();
+  assert.ok(y > 0 && y < 100, `${y}`);
+  assert.ok(Math.abs((await last.boundingBox()).y - place.y) < 2);
+});
+
 scenario("the table has every fact with its source and note, and no link for an unknown", async (page) => {
   await page.goto(`${site.url}#backfill=yes`);
   await page.getByLabel("Show notes").check();
@@ -252,8 +287,29 @@ scenario(
     const { y } = await page.getByRole("status").boundingBox();
     assert.ok(y >= 0 && y < 100, `${y}`);
     assert.equal((await chosen(page)).length, 3);
+    const question = await choice(page, "kubernetes_native", "yes").boundingBox();
+    assert.ok(question.y > y && question.y < 640, `${question.y}`);
   },
   { viewport: { width: 320, height: 640 }, isMobile: true, hasTouch: true },
+);
+
+scenario(
+  "in a narrow window, the keyboard's link in the table is never hidden",
+  async (page) => {
+    await page.goto(site.url);
+    await page.getByRole("region", { name: "Comparison" }).focus();
+    for (const key of [...Array(30).fill("Tab"), ...Array(29).fill("Shift+Tab")]) {
+      await page.keyboard.press(key);
+      const hidden = await page.evaluate(() => {
+        const link = document.activeElement;
+        const { left, right, top, bottom } = link.getBoundingClientRect();
+        const isSeen = [left + 2, right - 2].every((x) => document.elementFromPoint(x, (top + bottom) / 2) === link);
+        return isSeen ? null : link.ariaLabel;
+      });
+      assert.equal(hidden, null);
+    }
+  },
+  { viewport: { width: 360, height: 700 } },
 );
 
 scenario("a new question takes only data, which stays text, in a file as Windows saves it", async (page) => {
@@ -285,6 +341,7 @@ const product = (id) => [
 ];
 
 // A catalog of its own, so that no correction of the real one can break these tests.
+// A row is a line, or [text, its fault, its indentation].
 function checkLines(questions, ...products) {
   const facts = ["a", "b", "c", "d", "e", "f"].map((id) => `  ${id}: {label: A, meaning: A}`);
   const head = ["schema: 1", "collected: 2026-01-01", "notice: A", "facts:", "  rate: {label: A, meaning: A, unit: A}"];
@@ -299,7 +356,7 @@ function checkLines(questions, ...products) {
     "schedulers:",
     ...products,
   ];
-  const text = rows.map((row) => (Array.isArray(row) ? `      ${row[0]}` : row)).join("\n");
+  const text = rows.map((row) => (Array.isArray(row) ? `${row[2] ?? "      "}${row[0]}` : row)).join("\n");
   const wanted = rows.flatMap((row, at) => (Array.isArray(row) && row[1] ? `bad.yaml:${at + 1}: ${row[1]}` : []));
   const { status, stderr, index } = buildSite("bad", text);
   for (const fault of wanted) assert.ok(stderr.includes(fault), `${fault} is not in\n${stderr}`);
@@ -346,6 +403,34 @@ test("the check refuses a fit without a yes, and text that the command would not
     [`e: {value: true, ${SOURCE}, note: "In C:\\new"}`, "this text has a line break or an escape; keep it"],
     [`f: {value: true, ${SOURCE}, note: "In C:\\\\new, or \\"there\\"?"}`],
   );
+});
+
+test("the check says what to do about a vendor's likely slips", () => {
+  checkLines(
+    [["one: {label: One}"]],
+    ...product("other"),
+    [`a: {value: unknown, ${SOURCE}}`, "'unknown' is not a value; use true, partial or false, or remove the line"],
+    ["b: true", "this is not keys and values; write {value: ..., source: ...}"],
+    ['c: {value: true, source: ["https://a.test/", "https://b.test/"]}', "this is not a single text; write one"],
+    [
+      'd: {value: true, source: "https://a.test/\u200b"}',
+      "this text has an invisible character after 'https://a.test/'",
+    ],
+    [`e: {value: true, ${SOURCE}, note: "As JSON has it: \\ud83d\\ude80"}`, "this text has a line break or an escape"],
+    [`f: {value: true, ${SOURCE}, note: "As typed: 🚀"}`],
+  );
+});
+
+test("a line that is pasted with the wrong indentation is the one blamed", () => {
+  const fact = (id) => [`${id}: {value: true, ${SOURCE}}`];
+  const check = (...rows) => checkLines([["one: {label: One}"]], ...product("other"), fact("a"), ...rows);
+  for (const indent of ["", "    ", "        "])
+    check([...fact("b"), "this is not valid YAML", indent], "", fact("c"), fact("d"));
+  check([
+    ...fact("b"),
+    "'b' is not a key here; use id, name, licence, homepage, facts or remarks, or mend its",
+    "    ",
+  ]);
 });
 
 test("a missing quote, brace or comma is blamed on its own line", () => {

@@ -77,14 +77,16 @@ bool ask(const Question& question, Answers& answers) {
 }
 
 Answers interview(const Catalog& catalog) {
-  print_line("Answer with a number or a word. Enter skips a question, and Ctrl-D skips the rest.");
+  print_line("Type an answer or its number. Enter skips a question, and Ctrl-D the rest.");
   Answers answers;
   std::size_t number = 0;
   for (const Question& question : catalog.questions) {
     print_line(fmt::format("\n[{}/{}] {}{}", ++number, catalog.questions.size(), question.asks,
                            question.takes_several ? " (one or more)" : ""));
     if (!ask(question, answers)) break;
-    if (answers.contains(question.id)) print_line(results_tally(catalog, answers));
+    // Says how the answer was taken: a 2 may have been meant as two tasks a second.
+    if (answers.contains(question.id))
+      print_line(as_argument(question, answers) + ": " + results_tally(catalog, answers));
   }
   print("\n\n");
   return answers;

@@ -26,7 +26,8 @@ struct Heading {
 constexpr std::array kHeadings{
     Heading{Group::Fit, "fit", "Fit", "a source shows all that you need"},
     Heading{Group::Unsure, "unsure", "Unsure", "something that you need is unknown or only partly true"},
-    Heading{Group::RuledOut, "ruled_out", "Ruled out", "a source denies something that you need"}};
+    Heading{Group::RuledOut, "ruled_out", "Ruled out",
+            "a source says or implies that it lacks something that you need"}};
 
 std::string finding(const Catalog& catalog, const Reason& reason) {
   if (reason.fact == nullptr) return "unknown";
@@ -125,6 +126,10 @@ std::vector<std::string> ids_given_to(const choose::Question& question, const ch
 
 }  // namespace
 
+std::string as_argument(const choose::Question& question, const choose::Answers& answers) {
+  return question.id + '=' + join(ids_given_to(question, answers), ",");
+}
+
 std::string results_tally(const Catalog& catalog, const choose::Answers& answers) {
   const std::vector<Verdict> verdicts = judge(catalog, answers);
   std::vector<std::string> counts;
@@ -154,8 +159,7 @@ std::string results_text(const Catalog& catalog, const choose::Answers& answers)
   }
   std::string command = "gangway choose";
   for (const choose::Question& question : catalog.questions) {
-    if (answers.contains(question.id))
-      command += ' ' + question.id + '=' + join(ids_given_to(question, answers), ",");
+    if (answers.contains(question.id)) command += ' ' + as_argument(question, answers);
   }
   const std::string notice =
       fmt::format("{} Collected on {}. A source that is a path is a file of Gangway's repository.",

@@ -47,6 +47,14 @@ export function readAddress({ questions }: Catalog, hash: string): Reading {
   return { answers, problems: [...new Set(problems)] };
 }
 
+// People type ? for #. What names no question is a host's or a tracker's.
+export const answersInQuery = ({ questions }: Catalog, query: string): string =>
+  query
+    .slice(1)
+    .split("&")
+    .filter((pair) => questions.some(({ id }) => id === asId(pair.replace(/=.*/, ""))))
+    .join("&");
+
 // QUESTION=ANSWER, as the address and the command both take it.
 export function pairs({ questions }: Catalog, answers: Answers): string[] {
   return questions.flatMap((question) => {

@@ -11,6 +11,12 @@ interface Props {
   verdicts: Verdict[];
 }
 
+// A browser leaves a focused link where it is if any of it shows. Under a pointer, it must not move.
+function showWhole({ target }: Event): void {
+  if (target instanceof Element && target.matches(":focus-visible"))
+    target.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
 export function Comparison({ topics, needs, verdicts }: Props): JSX.Element {
   const [withNotes, setWithNotes] = useState(false);
   const columns = GROUPS.flatMap(({ id, title }) =>
@@ -20,14 +26,18 @@ export function Comparison({ topics, needs, verdicts }: Props): JSX.Element {
   return (
     <section id="comparison" tabIndex={-1}>
       <h2>
-        Comparison <span class="muted">Each fact links to its source. Do not rank by how many are known.</span>
+        Comparison{" "}
+        <span class="muted">
+          Each fact links to its source. Do not rank by how many are known, or by the figures, which measure different
+          things.
+        </span>
       </h2>
       <label>
         <input type="checkbox" checked={withNotes} onChange={() => setWithNotes(!withNotes)} />
         Show notes and meanings
       </label>
       <div class="sheet" role="region" aria-label="Comparison" tabIndex={0}>
-        <table class={withNotes ? "with-notes" : ""}>
+        <table class={withNotes ? "with-notes" : ""} onFocusIn={showWhole}>
           <thead>
             <tr>
               <td />

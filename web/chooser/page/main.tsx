@@ -1,6 +1,6 @@
 import { render, type JSX } from "preact";
 
-import { pairs, readAddress, type Answers } from "./address";
+import { answersInQuery, pairs, readAddress, type Answers } from "./address";
 import type { Catalog } from "./catalog";
 import { Comparison } from "./comparison";
 import { Choices } from "./questions";
@@ -14,6 +14,16 @@ function go(answers: Answers): void {
   if (hash === location.hash.slice(1)) return;
   history.pushState(null, "", `#${hash}`);
   show();
+  showBestResults();
+}
+
+// Scrolling down to the last questions takes the list beside them along, and its top is what an answer changes.
+function showBestResults(): void {
+  const [bar, questions, results] = ["nav", "#questions", "#results"].map((part) =>
+    document.querySelector(part)?.getBoundingClientRect(),
+  );
+  if (bar && questions && results && results.left >= questions.right && results.top < bar.bottom)
+    scrollBy(0, results.top - bar.bottom);
 }
 
 // Not a link, since the address is for the answers.
@@ -109,5 +119,7 @@ function show(): void {
   render(<Page hash={location.hash} />, document.body);
 }
 
+const typed = answersInQuery(catalog, location.search);
+if (typed && !location.hash) history.replaceState(null, "", `${location.pathname}#${typed}`);
 addEventListener("hashchange", show);
 show();

@@ -4,7 +4,7 @@ import { linkTo } from "./catalog";
 import { Finding } from "./finding";
 import { GROUPS, type Verdict } from "./verdict";
 
-function Entry({ product, reasons }: Verdict): JSX.Element {
+function Entry({ product, group, reasons }: Verdict): JSX.Element {
   return (
     <article>
       <h3>
@@ -21,7 +21,7 @@ function Entry({ product, reasons }: Verdict): JSX.Element {
         ))}
       </ul>
       {product.remarks.length > 0 && (
-        <details>
+        <details open={group !== "ruled_out" && reasons.length > 0}>
           <summary>Remarks</summary>
           {product.remarks.map(({ note, source }) => (
             <p key={note}>

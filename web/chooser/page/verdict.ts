@@ -6,7 +6,7 @@ import type { Answer, Catalog, Fact, Product, Question, Topic } from "./catalog"
 export const GROUPS = [
   { id: "fit", title: "Fit", meaning: "A source shows all that you need." },
   { id: "unsure", title: "Unsure", meaning: "Something that you need is unknown or only partly true." },
-  { id: "ruled_out", title: "Ruled out", meaning: "A source denies something that you need." },
+  { id: "ruled_out", title: "Ruled out", meaning: "A source says or implies that it lacks something that you need." },
 ] as const;
 export type Group = (typeof GROUPS)[number]["id"];
 

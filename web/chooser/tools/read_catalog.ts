@@ -136,7 +136,7 @@ class CatalogReader {
     const values = ["true", "partial", "false", ...(this.mayNotApply.has(topic.id) ? ["not_applicable"] : [])];
     const kind = topic.unit
       ? yaml.oneOf(given.kind, "a kind of number", ["demonstrated", "limit"])
-      : yaml.oneOf(given.value, "a value", values);
+      : yaml.oneOf(given.value, "a value", values, ", or remove the line if it is unknown");
     const source = this.source(given.source, isOwn);
     if (!given.note && (topic.unit || kind === "partial")) {
       yaml.refuse(

@@ -1,30 +1,42 @@
 // Takes YAML apart, and keeps each fault with its line so that one run shows them all.
-import { isMap, isScalar, isSeq, LineCounter, parseDocument, type ParsedNode, type Scalar } from "yaml";
+import { isCollection, isMap, isScalar, isSeq, LineCounter, parseDocument, type ParsedNode, type Scalar } from "yaml";
 
 import { either } from "../page/catalog";
 
 export type Node = ParsedNode | null | undefined;
 
+// Every value is then text, and its key decides what it means.
+const OPTIONS = { schema: "failsafe", prettyErrors: false, uniqueKeys: false };
+const isValid = (text: string): boolean => parseDocument(text, OPTIONS).errors.length === 0;
+
+// A missing quote or brace, or too little indentation, is noticed only on a later line.
+function lineToBlame(lines: string[], noticed: number): number {
+  const badByItself = lines.slice(0, noticed).findIndex((line) => /^[^#]*[{}"]/.test(line) && !isValid(line.trim()));
+  if (badByItself >= 0) return badByItself + 1;
+  let before = noticed - 1;
+  while (before > 1 && /^\s*(#|$)/.test(lines[before - 1] ?? "")) before--;
+  const isInTheWay = (line: number): boolean => isValid(lines.filter((_, at) => at + 1 !== line).join("\n"));
+  return [noticed, before].find(isInTheWay) ?? noticed;
+}
+
 export class YamlReader {
   readonly root: Node;
   readonly faults: { line: number; text: string }[] = [];
   private readonly lines = new LineCounter();
+  private readonly file: string;
 
   constructor(file: string) {
     // As the command's reader does, it takes any line end, and a pasted no-break space for a space.
     const text = file.replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
-    // Every value is then text, and its key decides what it means.
-    const options = { schema: "failsafe", lineCounter: this.lines, prettyErrors: false, uniqueKeys: false };
-    const document = parseDocument(text, options);
+    this.file = text;
+    const document = parseDocument(text, { ...OPTIONS, lineCounter: this.lines });
     this.root = document.contents;
     const [error] = document.errors;
     if (!error) return;
-    // A missing quote or brace is noticed only on a later line, so blame the first that is bad by itself.
-    const isBad = (line: string): boolean =>
-      /^[^#]*[{}"]/.test(line) && parseDocument(line.trim(), options).errors.length > 0;
-    const noticed = this.lines.linePos(error.pos[0]).line;
-    const line = text.split("\n").slice(0, noticed).findIndex(isBad) + 1 || noticed;
-    const fix = 'indent with spaces, put text in "straight quotes" with commas between, and close each { on its line';
+    const line = lineToBlame(text.split("\n"), this.lines.linePos(error.pos[0]).line);
+    const fix =
+      'indent it with spaces like its neighbours, put text in "straight quotes" with commas between, ' +
+      "put a space after each key's colon, and close each { on its line";
     this.faults.push({ line, text: `this is not valid YAML (${error.message}); ${fix}` });
   }
 
@@ -45,8 +57,14 @@ export class YamlReader {
   // The command's reader fails on some bare text, such as an address with a ?, and takes some escapes otherwise.
   private keepToPlainText(node: Scalar.Parsed): string {
     const text = String(node.value);
-    if (/[\p{Cc}\u00a0]/u.test(text)) {
-      this.refuse(node, "this text has a line break or an escape", "keep it on one line, and write a backslash twice");
+    const written = this.file.slice(node.range[0], node.range[1]);
+    const hasEscape = node.type === "QUOTE_DOUBLE" && written.replace(/\\["\\]/g, "").includes("\\");
+    const unseen = /\p{Cf}/u.exec(text)?.[0];
+    if (hasEscape || /\p{Cc}/u.test(text)) {
+      const fix = "keep it on one line, type each character as itself, and write a backslash twice";
+      this.refuse(node, "this text has a line break or an escape", fix);
+    } else if (unseen) {
+      this.refuse(node, `this text has an invisible character after '${text.split(unseen)[0]}'`, "remove it");
     } else if (node.type === "PLAIN" && (!/^\w[\w./:-]*$/.test(text) || /^null$/i.test(text))) {
       this.refuse(node, `'${text}' has no quotes`, 'put it in "straight quotes"');
     }
@@ -56,13 +74,14 @@ export class YamlReader {
   // In these four, undefined is a key that was left out, which `fields` has already judged.
   text(node: Node): string {
     if (isScalar(node) && String(node.value).trim() !== "") return this.keepToPlainText(node);
-    if (node !== undefined) this.refuse(node, "text is missing here", 'write it in "quotes", or remove its key');
+    if (isCollection(node)) this.refuse(node, "this is not a single text", 'write one, in "quotes"');
+    else if (node !== undefined) this.refuse(node, "text is missing here", 'write it in "quotes", or remove its key');
     return "";
   }
 
-  oneOf(node: Node, what: string, allowed: string[]): string {
+  oneOf(node: Node, what: string, allowed: string[], more = ""): string {
     const word = this.text(node);
-    if (word && !allowed.includes(word)) this.refuse(node, `'${word}' is not ${what}`, `use ${either(allowed)}`);
+    if (word && !allowed.includes(word)) this.refuse(node, `'${word}' is not ${what}`, `use ${either(allowed)}${more}`);
     return word;
   }
 
@@ -72,9 +91,9 @@ export class YamlReader {
     return [];
   }
 
-  entries(node: Node): [key: Node, value: Node][] {
+  entries(node: Node, form = "key: value, key: value"): [key: Node, value: Node][] {
     if (!isMap(node)) {
-      if (node !== undefined) this.refuse(node, "this is not keys and values", "write {key: value, key: value}");
+      if (node !== undefined) this.refuse(node, "this is not keys and values", `write {${form}}`);
       return [];
     }
     const keys = node.items.map(({ key }) => key);
@@ -95,10 +114,10 @@ export class YamlReader {
   fields<Key extends string>(node: Node, required: Key[], optional: Key[] = []): Partial<Record<Key, Node>> {
     const found: Partial<Record<Key, Node>> = {};
     const keys = [...required, ...optional];
-    for (const [key, value] of this.entries(node)) {
+    const likelyFix = isMap(node) && node.flow ? 'and put text with commas in "quotes"' : "or mend its indentation";
+    for (const [key, value] of this.entries(node, required.map((key) => `${key}: ...`).join(", "))) {
       const name = this.text(key) as Key;
-      if (!keys.includes(name))
-        this.refuse(key, `'${name}' is not a key here`, `use ${either(keys)}, and put text with commas in "quotes"`);
+      if (!keys.includes(name)) this.refuse(key, `'${name}' is not a key here`, `use ${either(keys)}, ${likelyFix}`);
       else if (!value) this.refuse(key, `'${name}' has no value`, `write ${name}: VALUE`);
       else found[name] = value;
     }
