@@ -117,7 +117,10 @@ void reconcile(ClusterState& state, NodeRecord& node, const NodeReport& report) 
 }
 
 Result<> check_removable(const ClusterState& state, const NodeRecord& node) {
-  if (!node.connected && state.scheduler.jobs_on(node.node.spec.name).empty()) return {};
+  // A job that winds down elsewhere keeps the node only for an epilog, which can be given up.
+  const auto has_left = [&](JobId id) { return state.jobs.find(id)->job.state == State::Completing; };
+  if (!node.connected && node.launches.empty() && std::ranges::all_of(jobs_of(state, node), has_left))
+    return {};
   return fail(Fault::Busy,
               fmt::format("node {} has {}", node.node.spec.name, node.connected ? "a running agent" : "jobs"),
               "drain it and stop its agent first");
@@ -177,6 +180,7 @@ void abandon(ClusterState& state, NodeRecord& node, const std::string& detail) {
 void remove_node(ClusterState& state, const std::string& name) {
   const auto found = state.nodes.find(name);
   if (found == state.nodes.end()) return;
+  for (const JobId id : state.scheduler.jobs_on(name)) state.scheduler.release(id, name);
   set_lost_at(state, found->second, kNever);
   leave_roll(state, found->second, true);
   clear_suspicion(state, found->second);

@@ -190,7 +190,7 @@ void RemoteHosts::answer(const Peer& peer, const wire::RevokeCredential& call) {
 void RemoteHosts::cut_off(const Peer& peer, const std::vector<std::string>& names, const std::string& deed) {
   agents_.drop_revoked();
   for (const std::string& name : names) {
-    // Neither applies to a login node, and a node stays, as down, while a job of its still winds down.
+    // Neither applies to a login node.
     for (const NodeAction action : {NodeAction::Down, NodeAction::Remove}) {
       const ControlNodes command{.nodes = {name}, .action = action, .reason = "Revoked"};
       std::ignore = context_.cluster.edit().apply(peer->caller(), command, os::now());

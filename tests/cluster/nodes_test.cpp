@@ -89,6 +89,19 @@ TEST(Silence, ANodeThatWasDownIsKeptForTheEpilogOfItsJob) {
   EXPECT_EQ(cluster.state(next), State::Pending);
 }
 
+TEST(Silence, ANodeThatIsKeptOnlyForAnEpilogCanBeRemoved) {
+  Scenario cluster{{{.nodes = 2}}, {.execution = {.hooks = {.epilog = "/epilog"}}}};
+  for (const std::size_t node : {0, 1}) ASSERT_TRUE(cluster->node_reported(report_of(cluster, node), kStart));
+  const JobId wide = cluster.submit({.nodes = 2});
+  silence(cluster, {"n2"});
+  cluster.set_node("n2", NodeAction::Down);
+  ASSERT_EQ(cluster.state(wide), State::Completing);
+
+  cluster.set_node("n2", NodeAction::Remove);
+  EXPECT_FALSE(
+      cluster->apply(kRoot, ControlNodes{.nodes = {"n2"}, .action = NodeAction::Resume}, cluster.now()));
+}
+
 TEST(Retries, ThePauseDoublesUpToADayAndSurvivesARestart) {
   Scenario cluster{{{}}};
   const JobId job =
