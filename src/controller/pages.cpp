@@ -8,6 +8,8 @@ namespace {
 
 // A socket's buffer takes this much at once, so the client decodes one page while the next is made.
 constexpr std::size_t kPageBytes = std::size_t{128} << 10U;
+// More would make both sides take fresh memory from the system for every page.
+constexpr std::size_t kMostJobsPerPage = 128;
 constexpr std::size_t kRecordBytes = 256;
 constexpr std::size_t kSlotBytes = 64;
 
@@ -62,6 +64,7 @@ std::size_t size_of(const Step& step) {
 std::size_t rough_size(const Job& job) { return size_of(job, nullptr); }
 
 void PageWriter::add(JobView view, std::vector<Step> steps) {
+  if (page_.jobs.size() == kMostJobsPerPage) end_page(true);
   const std::size_t job_bytes = size_of(view.job, page_.jobs.empty() ? nullptr : &page_.jobs.back().job);
   std::size_t all_bytes = job_bytes;
   for (const Step& step : steps) all_bytes += size_of(step);
@@ -74,6 +77,7 @@ void PageWriter::add(JobView view, std::vector<Step> steps) {
     if (page_.jobs.empty() && page_bytes_ > kPageBytes) end_page(true);
   }
   page_bytes_ += job_bytes;
+  if (page_.jobs.size() == 1) page_.jobs.reserve(kMostJobsPerPage);
   page_.jobs.push_back(std::move(view));
 }
 

@@ -77,26 +77,21 @@ void add_task_order(const ArrayPart& part, SortKey& key) {
   key.add_number(part.indices.front());
 }
 
+std::string_view SortedLines::keep(std::string_view bytes) {
+  char* const place = static_cast<char*>(bytes_.allocate(bytes.size(), 1));
+  return {place, bytes.copy(place, bytes.size())};
+}
+
 void SortedLines::add(const SortKey& key, std::string_view text) {
-  entries_.push_back({bytes_.size(), key.bytes().size(), text.size()});
-  bytes_ += key.bytes();
-  bytes_ += text;
+  entries_.push_back({keep(key.bytes()), keep(text)});
 }
 
-void SortedLines::drop_last() {
-  bytes_.resize(entries_.back().start);
-  entries_.pop_back();
-}
+void SortedLines::drop_last() { entries_.pop_back(); }
 
-std::vector<std::string_view> SortedLines::in_order() const {
-  std::vector<Entry> entries = entries_;
-  std::ranges::stable_sort(entries, {}, [&](const Entry& entry) {
-    return std::string_view{bytes_.data() + entry.start, entry.key_size};
-  });
-  std::vector<std::string_view> texts;
-  texts.reserve(entries.size());
-  for (const Entry& entry : entries)
-    texts.emplace_back(bytes_.data() + entry.start + entry.key_size, entry.text_size);
+std::vector<std::string_view> SortedLines::in_order() {
+  std::ranges::stable_sort(entries_, {}, &Entry::key);
+  std::vector<std::string_view> texts(entries_.size());
+  std::ranges::transform(entries_, texts.begin(), &Entry::text);
   return texts;
 }
 

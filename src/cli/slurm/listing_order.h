@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory_resource>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -59,16 +60,17 @@ class SortedLines {
   // Takes back the latest `add`.
   void drop_last();
   // By key; those with equal keys as they came.
-  [[nodiscard]] std::vector<std::string_view> in_order() const;
+  [[nodiscard]] std::vector<std::string_view> in_order();
 
  private:
   struct Entry {
-    // Of the key, which the text follows.
-    std::size_t start = 0;
-    std::size_t key_size = 0;
-    std::size_t text_size = 0;
+    std::string_view key;
+    std::string_view text;
   };
-  std::string bytes_;
+  std::string_view keep(std::string_view bytes);
+
+  // It grows without moving what it has.
+  std::pmr::monotonic_buffer_resource bytes_;
   std::vector<Entry> entries_;
 };
 

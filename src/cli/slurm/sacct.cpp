@@ -46,7 +46,7 @@ class HistoryListing {
     }
   }
 
-  void print_all() const {
+  void print_all() {
     const std::vector<std::string_view> lines = lines_.in_order();
     if (options_.json) return print_json_listing("jobs", lines, JsonApi::Accounting);
     if (!options_.no_header) print(format_.headings());
