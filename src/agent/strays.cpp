@@ -11,9 +11,11 @@
 #include <optional>
 #include <set>
 
+#include "base/base_name.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "os/paths.h"
+#include "os/process_files.h"
 
 namespace gangway::agent {
 namespace {
@@ -42,10 +44,6 @@ struct Process {
   uid_t uid = 0;
 };
 
-std::string proc_file(pid_t pid, std::string_view name) {
-  return os::read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
-}
-
 // From the line "KEY:\tVALUE".
 std::string_view field_of(std::string_view text, std::string_view key) {
   for (const std::string_view line : split(text, '\n')) {
@@ -60,7 +58,7 @@ std::uint64_t first_number(std::string_view text) {
 }
 
 std::optional<Process> process_of(pid_t pid) {
-  const std::string status = proc_file(pid, "status");
+  const std::string status = os::process_file(pid, "status");
   if (status.empty()) return std::nullopt;
   const std::string_view program = field_of(status, "Name");
   return Process{std::string{program.empty() ? "?" : program},
@@ -73,8 +71,6 @@ bool is_among(const Names& names, std::string_view program) {
   return std::ranges::any_of(names,
                              [&](std::string_view name) { return name.substr(0, kNameBytes) == program; });
 }
-
-std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // Of all its threads. Nothing where the clock counts whole ticks, which a short run may not move.
 std::optional<std::int64_t> cpu_time_of(pid_t pid) {
@@ -98,8 +94,8 @@ class OpenFiles {
       const std::string real = os::real_path(file).value_or(file);
       const auto number = number_of(real);
       if (!number) continue;
-      by_name_[std::string{last_part(real)}][*number].insert(file);
-      now.devices.emplace(last_part(real), *number);
+      by_name_[std::string{base_name(real)}][*number].insert(file);
+      now.devices.emplace(base_name(real), *number);
     }
     if (by_name_.empty()) return;
     if (now.devices != earlier.devices) earlier.cpu_times.clear();
@@ -130,7 +126,7 @@ class OpenFiles {
     bool holds_one = false;
     const std::string folder = fmt::format("/proc/{}/fd/", pid);
     for (const std::string& descriptor : os::directory_entries(folder)) {
-      const auto named = by_name_.find(last_part(os::link_target(folder + descriptor).value_or("")));
+      const auto named = by_name_.find(base_name(os::link_target(folder + descriptor).value_or("")));
       if (named == by_name_.end()) continue;
       const auto same = named->second.find(number_of(folder + descriptor).value_or(0));
       if (same == named->second.end()) continue;
@@ -183,7 +179,7 @@ class Search {
       at = ancestor->parent;
       ancestor = process_of(at);
     }
-    if (proc_file(pid, "cgroup").find(fmt::format("/gangway-{}-", asked_.node)) != std::string::npos)
+    if (os::process_file(pid, "cgroup").find(fmt::format("/gangway-{}-", asked_.node)) != std::string::npos)
       return Standing::OfJob;
     const bool is_harmless = is_among(kDisplayServers, own->program) || is_among(kHarmless, own->program) ||
                              is_among(asked_.harmless_programs, own->program);
@@ -240,7 +236,7 @@ class Search {
   bool works_on_amd(pid_t pid, const std::string& descriptor) {
     if (openers_of(kfd_).contains(pid)) return true;
     const std::uint64_t kib =
-        first_number(field_of(proc_file(pid, "fdinfo/" + descriptor), "drm-memory-vram"));
+        first_number(field_of(os::process_file(pid, "fdinfo/" + descriptor), "drm-memory-vram"));
     return Bytes{kib << 10U} >= kMostForDrawing;
   }
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <mutex>
 
+#include "base/base_name.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -160,8 +161,7 @@ Result<> JobMaker::add(const Value& job, wire::SubmitAll& all) {
   Program& program = spec.program;
   program.arguments.insert(program.arguments.end(), words->begin(), words->end());
   program.arguments.insert(program.arguments.end(), arguments->begin(), arguments->end());
-  if (spec.name.empty())
-    spec.name = words->empty() ? "script" : words->front().substr(words->front().rfind('/') + 1);
+  if (spec.name.empty()) spec.name = words->empty() ? "script" : std::string{base_name(words->front())};
   const Value* login = member(job, "login");
   if (login != nullptr && login->kind != Kind::Switch)
     return fail_at("login", {.problem = "it is neither true nor false"});

@@ -1,6 +1,7 @@
 #include <array>
 #include <string_view>
 
+#include "base/base_name.h"
 #include "cli/compatibility/pages.h"
 #include "cli/map/commands.h"
 #include "cli/map/worker.h"
@@ -14,7 +15,7 @@
 int main(int argc, char** argv) {
   namespace cli = gangway::cli;
   std::string_view name = argc > 0 ? argv[0] : "";
-  name.remove_prefix(name.rfind('/') + 1);
+  name = gangway::base_name(name);
   const std::array dialects{
       cli::CommandSet{"Many small tasks", cli::map::commands()},
       cli::CommandSet{"Slurm's commands, which also run under their own names", cli::slurm_commands()},

@@ -7,6 +7,7 @@
 #include "base/overloaded.h"
 #include "cluster/state.h"
 #include "cluster/waiting.h"
+#include "model/task_total.h"
 
 namespace gangway::cluster {
 namespace {
@@ -91,8 +92,7 @@ class Play {
   };
 
   Player& add(const Job& job) {
-    Player& player =
-        all_.emplace_back(Player{.job = job, .left = job.array.is_set() ? job.array->indices.size() : 1});
+    Player& player = all_.emplace_back(Player{.job = job, .left = task_total(job)});
     player.throttle = job.array->throttle;
     // It stands for all its tasks here, and is never split.
     player.job.array = {};

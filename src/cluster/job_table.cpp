@@ -3,27 +3,13 @@
 #include <functional>
 #include <utility>
 
+#include "base/index_set_edits.h"
+
 namespace gangway::cluster {
 namespace {
 
 // A flood of short jobs must not fill the memory with ended ones. The store has them all.
 constexpr std::size_t kMostEndedRecords = 100'000;
-
-void add_to(IndexSet& set, const IndexSet& more) {
-  if (more.size() == 1) {
-    set.insert(more.front());
-  } else {
-    set = set | more;
-  }
-}
-
-void remove_from(IndexSet& set, const IndexSet& gone) {
-  if (gone.size() == 1) {
-    set.erase(gone.front());
-  } else {
-    set = set - gone;
-  }
-}
 
 }  // namespace
 

@@ -9,6 +9,7 @@
 #include "cluster/user_waits.h"
 #include "cluster/waiting.h"
 #include "model/member_clusters.h"
+#include "model/task_total.h"
 #include "sched/diagnosis.h"
 
 namespace gangway::cluster {
@@ -96,7 +97,7 @@ std::optional<Progress> progress(const ClusterState& state, const JobRef& ref) {
   const Record* record = state.jobs.find(ref.id);
   if (record == nullptr || !ref.indices.empty()) return std::nullopt;
   const Job& job = record->job;
-  const std::uint64_t tasks = job.array.is_set() ? job.array->indices.size() : 1;
+  const std::uint64_t tasks = task_total(job);
   if (!has_ended(job.state)) return Progress{.unfinished = tasks};
   return Progress{.failed = job.state == State::Completed ? 0 : tasks};
 }

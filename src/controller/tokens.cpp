@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/hex.h"
 #include "base/spoken.h"
 #include "base/text.h"
 #include "os/clock.h"
@@ -27,9 +28,7 @@ constexpr std::string_view kGetAnother = "get another with `gangway token`, or a
 std::string random_hex(std::size_t count) {
   std::vector<unsigned char> bytes(count);
   if (RAND_bytes(bytes.data(), static_cast<int>(count)) != 1) std::abort();
-  std::string text;
-  for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
-  return text;
+  return in_hex(bytes);
 }
 
 template <class... Kinds>

@@ -102,7 +102,7 @@ void UserNames::identify(std::uint32_t uid, std::uint32_t gid, Need need,
   if (std::optional<Caller> caller = inner_->caller_for(question, need)) return then(std::move(*caller));
   inner_->cache.await(question, [this, question, need, then = std::move(then)] {
     std::optional<Caller> caller = inner_->caller_for(question, need);
-    then(caller ? Result<Caller>{std::move(*caller)} : no_word_of(fmt::format("uid {}", question.uid)));
+    then(caller ? Result<Caller>{*caller} : no_word_of(fmt::format("uid {}", question.uid)));
   });
 }
 

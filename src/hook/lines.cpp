@@ -111,8 +111,8 @@ std::string harmless(std::string_view message) {
   message = trim(message);
   std::size_t size = std::min(message.size(), kMostMessageBytes);
   while (size < message.size() && continues_character(message[size])) --size;
-  std::u32string letters =
-      boost::nowide::utf::convert_string<char32_t>(message.data(), message.data() + size);
+  const std::string kept{message.substr(0, size)};
+  std::u32string letters = boost::nowide::utf::convert_string<char32_t>(kept.data(), kept.data() + size);
   for (char32_t& letter : letters) {
     if ((letter < U' ' && letter != U'\n') || (letter >= 0x7f && letter < 0xa0)) letter = U' ';
   }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/base_name.h"
 #include "base/environment_block.h"
 #include "base/text.h"
 #include "os/files.h"
@@ -11,13 +12,11 @@
 namespace gangway::keeper {
 namespace {
 
-std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 // A copy of a cluster's directory has its spool's id, and a container may have its path.
 std::string name_for(const std::string& spool, const std::string& spool_id) {
   std::uint64_t sum = 0;
   for (const char byte : spool + spool_id) sum = (sum ^ static_cast<unsigned char>(byte)) * 0x100'0000'01b3;
-  return fmt::format("gangway-{}-{:016x}", last_part(spool), sum);
+  return fmt::format("gangway-{}-{:016x}", base_name(spool), sum);
 }
 
 std::string tmp_dir_name(const CloseJob& key) {
@@ -43,7 +42,7 @@ Enclosures::Enclosures(const std::string& spool, const std::string& spool_id)
   cgroups_ = JobCgroups::open(name);
   for (const Cgroup& top : cgroups_->tops()) note(top.path());
   for (const std::string& path : left) {
-    if (last_part(path).starts_with(wire::kScratchPrefix)) scratch_.discard_left_over(path);
+    if (base_name(path).starts_with(wire::kScratchPrefix)) scratch_.discard_left_over(path);
   }
 }
 

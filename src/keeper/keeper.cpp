@@ -15,6 +15,7 @@
 #include <csignal>
 #include <memory>
 
+#include "base/base_name.h"
 #include "base/overloaded.h"
 #include "keeper/logins.h"
 #include "keeper/own_program.h"
@@ -509,7 +510,7 @@ Result<> serve(const os::KeeperPaths& paths) {
 
   raise_locked_memory_limit();
   Keeper{{.log = std::move(*log),
-          .node = paths.spool.substr(paths.spool.rfind('/') + 1),
+          .node = std::string{base_name(paths.spool)},
           .spool = paths.spool,
           .failures = std::move(*failures),
           .descriptor_limit = raise_descriptor_limit(),

@@ -1,12 +1,11 @@
 #include "keeper/live_usage.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "base/text.h"
-#include "os/files.h"
+#include "os/process_files.h"
 
 namespace gangway::keeper {
 namespace {
@@ -18,10 +17,6 @@ constexpr std::size_t kChildrensUserTicks = 13;
 constexpr std::size_t kChildrensSystemTicks = 14;
 constexpr std::size_t kAddressSpace = 20;
 
-std::string process_file(pid_t pid, std::string_view name) {
-  return os::read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
-}
-
 std::uint64_t number_after(std::string_view label, const std::string& text) {
   const std::size_t place = text.find(label);
   return place == std::string::npos ? 0 : std::strtoull(&text[place + label.size()], nullptr, 10);
@@ -30,18 +25,16 @@ std::uint64_t number_after(std::string_view label, const std::string& text) {
 }  // namespace
 
 Usage usage_so_far(pid_t pid) {
-  // The name, in brackets before the other fields, may hold anything.
-  const std::string stat = process_file(pid, "stat");
-  const std::vector<std::string> fields = split_list(std::string_view{stat}.substr(stat.rfind(')') + 1), ' ');
+  const std::vector<std::string> fields = os::process_statistics(pid);
   if (fields.size() <= kAddressSpace) return {};
   const auto time = [&](std::size_t place) {
     return Duration{std::chrono::seconds{parse_number<std::int64_t>(fields[place]).value_or(0)}} /
            ::sysconf(_SC_CLK_TCK);
   };
-  const std::string io = process_file(pid, "io");
+  const std::string io = os::process_file(pid, "io");
   return {.user_cpu = time(kUserTicks) + time(kChildrensUserTicks),
           .system_cpu = time(kSystemTicks) + time(kChildrensSystemTicks),
-          .peak_memory = {number_after("\nVmHWM:", process_file(pid, "status")) << 10U},
+          .peak_memory = {number_after("\nVmHWM:", os::process_file(pid, "status")) << 10U},
           .read = {number_after("\nread_bytes:", io)},
           .written = {number_after("\nwrite_bytes:", io)},
           .peak_address_space = {parse_number<std::uint64_t>(fields[kAddressSpace]).value_or(0)}};

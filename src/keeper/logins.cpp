@@ -55,7 +55,7 @@ Logins::Logins(Workshop& shop, Enclosures& enclosures, std::string node, os::Des
 
 void Logins::open(wire::OpenJob job) {
   const CloseJob key = job.key;
-  jobs_.try_emplace(key, shop_.loop, std::move(job));
+  jobs_.try_emplace(key, shop_.loop, wire::OpenJob{std::move(job)});
 }
 
 std::vector<CloseJob> Logins::open_jobs() const {

@@ -18,6 +18,7 @@
 #include "keeper/job_cgroups.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/process_files.h"
 
 namespace gangway::keeper {
 namespace {
@@ -43,9 +44,8 @@ bool is_child(pid_t pid) {
 }
 
 bool is_zombie(pid_t pid) {
-  const std::string stat = os::read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const std::size_t name_end = stat.rfind(')');
-  return name_end != std::string::npos && std::string_view{stat}.substr(name_end).starts_with(") Z");
+  const std::vector<std::string> fields = os::process_statistics(pid);
+  return !fields.empty() && fields.front() == "Z";
 }
 
 }  // namespace

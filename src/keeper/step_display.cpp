@@ -94,7 +94,7 @@ Result<std::uint32_t> StepDisplay::listen() {
 // In a directory of the user's, since xauth makes its locks beside the file.
 Result<std::string> StepDisplay::write_cookie(const wire::KeeperLaunch& launch, std::uint32_t display) {
   const StepKey& key = launch.key;
-  const Result<std::string> made =
+  Result<std::string> made =
       scratch_.make(launch.display->tmp_place, launch.display->tmp_tag,
                     fmt::format("x11.{}.{}.{}", number(key.job), key.attempt, number(key.step)), launch.user);
   if (!made) return made;

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <vector>
 
+#include "base/base_name.h"
 #include "base/environment_block.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -60,7 +61,7 @@ std::string with_system_variables(std::string_view start) {
   std::string start = with_system_variables(login.environment);
   const std::vector<char*> variables = os::pointers_to_variables(start);
   // The dash makes it a login shell.
-  const std::string name = '-' + login.shell.substr(login.shell.rfind('/') + 1);
+  const std::string name = '-' + std::string{base_name(login.shell)};
   if (::chdir(login.home.c_str()) == 0 || ::chdir("/") == 0)
     ::execle(login.shell.c_str(), name.c_str(), "-c", kCommand, nullptr, variables.data());
   ::_exit(1);

@@ -11,6 +11,7 @@
 #include <cassert>
 #include <span>
 
+#include "base/hex.h"
 #include "net/openssl.h"
 #include "net/server_certificate.h"
 #include "os/files.h"
@@ -31,10 +32,8 @@ const unsigned char* bytes_of(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-std::string in_hex(std::span<const unsigned char> bytes) {
-  std::string text;
-  for (const unsigned char byte : bytes.first(kShortDigestBytes)) text += fmt::format("{:02x}", byte);
-  return text;
+std::string short_digest(std::span<const unsigned char> bytes) {
+  return in_hex(bytes.first(kShortDigestBytes));
 }
 
 Buffer reader_of(std::string_view text) {
@@ -156,7 +155,7 @@ Result<Identity> identity_in(std::string_view certificate) {
 std::string short_digest(std::string_view bytes) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
-  return in_hex(digest);
+  return short_digest(digest);
 }
 
 Result<std::string> self_signed(std::string_view key, const std::vector<std::string>& hosts, Instant now,
@@ -233,7 +232,7 @@ std::string Authority::seal(std::string_view text) const {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   HMAC(EVP_sha256(), inner_->secret.data(), static_cast<int>(inner_->secret.size()), bytes_of(text),
        text.size(), digest.data(), nullptr);
-  return in_hex(digest);
+  return short_digest(digest);
 }
 
 bool Authority::has_sealed(std::string_view text, std::string_view seal) const {

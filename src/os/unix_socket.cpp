@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/base_name.h"
 #include "os/files.h"
 
 namespace gangway::os {
@@ -25,7 +26,7 @@ bool at_address(int (*call)(int, const sockaddr*, socklen_t), int socket, std::s
   if (path.size() >= sizeof address.sun_path) {
     directory = Descriptor{::open(parent_directory(path).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
     if (!directory) return false;
-    path = fmt::format("/proc/self/fd/{}/{}", directory.get(), path.substr(path.rfind('/') + 1));
+    path = fmt::format("/proc/self/fd/{}/{}", directory.get(), base_name(path));
   }
   if (path.size() >= sizeof address.sun_path) {
     errno = ENAMETOOLONG;

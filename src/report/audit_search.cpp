@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/hex.h"
 #include "base/host_list.h"
 #include "base/text.h"
 
@@ -14,9 +15,7 @@ constexpr std::size_t kEntriesAtOnce = 1000;
 
 // TIME.UID.KEY, with the key in hexadecimal.
 std::string cursor_of(const store::CallRecord& entry) {
-  std::string cursor = fmt::format("{}.{}.", entry.at.time_since_epoch().count(), entry.uid);
-  for (const char byte : entry.key) cursor += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return cursor;
+  return fmt::format("{}.{}.{}", entry.at.time_since_epoch().count(), entry.uid, in_hex(entry.key));
 }
 
 std::optional<store::CallRecord> entry_at(std::string_view cursor) {

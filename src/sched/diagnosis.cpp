@@ -8,6 +8,7 @@
 #include "base/host_list.h"
 #include "base/spoken.h"
 #include "base/text.h"
+#include "model/task_total.h"
 #include "sched/across_clusters.h"
 #include "sched/planner.h"
 #include "sched/platform.h"
@@ -303,7 +304,7 @@ void count_ahead(Situation& state, const Job& job, const Seat& own, Findings& fi
           entry.submission = turn.submission;
           const Place place = place_of(entry, *row.shape, turn.index);
           if (turn.job == &job || place >= mine) break;
-          findings.ahead_count += turn.job->array.is_set() ? turn.job->array->indices.size() : 1;
+          findings.ahead_count += task_total(*turn.job);
           if (first.size() == kMostNamedAhead && place > first.rbegin()->first) continue;
           first.emplace(place, turn.job);
           if (first.size() > kMostNamedAhead) first.erase(std::prev(first.end()));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/index_set_edits.h"
+
 namespace gangway::store {
 namespace {
 
@@ -49,14 +51,6 @@ Result<> each_named(Reader& reader, const JobRef& ref, const Visit& visit) {
 }
 
 bool has_failed(State state) { return has_ended(state) && state != State::Completed; }
-
-void add_to(IndexSet& set, const IndexSet& more) {
-  if (more.size() == 1) {
-    set.insert(more.front());
-  } else {
-    set = set | more;
-  }
-}
 
 }  // namespace
 

@@ -6,6 +6,8 @@
 #include <array>
 #include <cassert>
 
+#include "base/hex.h"
+
 namespace gangway::store {
 
 std::string digest_of(std::string_view text) {
@@ -16,12 +18,7 @@ std::string digest_of(std::string_view text) {
   [[maybe_unused]] const int hashed =
       EVP_Digest(text.data(), text.size(), hash.data(), nullptr, kSha256, nullptr);
   assert(hashed == 1);
-
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string digest;
-  digest.reserve(2 * hash.size());
-  for (const unsigned byte : hash) digest.append({kDigits[byte >> 4U], kDigits[byte & 15U]});
-  return digest;
+  return in_hex(hash);
 }
 
 Summary summary_of(const Job& job) {

@@ -195,8 +195,9 @@ TEST(Readers, AnSacctExportGivesJobsAndTheLeastMachine) {
 TEST(Readers, AnSacctExportMayHaveBeenThroughASpreadsheet) {
   for (const char* text : {
            "User|JobName|Submit|Start|End|ReqTRES\n|a|\"b|100|100|160|cpu=4,mem=8G\n",
-           "\"User\"|\"Submit\"|\"Start\"|\"End\"|\"ReqTRES\"\n\"\"|\"100\"|\"100\"|\"160\"|\"cpu=4,mem="
-           "8G\"\n",
+           R"("User"|"Submit"|"Start"|"End"|"ReqTRES"
+""|"100"|"100"|"160"|"cpu=4,mem=8G"
+)",
            "User,JobName,Submit,Start,End,ReqTRES\r\n,\"a,\"\"b\",100,100,160,\"cpu=4,mem=8G\"\r\n,,,,,\r\n",
            "User;Submit;Start;End;ReqTRES\n;100;100;160;cpu=4,mem=8G\n",
            "\nUser\tSubmit\tStart\tEnd\tReqTRES\tQOS\n\t100\t100\t160\tcpu=4,mem=8G\t\n",

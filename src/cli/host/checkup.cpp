@@ -11,6 +11,7 @@
 #include <set>
 
 #include "agent/controllers.h"
+#include "base/shell_quoted.h"
 #include "base/spoken.h"
 #include "base/text.h"
 #include "base/version.h"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "base/shell_quoted.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "cli/native/up_directory.h"

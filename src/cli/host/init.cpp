@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/shell_quoted.h"
 #include "base/spoken.h"
 #include "base/text.h"
 #include "base/unit_syntax.h"
@@ -57,7 +58,7 @@ partitions:
 )",
                                              default_mib_per_cpu(options.settings));
   const std::string node = options.name.empty() ? os::short_host_name() : options.name;
-  const Result<std::string> middle =
+  Result<std::string> middle =
       options.is_single ? workstation_config(options.workstation, node, options.settings) : partitions;
   if (!middle) return middle;
   return fmt::format(R"(# Only the controller reads this file. After a change, run `scontrol reconfigure`.

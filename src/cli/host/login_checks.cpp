@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/base_name.h"
 #include "base/text.h"
 #include "cli/slurm/local_display.h"
 #include "os/environment.h"
@@ -69,7 +70,7 @@ struct PamRule {
   std::string path;
   Words arguments;
 
-  [[nodiscard]] std::string module() const { return path.substr(path.rfind('/') + 1); }
+  [[nodiscard]] std::string module() const { return std::string{base_name(path)}; }
 };
 using PamStack = std::vector<PamRule>;
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/shell_quoted.h"
 #include "base/spoken.h"
 #include "base/text.h"
 #include "cli/common/options.h"

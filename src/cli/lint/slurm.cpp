@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/base_name.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "cli/lint/review.h"
@@ -119,7 +120,7 @@ class SlurmReview {
     auto program = program_of(whole_, {&line, 1});
     if (!program) return refuse(program.error());
     auto spec = job_of(whole_, std::move(*shape), std::move(*program));
-    if (spec && spec->name.empty()) spec->name = review_.file.substr(review_.file.rfind('/') + 1);
+    if (spec && spec->name.empty()) spec->name = base_name(review_.file);
     return spec;
   }
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/base_name.h"
 #include "base/spoken.h"
 #include "base/text.h"
 #include "cli/common/job_list.h"
@@ -56,7 +57,7 @@ std::string name_for(const Need& need) {
   if (!need.settings.job.spec.name.empty()) return need.settings.job.spec.name;
   const CommandSpec& command = need.plan.command;
   const std::string_view program = split(trim(command.words[command.hidden_words]), ' ').front();
-  return fmt::format("map-{:.64}", program.substr(program.rfind('/') + 1));
+  return fmt::format("map-{:.64}", base_name(program));
 }
 
 Program program_for(const Need& need) {

@@ -7,7 +7,9 @@
 #include <array>
 #include <cctype>
 
+#include "base/base_name.h"
 #include "base/environment_block.h"
+#include "base/shell_quoted.h"
 #include "base/text.h"
 
 namespace gangway::cli::map {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "base/base_name.h"
 #include "base/text.h"
 
 namespace gangway::cli::map {
@@ -32,8 +33,6 @@ bool ends_in_starter(std::span<const std::string> words) {
 }
 
 }  // namespace
-
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 bool is_shell(std::string_view program) { return contains(kShells, base_name(program)); }
 
@@ -105,19 +104,6 @@ bool may_evaluate_variables(std::string_view script) {
     if (script.substr(0, start).ends_with("${") && (rest.starts_with('[') || has_offset)) return true;
   }
   return false;
-}
-
-std::string shell_quoted(std::string_view text) {
-  const auto is_plain = [](unsigned char byte) {
-    return std::isalnum(byte) != 0 || byte >= 0x80 || contains("_-+./,:@%="sv, static_cast<char>(byte));
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string{text};
-  std::string word = "'";
-  for (const char byte : text) {
-    if (byte == '\'') word += "'\\'";
-    word += byte;
-  }
-  return word + '\'';
 }
 
 std::size_t ShellReader::enter(Context context, std::size_t length) {

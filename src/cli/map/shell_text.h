@@ -10,10 +10,6 @@
 
 namespace gangway::cli::map {
 
-// One word that a shell reads back as `text`.
-std::string shell_quoted(std::string_view text);
-
-std::string_view base_name(std::string_view path);
 // Whether the program is a shell that reads sh's syntax.
 bool is_shell(std::string_view program);
 

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/host_list.h"
+#include "base/shell_quoted.h"
 #include "base/spoken.h"
 #include "base/text.h"
 #include "base/unit_syntax.h"

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/base_name.h"
 #include "base/host_list.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -134,7 +135,7 @@ Result<int> submit_job(int argc, char** argv) {
     return fail(Fault::Invalid, "--follow takes one job, not an array",
                 "use --wait, or gangway logs -f for one task");
   spec.program.arguments.assign(words.begin() + (*script ? 1 : 0), words.end());
-  if (spec.name.empty()) spec.name = words.front().substr(words.front().rfind('/') + 1);
+  if (spec.name.empty()) spec.name = base_name(words.front());
   if (auto filled = fill_in_origin(spec, argc, argv); !filled) return fail(filled.error());
 
   if (const auto warning = mail_warning(spec.program)) print_error("gangway submit: warning: " + *warning);

@@ -8,6 +8,7 @@
 
 #include <cstdio>
 
+#include "base/shell_quoted.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "os/http_settings.h"
@@ -95,14 +96,6 @@ Result<> adopt_config(const os::ClusterDirectory& directory, const std::string& 
     return os::system_failure("cannot write " + link);
   }
   return {};
-}
-
-std::string shell_quoted(std::string_view text) {
-  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyz0123456789_-+./:";
-  if (lower_case(text).find_first_not_of(kPlain) == std::string::npos) return std::string{text};
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string_view{R"('\'')"} : std::string_view{&c, 1};
-  return quoted + "'";
 }
 
 std::string export_lines(const os::ClusterDirectory& directory, const std::string& programs) {

@@ -27,7 +27,6 @@ Result<> adopt_config(const os::ClusterDirectory& directory, const std::string& 
 // The outermost directory on the way to `path` that other users may not enter.
 std::optional<std::string> first_private_directory(const std::string& path);
 
-std::string shell_quoted(std::string_view text);
 // The lines that point a shell at the commands and the cluster.
 std::string export_lines(const os::ClusterDirectory& directory, const std::string& programs);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/base_name.h"
+
 namespace gangway::pbs {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr std::array kManuals{&kQsub,     &kQstat,     &kQdel,    &kQhold,  &kQr
 
 int run_by_name(int argc, char** argv) {
   std::string_view name = argv[0];
-  name.remove_prefix(name.rfind('/') + 1);
+  name = base_name(name);
   return run_command(**std::ranges::find(kManuals, name, &Manual::name), argc, argv);
 }
 

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/base_name.h"
 #include "base/environment_block.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -101,7 +102,7 @@ Checked<Script> load_script(const Invocation& typed) {
   if (!script.is_file && typed.has('I')) return script;
   if (script.is_file) {
     script.file = operands.front();
-    script.job_name = script.file.substr(script.file.rfind('/') + 1);
+    script.job_name = base_name(script.file);
     if (::access(script.file.c_str(), R_OK) != 0)
       return refuse(Status::Failed, "script file:: " + std::generic_category().message(errno),
                     "cannot read " + script.file);
@@ -404,7 +405,7 @@ Checked<Invocation> read_directive(const std::vector<slurm::DirectiveWord>& word
 
 Checked<JobSpec> job_of_script(const Invocation& options, const ResourceList& resources,
                                const std::string& file, const std::string& text, Server& server) {
-  const Script script{file, file.substr(file.rfind('/') + 1), text, true};
+  const Script script{file, std::string{base_name(file)}, text, true};
   Checked<JobSpec> spec = job_for(options, script, resources, server);
   if (!spec) return spec;
   return set_queue(*spec, options, server).map([&] { return std::move(*spec); });

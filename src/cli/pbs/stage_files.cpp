@@ -17,6 +17,7 @@
 #include <system_error>
 #include <vector>
 
+#include "base/base_name.h"
 #include "cli/common/terminal.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -71,7 +72,7 @@ bool copy(const Chore& chore) {
   // With a shared home directory, a file may be in its place already.
   std::erase_if(sources, [&](const std::string& source) {
     return is_same_file(source, chore.to) ||
-           is_same_file(source, chore.to + '/' + source.substr(source.rfind('/') + 1));
+           is_same_file(source, chore.to + '/' + std::string{base_name(source)});
   });
   if (sources.empty()) return true;
   Words command{"/bin/cp", "-RHp", "--"};

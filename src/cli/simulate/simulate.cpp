@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/base_name.h"
 #include "base/spelling.h"
 #include "base/spoken.h"
 #include "cli/common/command.h"
@@ -239,8 +240,7 @@ Result<> compare(const S& settings, const sim::Workload& workload, const std::ve
     return written;
   if (settings.html.empty()) return {};
   const std::string title =
-      "Replay of " +
-      (settings.from_history ? "the cluster's history" : settings.log.substr(settings.log.rfind('/') + 1));
+      "Replay of " + (settings.from_history ? "the cluster's history" : std::string{base_name(settings.log)});
   return write_file(settings.html, sim::html_report(title, summary_of(workload), workload, trials));
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/base_name.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -110,7 +111,7 @@ Checked<Script> load_script(const Submission& typed, const std::vector<std::stri
   os::Descriptor file;
   if (!operands.empty()) {
     script.file = operands.front();
-    script.default_job_name = script.file.substr(script.file.rfind('/') + 1);
+    script.default_job_name = base_name(script.file);
     file = open_script(script.file);
     if (!file) {
       std::string cause = os::system_failure(script.file).value().text();

@@ -17,15 +17,14 @@
 #include "dialect/slurm/job_environment.h"
 #include "os/files.h"
 #include "os/paths.h"
+#include "os/process_files.h"
 
 namespace gangway::cli::scontrol {
 namespace {
 
-using Pid = std::uint32_t;
-
 // A process that a node started, as its environment tells.
 struct Task {
-  Pid pid = 0;
+  pid_t pid = 0;
   std::uint64_t job = 0;
   std::string step;
   std::string node;
@@ -33,26 +32,20 @@ struct Task {
   std::string rank;
 };
 
-std::string process_file(Pid pid, std::string_view name) {
-  return os::read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
-}
-
-// Zero if it is gone. The name, in brackets before the other fields, may hold anything.
-Pid parent_of(Pid pid) {
-  const std::string status = process_file(pid, "stat");
-  const std::vector<std::string> fields =
-      split_list(std::string_view{status}.substr(status.rfind(')') + 1), ' ');
-  return fields.size() > 1 ? parse_number<Pid>(fields[1]).value_or(0) : 0;
+// Zero if it is gone.
+pid_t parent_of(pid_t pid) {
+  const std::vector<std::string> fields = os::process_statistics(pid);
+  return fields.size() > 1 ? parse_number<pid_t>(fields[1]).value_or(0) : 0;
 }
 
 // The task that the process descends from. One that has been orphaned still has its task's variables.
-std::optional<Task> task_of(Pid pid, std::string_view socket) {
+std::optional<Task> task_of(pid_t pid, std::string_view socket) {
   for (; pid > 1; pid = parent_of(pid)) {
-    const std::string block = process_file(pid, "environ");
+    const std::string block = os::process_file(pid, "environ");
     const auto value = [&](std::string_view name, std::string_view otherwise = {}) {
       return std::string{find_variable(block, name).value_or(otherwise)};
     };
-    const auto task = parse_number<Pid>(value(slurm::kTaskPidVariable));
+    const auto task = parse_number<pid_t>(value(slurm::kTaskPidVariable));
     const auto job = parse_number<std::uint64_t>(value("SLURM_JOB_ID"));
     if (task && job && value("GANGWAY_SOCKET") == socket) {
       return Task{*task,
@@ -67,10 +60,10 @@ std::optional<Task> task_of(Pid pid, std::string_view socket) {
 }
 
 // Only root can read the environments of other users' processes.
-std::map<Pid, Task> job_processes(const Session& session, const std::optional<std::string>& node) {
-  std::map<Pid, Task> processes;
+std::map<pid_t, Task> job_processes(const Session& session, const std::optional<std::string>& node) {
+  std::map<pid_t, Task> processes;
   for (const std::string& name : os::directory_entries("/proc")) {
-    const Pid pid = parse_number<Pid>(name).value_or(0);
+    const pid_t pid = parse_number<pid_t>(name).value_or(0);
     std::optional<Task> task = task_of(pid, session.client.socket_path());
     if (task && task->node == node.value_or(task->node)) processes.emplace(pid, std::move(*task));
   }
@@ -126,7 +119,7 @@ void list_local_steps(Session& session, Words words) { list_distinct(session, wo
 
 void describe_pid(Session& session, Words words) {
   const std::optional<Task> task =
-      task_of(parse_number<Pid>(words.front()).value_or(0), session.client.socket_path());
+      task_of(parse_number<pid_t>(words.front()).value_or(0), session.client.socket_path());
   if (!task) return session.complain("Failed to locate job for requested pid");
   const JobId id{task->job};
   const auto found = fetch_jobs(session.client, wire::ListJobs{.filter = {.jobs = {{id}}}});

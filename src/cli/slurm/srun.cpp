@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/base_name.h"
 #include "base/environment_block.h"
 #include "base/text.h"
 #include "cli/common/own_environment.h"
@@ -61,7 +62,7 @@ SrunSettings settings_of(const Submission& submission) {
 
 std::string name_for(const Submission& submission, const std::vector<std::string>& command) {
   if (!submission.name.empty() || command.empty()) return std::string{submission.name};
-  return command.front().substr(command.front().rfind('/') + 1);
+  return std::string{base_name(command.front())};
 }
 
 Result<Job> look_up(Client& client, const JobRef& ref) {

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "base/base_name.h"
 #include "base/text.h"
 #include "config/values.h"
 #include "importer/pbs/parts.h"
@@ -119,8 +120,7 @@ Result<> each_line(PbsSite& pbs, const std::string& path, const Read& read) {
     while (const auto line = file.next()) {
       const Names words = words_of(line->substr(0, line->find('#')));
       if (!words.empty())
-        read(words,
-             pbs.site.ledger.add(place_in(file), {}, path.substr(path.rfind('/') + 1), join(words, " ")));
+        read(words, pbs.site.ledger.add(place_in(file), {}, std::string{base_name(path)}, join(words, " ")));
     }
   });
 }
