@@ -1,6 +1,6 @@
-# Precompiled library headers save about a quarter of each file's time. Native Quick builds go without, so
+# Precompiled library headers save about a quarter of each file's time. Quick builds go without, so
 # that ccache can share objects between clones that build at the same moment, and a missing include shows.
-if(CMAKE_BUILD_TYPE STREQUAL "Quick" AND NOT CMAKE_CROSSCOMPILING)
+if(CMAKE_BUILD_TYPE STREQUAL "Quick")
   set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
 elseif(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})

@@ -8,9 +8,9 @@ function(gangway_library name)
 endfunction()
 
 # gangway_compile_whole(NAME): an optimised build compiles the library as one unit. The core's time is spread over
-# small functions in many files, which can then be inlined. A cross build does so to save time.
+# small functions in many files, which can then be inlined.
 function(gangway_compile_whole name)
-  if(CMAKE_BUILD_TYPE STREQUAL "Release" OR CMAKE_CROSSCOMPILING)
+  if(CMAKE_BUILD_TYPE STREQUAL "Release")
     set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     target_compile_options(${name} PRIVATE --param=inline-unit-growth=100 --param=max-inline-insns-auto=40)
   endif()
