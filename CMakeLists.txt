@@ -26,6 +26,6 @@ endif()
 
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS)
-install(DIRECTORY deploy/diskless deploy/login-node deploy/providers TYPE DOC USE_SOURCE_PERMISSIONS)
+install(DIRECTORY deploy/ TYPE DOC USE_SOURCE_PERMISSIONS PATTERN packages EXCLUDE)
 
 include(cmake/packaging.cmake)
