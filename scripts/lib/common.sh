@@ -108,7 +108,7 @@ conda_environment() {
 build_packages=(g++ cmake ninja-build ccache mold libboost1.81-dev libboost-json1.81-dev libprotozero-dev
   libsqlite3-dev libfmt-dev libspdlog-dev libexpected-dev libyaml-cpp-dev libssl-dev zlib1g-dev libhwloc-dev
   libpmix-dev libpq-dev libpam0g-dev)
-test_packages=(libgtest-dev libgmock-dev python3-pytest python3-jsonschema sqlite3 postgresql procps
+test_packages=(libgtest-dev libgmock-dev python3-pytest python3-jsonschema sqlite3 postgresql procps git
   iproute2 nftables openssl curl groff-base tzdata fuse3 fuse-overlayfs openssh-client xvfb xauth x11-utils)
 unpacked_packages=(slapd nslcd libnss-ldapd openssh-server openssh-sftp-server)
 
