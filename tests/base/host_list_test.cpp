@@ -38,7 +38,8 @@ TEST(HostList, FoldingLosesNothing) {
 }
 
 TEST(HostList, MalformedAndOversizedListsAreRefused) {
-  for (const char* list : {"n[1", "n[2-1]", "n[a-b]", "n[]", "n[0-1000000]", "a[0-1000]b[0-1000]"}) {
+  for (const char* list :
+       {"n[1", "n[2-1]", "n[a-b]", "n[]", "n[0-1000000]", "a[0-1000]b[0-1000]", "a[1-1000000],b"}) {
     EXPECT_FALSE(expand_host_list(list)) << list;
   }
 }

@@ -28,6 +28,10 @@ RAW_CLIENT = (
 )
 
 
+def framed(*messages):
+    return b"".join(len(message).to_bytes(4, "little") + message for message in messages)
+
+
 def ip(*words):
     subprocess.run(["ip", *words], check=True)
 

@@ -682,6 +682,8 @@ def test_metrics_count_what_the_commands_show(api, site):
         'pool_in_use{pool="matlab"}': 2,
     }
     eventually(lambda: expected.items() <= samples().items(), f"the metrics have {expected}")
+    # A label is a name that the site has defined, and never a user's text.
+    assert [name for name in samples() if not re.fullmatch(r'\w+(\{(\w+="[\w.-]*",?)+\})?', name)] == []
 
 
 def test_the_sites_certificate_is_served_and_its_renewal_noticed(make_cluster):

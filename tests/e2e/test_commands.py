@@ -173,6 +173,7 @@ def test_jobs_says_why_each_waits_and_how_each_ended(cluster):
 def test_a_name_stays_text_in_json_and_on_a_terminal(cluster):
     name = 'a"b\\c\x1b[2J é'
     submit(cluster, "--hold", "--name", name, "true")
+    assert r'"a\"b\\c\u001b[2J é"' in cluster.out("gangway", "jobs", "--json")
     assert jobs(cluster, "--name", name)[0]["name"] == name
     assert 'a"b\\c?[2J é' in on_terminal(cluster, "gangway", "jobs")
     assert 'JobName=a"b\\c?[2J é' in on_terminal(cluster, "scontrol", "show", "job")

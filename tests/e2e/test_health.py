@@ -185,6 +185,12 @@ def test_a_failing_hook_drains_its_node_until_it_is_resumed(site):
     assert node(cluster, "n1")["state"] == "idle"
 
 
+def test_a_prolog_is_killed_at_its_timeout(site):
+    cluster = site("hooks: {prolog: {work}/prolog, timeout: 1s}", prolog="exec sleep 60")
+    cluster.sbatch("-w", "n1", "--wrap", "true")
+    assert reach(cluster, "n1", "drained")["reason"] == "Prolog error: it took longer than hooks.timeout"
+
+
 @pytest.mark.parametrize("shape", ["-N1", "-N3", "--array=1-9%1"])
 def test_a_job_that_fails_every_prolog_is_held_before_it_drains_the_cluster(make_cluster, shape):
     cluster = make_cluster("--nodes", 6, "--cpus", 1, config="hooks: {prolog: /bin/false}")

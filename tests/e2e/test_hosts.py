@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from conftest import eventually, is_alive
-from network import ALICE, BOB, RAW_CLIENT, new_network
+from network import ALICE, BOB, RAW_CLIENT, framed, new_network
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
 
@@ -127,8 +127,7 @@ def test_a_steps_streams_are_closed_to_others_on_its_own_node_and_through_a_rela
         (site.n[1], "streams-n1.sock", [attach]),
         (site.login, "relay.sock", [f"n1@{site.n[1].address}:7421".encode(), attach]),
     ]:
-        frames = b"".join(len(message).to_bytes(4, "little") + message for message in messages)
-        answer = host.run(*RAW_CLIENT, host.dir / "run" / name, input=frames, text=False, user=BOB)
+        answer = host.run(*RAW_CLIENT, host.dir / "run" / name, input=framed(*messages), text=False, user=BOB)
         assert b"belongs to another user" in answer.stdout, answer
     say()
     hear()
@@ -149,6 +148,8 @@ def test_a_compute_node_speaks_only_for_users_with_a_job_on_it(site):
     site.login.reach(own, "RUNNING")
     as_disk = ["setpriv", f"--reuid={pwd.getpwnam(ALICE).pw_uid}", "--regid=disk", "--clear-groups"]
     assert "is not in group disk" in refusal(node.run(*as_disk, "gangway", "submit", "true"))
+    # Nor can it get a token, which would outlast the job.
+    assert "on a compute node" in refusal(node.run("gangway", "token", user=ALICE))
     node.out("scancel", own, user=ALICE)
 
     # Not even with a job there is root an operator.
@@ -163,6 +164,19 @@ def test_a_compute_node_speaks_only_for_users_with_a_job_on_it(site):
     assert "administrator" in refusal(site.login.run("gangway", "node", "invite", user=ALICE))
     site.login.out("scancel", job, roots)
     site.login.finish(f"{job},{roots}")
+
+
+def test_a_host_reports_only_as_the_node_that_its_certificate_names(site):
+    def answer(host, message):
+        # The opening of an agent, and at the end a damaged message, at which the controller hangs up.
+        frames = framed(b"\x0a\0", message, b"\xff")
+        client = ["openssl", "s_client", "-quiet", "-cert", host.dir / "state/host.pem"]
+        return host.run(*client, "-connect", f"{site.head.address}:7420", input=frames, text=False).stdout
+
+    hello, greeting = b"\x22\x06\x08\x01\x12\x02", b"\x0a\x02\x08\x01"
+    assert b"a message is damaged" in answer(site.n[1], hello + b"n1")
+    assert b"has no certificate for 'n2'" in answer(site.n[1], hello + b"n2")
+    assert b"only a compute node reports" in answer(site.login, greeting)
 
 
 def test_the_doctor_finds_nothing_wrong_with_a_sound_cluster(site):
@@ -221,6 +235,24 @@ def test_a_host_that_has_not_joined_is_refused(network):
             "openssl", "s_client", "-quiet", "-connect", target, input=b"\2\0\0\0\x0a\0", text=False
         ).stdout
         assert b"has not joined" in answer or b"not part of the cluster" in answer
+
+
+def test_a_compute_node_cannot_pass_for_the_controller_and_collect_a_token(network):
+    head, node = network.cluster(nodes=1).head, network.n[1]
+    pem, address = node.dir / "state/host.pem", f"{node.address}:7420"
+    # The file ends with the authority's certificate, which is the one that tokens pin.
+    authority = node.work / "authority.crt"
+    authority.write_text("-----BEGIN" + pem.read_text().rpartition("-----BEGIN")[2])
+    serve = ["openssl", "s_server", "-quiet", "-accept", address, "-cert", pem, "-cert_chain", authority]
+    server = node.start(*serve, stdin=subprocess.PIPE, text=False)
+    try:
+        eventually(lambda: address in node.out("ss", "-Hltn"), "it listens")
+        joining = network.host("n2").join(network.line.replace(head.address, node.address))
+    finally:
+        server.kill()
+        heard = server.communicate()[0]
+    assert network.line.split()[-1].encode() not in heard
+    assert "another host answers there, n1" in refusal(joining)
 
 
 def allowing_key_exchanges(folder, groups):

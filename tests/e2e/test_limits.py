@@ -5,6 +5,7 @@ import json
 import os
 import re
 import resource
+import select
 import socket
 from pathlib import Path
 
@@ -130,10 +131,9 @@ def test_an_environment_of_many_variables_is_refused_past_2_mib(site, command, d
 def test_a_message_is_refused_at_its_header(site):
     """Commands name the limit before they send. A connection that merely stalls would have 30 seconds."""
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(20)
         connection.connect(site.env["GANGWAY_SOCKET"])
         connection.sendall(((16 << 20) + 1).to_bytes(4, "little"))
-        assert connection.recv(4096) == b""
+        assert select.select([connection], [], [], 20)[0] and connection.recv(4096) == b""
 
 
 @pytest.mark.parametrize("kind", YAML_BOMBS)
