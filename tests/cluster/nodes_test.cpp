@@ -182,9 +182,10 @@ TEST(ComputeNodes, CannotEndAStepThatRunsElsewhere) {
   cluster->step_exited("n2", exit, cluster.now());
   cluster.settle();
   EXPECT_TRUE(cluster.runs(job));
-  cluster->step_exited("n1", exit, cluster.now());
+  // Nor does what the other node said count once the step has ended.
+  cluster->step_exited("n1", {.key = exit.key}, cluster.now());
   cluster.settle();
-  EXPECT_EQ(cluster.state(job), State::Failed);
+  EXPECT_EQ(cluster.state(job), State::Completed);
 }
 
 TEST(ComputeNodes, GiveAnOperatorNoPowerOverOthers) {

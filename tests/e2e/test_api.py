@@ -105,7 +105,7 @@ def test_every_route_needs_a_token(api):
     for token in (None, " ", slip):
         for method, target in [*targets, ("GET", "/dashboard/overview"), ("GET", "/api/v1/nothing")]:
             answer = with_token(api, token).send(method, target)
-            assert (answer.status, answer.body["code"]) == (401, "bad_token"), (method, target)
+            assert answer.status == 401 and answer.body["code"] == "bad_token", (method, target)
             assert answer.headers["WWW-Authenticate"].startswith("Bearer")
     assert with_token(api, None).send("GET", "/").status == 200
 

@@ -229,12 +229,13 @@ def test_a_host_that_has_not_joined_is_refused(network):
         agent.communicate()
     assert network.head.hosts()["n1"]["address"] == network.n[1].address
 
-    # With no certificate at all: the opening of an agent, to the controller and to a node.
-    for target in (f"{network.head.address}:7420", f"{network.n[1].address}:7421"):
-        answer = stranger.run(
-            "openssl", "s_client", "-quiet", "-connect", target, input=b"\2\0\0\0\x0a\0", text=False
-        ).stdout
-        assert b"has not joined" in answer or b"not part of the cluster" in answer
+    # With no certificate at all: the opening of an agent to the controller, and anything to a node.
+    for target, opening, words in [
+        (f"{network.head.address}:7420", b"\x0a\0", b"has not joined"),
+        (f"{network.n[1].address}:7421", b"\xff", b"not part of the cluster"),
+    ]:
+        answer = stranger.run("openssl", "s_client", "-quiet", "-connect", target, input=framed(opening), text=False)
+        assert words in answer.stdout
 
 
 def test_a_compute_node_cannot_pass_for_the_controller_and_collect_a_token(network):
