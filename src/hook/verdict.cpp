@@ -5,7 +5,7 @@ namespace {
 
 template <class Field, class Value>
 void set_if(Field& field, const std::optional<Value>& value) {
-  if (value) field = *value;
+  if (value) field = *value;  // NOLINT(*-optional-value-conversion): only some fields are optional
 }
 
 // The core refuses some changes even where they change nothing.

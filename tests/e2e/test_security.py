@@ -72,6 +72,16 @@ def test_listeners_that_name_no_address_are_on_loopback():
         assert listening == {"127.0.0.1:7420", "127.0.0.1:8000"}
 
 
+@pytest.mark.parametrize("capability", ["setuid", "setgid"])
+def test_a_job_does_not_run_if_root_cannot_become_its_user(make_cluster, other_user, capability):
+    cluster = make_cluster(start=False)
+    cluster.out("setpriv", "--bounding-set", f"-{capability}", "gangway", "up", cluster.dir, "--cpus", 1)
+    job = cluster.sbatch("--wrap", "touch ran", user=other_user)
+    assert cluster.finish(job) == "FAILED"
+    assert not (cluster.work / "ran").exists()
+    assert "cannot become user" in cluster.out("gangway", "why", job)
+
+
 def test_a_job_enters_its_directory_and_opens_its_input_with_its_users_rights(site, other_user):
     closed = site.work / "closed"
     (closed / "open").mkdir(parents=True)

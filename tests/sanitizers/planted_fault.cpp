@@ -18,7 +18,7 @@ int main(int count, char** arguments) {
   }
   if (fault == "leak") {
     // On a thread, since a stale pointer on the main stack would hide the leak.
-    std::jthread{
+    const std::jthread loser{
         [count] { [[maybe_unused]] int* const volatile lost = std::make_unique<int>(count).release(); }};
     return 0;
   }
