@@ -503,6 +503,7 @@ schedulers:
       windows_compute: {value: false, source: "docs/choosing.md#what-gangway-lacks", note: "Linux only."}
       windows_controller: {value: false, source: "docs/choosing.md#what-gangway-lacks", note: "Linux only."}
       arch_x86_64: {value: true, source: "tests/e2e/test_execution.py#test_a_job_runs_as_its_submitter_with_none_of_roots_groups", note: "The tests run on Debian 12 for x86-64."}
+      arch_arm64: {value: true, source: "tests/manual/arm64-jobs", note: "Cross-built and tested under emulation, never on real hardware. There are no packages for it."}
       gpu_nvidia: {value: partial, source: "tests/e2e/test_hardware.py#test_a_job_opens_only_its_own_gpus_and_counts_them_from_zero", note: "Tested with a stand-in for NVIDIA's library, never on a real card."}
       gpu_amd: {value: partial, source: "tests/e2e/test_hardware.py#test_amd_gpus_are_found_and_selected_only_once", note: "Tested with stand-ins for the driver's files, never on a real card."}
       fpga: {value: partial, source: "tests/e2e/test_hardware.py#test_listed_devices_are_given_out_and_hidden_like_gpus", note: "As devices that the site lists. Tested with stand-in device files, never on a real accelerator."}
