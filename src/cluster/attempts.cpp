@@ -139,6 +139,31 @@ void take_over_result(Outcome& outcome, const Outcome& main_step) {
   if (outcome.detail.empty()) outcome.detail = main_step.detail;
 }
 
+Outcome outcome_after(const Job& job, const Step& main_step, StopCause cause, bool was_warned) {
+  Outcome outcome =
+      excess_of(job, cause)
+          .value_or(Outcome{.state = state_after(main_step.outcome, cause), .end = main_step.outcome.end});
+  // However it exits after its warning, it may have done so only because of that.
+  if (cause == StopCause::None && was_warned) outcome = displaced_outcome(job);
+  take_over_result(outcome, main_step.outcome);
+  return outcome;
+}
+
+// A job that ended before its time limit ends as it would have if the news had not been slow.
+void revise_time_out(const Job& job, const Step& main_step, StopCause cause, Outcome& outcome) {
+  if (cause != StopCause::None && !excess_of(job, cause)) return;
+  const auto& displacement = job.run->displacement;
+  Outcome own =
+      outcome_after(job, main_step, cause, displacement && displacement->action != WhenPreempted::Suspend);
+  blame_memory(job, own);
+  outcome.requeue =
+      outcome.requeue || (!outcome.cancelled_by_uid && (own.requeue || is_due_a_retry(job, own)));
+  outcome.state = own.state;
+  outcome.excess = own.excess;
+  outcome.detail = std::move(own.detail);
+  outcome.end = main_step.outcome.end;
+}
+
 void add_step_to_totals(Job& job, const Step& step) {
   const auto add = [&](auto& totals) {
     totals.usage += step.outcome.usage;
@@ -290,10 +315,7 @@ void step_ended(ClusterState& state, Record& record, const Step& step, StopCause
     if (!job.outcome.is_set() || !decides_job(job, step) || step.outcome.state == State::NodeFailed) return;
     job.outcome.edit([&](Outcome& outcome) {
       take_over_result(outcome, step.outcome);
-      if (outcome.state != State::TimedOut || cause != StopCause::None) return;
-      // It had ended in time, and the news was slow.
-      outcome.state = state_after(step.outcome, cause);
-      outcome.end = step.outcome.end;
+      if (outcome.state == State::TimedOut) revise_time_out(job, step, cause, outcome);
     });
   });
   if (record.job.state == State::Completing) {
@@ -302,15 +324,10 @@ void step_ended(ClusterState& state, Record& record, const Step& step, StopCause
     fail_with_node(state, record, step.outcome.detail);
   } else if (step.key.step == kPrologStep) {
     prolog_passed(state, record);
-  } else if (std::optional<Outcome> excess = excess_of(record.job, cause)) {
-    if (decides_job(record.job, step)) take_over_result(*excess, step.outcome);
-    stop_job(state, record, std::move(*excess));
   } else if (decides_job(record.job, step)) {
-    Outcome outcome{.state = state_after(step.outcome, cause), .end = step.outcome.end};
-    // However it exits after its warning, it may have done so only because of that.
-    if (cause == StopCause::None && is_in_grace(record.job)) outcome = displaced_outcome(record.job);
-    take_over_result(outcome, step.outcome);
-    stop_job(state, record, std::move(outcome));
+    stop_job(state, record, outcome_after(record.job, step, cause, is_in_grace(record.job)));
+  } else if (std::optional<Outcome> excess = excess_of(record.job, cause)) {
+    stop_job(state, record, std::move(*excess));
   } else if (cause == StopCause::JobTimeLimit) {
     stop_job(state, record, {.state = State::TimedOut});
   } else if (record.job.rules->cpu_time != Duration{}) {

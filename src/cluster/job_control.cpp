@@ -52,6 +52,12 @@ class Act {
       return {};
     }
     if (has_ended(job().state)) return ended();
+    // Late news of how it really ended must not bring it back.
+    if (job().state == State::Completing && job().outcome->state == State::TimedOut) {
+      state_.jobs.edit(record_, [&](Job& job) {
+        job.outcome.edit([&](Outcome& outcome) { outcome.cancelled_by_uid = caller_.user.uid; });
+      });
+    }
     stop_job(state_, named_part(), {.state = State::Cancelled, .cancelled_by_uid = caller_.user.uid});
     return {};
   }
