@@ -9,6 +9,8 @@ namespace {
 
 // For each stage: longer than any outage, a clock's steps back and the whole workload in a row.
 constexpr Time kPatience = 30min;
+// The controller refuses changes until it has tried a failed commit again.
+constexpr Time kTimeToRetry = 2s;
 
 // Runs the world until `obstacle` names none. False if a promise is broken first.
 bool run_until_clear(const std::function<std::string()>& obstacle, Time between_looks) {
@@ -46,7 +48,7 @@ std::uint64_t run_stages(Site& site, Workload& workload, const Audit& audit) {
     workload.tidy_up();
     if (std::string job = audit.unfinished(); !job.empty()) return job;
     if (workload.has_open_commands()) return "a command has no answer";
-    if (world().now() < site.faulty_until) return "a fault lasts";
+    if (world().now() < site.faulty_until + kTimeToRetry) return "a fault lasts";
     return audit.nodes().size() < site.nodes.size() ? "a node has not joined" : site.leftovers();
   };
   if (!run_until_clear(work_left, 2s)) return 0;
