@@ -195,9 +195,19 @@ void Agents::receive(const LinkPtr& link, std::string_view bytes) {
 void Agents::hello(const LinkPtr& link, const wire::Hello& hello) {
   if (auto same = check_version(hello.version); !same) return reject(link, same.error());
   if (auto own = check_name(*link, hello.name); !own) return reject(link, own.error());
+  end_wait_for_report(link);
   link->name = hello.name;
   send_settings(link);
-  if (link->host && link->host->role == Role::Login) welcome(link);
+  if (link->host && link->host->role == Role::Login) return welcome(link);
+  // A report that is still on its way by an earlier connection could come last, and be taken for the newest.
+  if (auto earlier = awaiting_report_.extract(link->name))
+    drop(earlier.mapped(), "its agent has connected again");
+  awaiting_report_.emplace(link->name, link);
+}
+
+void Agents::end_wait_for_report(const LinkPtr& link) {
+  const auto found = awaiting_report_.find(link->name);
+  if (found != awaiting_report_.end() && found->second == link) awaiting_report_.erase(found);
 }
 
 void Agents::send_settings(const LinkPtr& link) {
@@ -235,6 +245,7 @@ void Agents::pulse() {
 }
 
 void Agents::greet(const LinkPtr& link, const wire::Greeting& greeting) {
+  end_wait_for_report(link);
   NodeReport report = greeting.report;
   if (auto same = check_version(greeting.version); !same) return reject(link, same.error());
   if (report.spec.name.empty()) return reject(link, {.problem = "the node has no name"});
@@ -286,6 +297,7 @@ void Agents::reject(const LinkPtr& link, const Error& error) {
 }
 
 void Agents::drop(const LinkPtr& link, std::string_view why) {
+  end_wait_for_report(link);
   link->channel.reset();
   link->timer.cancel();
   links_.erase(link);

@@ -49,6 +49,7 @@ class Agents {
   [[nodiscard]] Result<> check_name(const Link& link, const std::string& name) const;
   void receive(const LinkPtr& link, std::string_view bytes);
   void hello(const LinkPtr& link, const wire::Hello& hello);
+  void end_wait_for_report(const LinkPtr& link);
   void send_settings(const LinkPtr& link);
   void greet(const LinkPtr& link, const wire::Greeting& greeting);
   void reject(const LinkPtr& link, const Error& error);
@@ -63,6 +64,8 @@ class Agents {
   // As wire::Settings has them.
   std::vector<std::string> controllers_;
   std::unordered_set<LinkPtr> links_;
+  // By name: those that have said hello and not yet greeted.
+  std::unordered_map<std::string, LinkPtr> awaiting_report_;
   std::unordered_map<std::string, LinkPtr> by_node_;
 };
 

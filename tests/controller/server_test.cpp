@@ -309,6 +309,19 @@ TEST_F(ServerTest, AWaitForAJobOutlastsItsClientsPatience) {
   EXPECT_EQ(must(waiter.receive<wire::Ending>()).worst.state, State::Cancelled);
 }
 
+TEST_F(ServerTest, AConnectionThatHasYetToReportIsEndedByItsAgentsNext) {
+  const auto say_hello = [&] {
+    Socket socket{directory.agent_socket()};
+    socket.send(wire::frame(wire::FromAgent{wire::Hello{.name = "n2"}}));
+    EXPECT_TRUE(socket.receive());
+    return socket;
+  };
+  Socket abandoned = say_hello();
+  Socket newer = say_hello();
+  EXPECT_FALSE(abandoned.receive());
+  EXPECT_TRUE(newer.is_quiet());
+}
+
 TEST_F(ServerTest, InputPastALimitIsRefusedByName) {
   const auto refusal = [&](wire::Submit call) { return connect().call(std::move(call)).error().text(); };
   EXPECT_THAT(refusal(job(std::string(kMaxScriptBytes + 1, '#'))), HasSubstr("the script has 4194305 bytes"));
