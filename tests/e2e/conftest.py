@@ -24,6 +24,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("GANGWAY_BUILD_DIR", "build")
 BIN = BUILD / "bin"
+# A sanitizer reserves terabytes, and takes several times the memory.
+IS_SANITIZED = (BUILD / "sanitizer_options.cpp").exists()
 STEERING_VARIABLE = re.compile(r"(GANGWAY|SLURMD?|SBATCH|SRUN|SALLOC|SQUEUE|SINFO|SACCT|SCANCEL|SCONTROL|PBS)_")
 
 # A shell's `&` ignores SIGINT, and every command that the tests start would inherit that.

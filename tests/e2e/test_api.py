@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 from api_client import Api, succeeded
-from conftest import eventually, is_alive
+from conftest import IS_SANITIZED, eventually, is_alive
 from network import new_network
 from ports import free_port
 from postgres import new_server
@@ -636,7 +636,7 @@ def test_clients_that_stall_hold_up_nobody(api, site):
         assert api.finish(submit(api, site, command=["true"])) == "completed"
         # Each of the four listings would be 600 MB.
         status = Path(f"/proc/{server_pid(site)}/status").read_text()
-        assert int(re.search(r"VmRSS:\s*(\d+)", status)[1]) < 300_000
+        assert int(re.search(r"VmRSS:\s*(\d+)", status)[1]) < (1_500_000 if IS_SANITIZED else 300_000)
 
 
 def test_spooled_output_is_read_while_its_job_runs_and_if_it_is_never_delivered(api, site):

@@ -12,10 +12,8 @@ from pathlib import Path
 import pytest
 
 from api_client import Api
-from conftest import BIN
+from conftest import IS_SANITIZED
 
-# A sanitizer reserves terabytes.
-IS_SANITIZED = any(mark in (BIN / "gangwayd").read_bytes() for mark in (b"__asan_init", b"__tsan_init"))
 CAPS = {} if IS_SANITIZED else {resource.RLIMIT_DATA: 512 << 20, resource.RLIMIT_CPU: 10}
 
 SCRIPT = "#!/bin/sh\n"
