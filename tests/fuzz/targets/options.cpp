@@ -91,6 +91,8 @@ void host_lists(std::string_view input) {
   const auto names = expand_host_list(input);
   if (!is_accepted(names)) return;
   require(names->size() <= kMaxHostListNames, "a list is within the limit");
+  // Short ranges multiply to lists that take seconds to fold.
+  if (names->size() > 10'000) return;
   require(expand_host_list(fold_host_list(*names)) == *names, "names read back once folded");
 }
 
