@@ -9,6 +9,7 @@
 
 #include "base/spoken.h"
 #include "base/text.h"
+#include "config/block_style.h"
 #include "controller/callers.h"
 #include "controller/log.h"
 #include "controller/worker.h"
@@ -29,8 +30,8 @@ constexpr int kLooksBetweenAnnouncements = 8;
 constexpr std::size_t kMostCallers = 64;
 
 // Each controller has an address of its own.
-std::vector<std::string> lines_in_common(std::string_view config) {
-  std::vector<std::string> lines = split_list(config, '\n');
+std::vector<std::string> lines_in_common(const std::string& yaml) {
+  std::vector<std::string> lines = split_list(config::in_block_style(yaml), '\n');
   std::erase_if(lines, [](const std::string& line) { return line.starts_with("listen:"); });
   return lines;
 }

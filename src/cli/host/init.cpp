@@ -15,6 +15,7 @@
 #include "cli/host/services.h"
 #include "cli/native/http_options.h"
 #include "cli/native/up_directory.h"
+#include "config/block_style.h"
 #include "config/config.h"
 #include "model/policy_syntax.h"
 #include "os/clock.h"
@@ -70,8 +71,9 @@ listen: "{}"
 }
 
 std::string with_listen(std::string_view leaders_config, const std::string& listen) {
+  const std::string block = config::in_block_style(std::string{leaders_config});
   std::string text;
-  for (const std::string_view line : split(trim(leaders_config), '\n')) {
+  for (const std::string_view line : split(trim(block), '\n')) {
     if (!line.starts_with("listen:")) text += fmt::format("{}\n", line);
   }
   return fmt::format("{}\nlisten: \"{}\"\n", text, listen);
