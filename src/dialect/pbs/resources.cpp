@@ -81,6 +81,17 @@ Checked<std::uint32_t> checked_count(std::string_view text, std::string_view bla
   return refuse_resource(blamed, text, fmt::format("a count is from 1 to {}", kMaxArrayTasks));
 }
 
+// So that `parse_chunk` reads the value back.
+std::string escaped_in_chunk(std::string_view value) {
+  std::string text;
+  for (const char letter : value) {
+    const bool is_quote = letter == '"' || letter == '\'';
+    if (letter == ':' || (is_quote && (text.empty() || text.back() == '\\'))) text += '\\';
+    text += letter;
+  }
+  return text;
+}
+
 Checked<Chunk> parse_chunk(std::string_view text) {
   auto parts = parse_assignments(text, ':');
   if (!parts || parts->empty()) return refuse_resource("select", text, "write a chunk as 2:ncpus=4:mem=1gb");
@@ -100,6 +111,8 @@ Checked<Chunk> parse_chunk(std::string_view text) {
           fmt::format("{0} is for the whole job; give it as -l {0}={1:.80}", part.name, *part.value));
     }
     if (chunk.resources.find(part.name)) return refuse_resource("select", text, part.name + " comes twice");
+    if (part.value->ends_with('\\'))
+      return refuse_resource("select", *part.value, "leave out the last backslash");
     const auto value = checked_value(part.name, *part.value, "select");
     if (!value) return refuse(value.error());
     chunk.resources.set(part.name, *value);
@@ -302,7 +315,8 @@ std::string select_text(const std::vector<Chunk>& chunks) {
   std::string text;
   for (const Chunk& chunk : chunks) {
     text += fmt::format("{}{}", text.empty() ? "" : "+", chunk.count);
-    for (const auto& [name, value] : chunk.resources.entries) text += fmt::format(":{}={}", name, value);
+    for (const auto& [name, value] : chunk.resources.entries)
+      text += fmt::format(":{}={}", name, escaped_in_chunk(value));
   }
   return text;
 }
