@@ -11,12 +11,14 @@ from pathlib import Path
 import pytest
 from isolation import needs_cgroups, run_job
 
-from conftest import BIN, eventually, is_alive
+from conftest import BIN, IS_SANITIZED, eventually, is_alive
 
 HOG = "head -c 1G /dev/zero | tail | wc -c"
 WAIT = "until [ -e go ]; do sleep 0.02; done"
 # It leaves the job's session and process group, and resets the limit by which a keeper knows a step's processes.
 ESCAPE = "setsid bash -c 'ulimit -Sx unlimited; (sleep 300 & echo $! >escaped)'"
+
+needs_small_srun = pytest.mark.skipif(IS_SANITIZED, reason="a sanitized srun outweighs what the job is measured by")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -61,6 +63,7 @@ def test_a_kill_for_memory_ends_the_job_so_even_if_its_script_succeeds(node):
 
 
 @needs_cgroups("memory")
+@needs_small_srun
 def test_a_kill_for_memory_on_another_node_counts(node):
     task = node.script("task", f'[ "$SLURM_NODEID" = 0 ] || {HOG}')
     job = node.sbatch("-N2", "--mem=50M", "-o", "out", "--wrap", f"srun {task}; true")
@@ -82,6 +85,7 @@ def test_a_kill_for_memory_on_another_node_counts(node):
     ],
     ids=["script", "step", "overlapping"],
 )
+@needs_small_srun
 def test_no_step_is_blamed_for_anothers_memory_and_one_that_is_fails(node, script, states):
     job = node.sbatch("--mem=60M", "--wrap", script)
     assert node.finish(job) == "OUT_OF_MEMORY"
@@ -257,6 +261,7 @@ def test_locked_memory_is_not_cut_down_to_the_submitters(node):
     assert run_job(node, "--propagate=MEMLOCK", "--wrap", "ulimit -Sl", preexec_fn=lower) == "4\n"
 
 
+@needs_small_srun
 def test_sstat_sums_what_a_running_step_has_used_on_all_its_nodes(node):
     spend = (
         "until grep -qE '^([^ ]+ ){13}[0-9]{2}' /proc/$$/stat; do i=0; while [ $((i += 1)) -lt 9999 ]; do :; done; done"
