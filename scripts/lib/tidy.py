@@ -77,8 +77,9 @@ def file_digest(path: Path) -> str:
 def fingerprint(source: Source, version: str) -> str:
     settings = [folder / ".clang-tidy" for folder in source.path.parents if folder.is_relative_to(ROOT)]
     files = [*filter(Path.exists, settings), Path(__file__).resolve(), *source.inputs]
-    text = "\n".join([version, *source.arguments, *(f"{path} {file_digest(path)}" for path in files)])
-    # Clones in other folders share the results.
+    # Clones in other folders share the results, so neither the root nor an order that follows from it counts.
+    digests = sorted(f"{path} {file_digest(path)}".removeprefix(f"{ROOT}/") for path in files)
+    text = "\n".join([version, *source.arguments, *digests])
     return hashlib.sha256(text.replace(f"{ROOT}/", "").encode()).hexdigest()
 
 
