@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdint>
 #include <cstdlib>
+#include <ctime>
 #include <stdexcept>
 
 #include "base/limits.h"
@@ -57,6 +59,25 @@ bool has_long_range(std::string_view input) {
 
 }  // namespace gangway::fuzz
 
+namespace {
+
+// Aborts once the next input has had a minute of CPU. libFuzzer's own limit counts wall time, which on a busy
+// machine says nothing of the input.
+void restart_cpu_limit() {
+  static timer_t timer = [] {
+    sigevent event{};
+    event.sigev_notify = SIGEV_SIGNAL;
+    event.sigev_signo = SIGABRT;
+    timer_t made{};
+    gangway::fuzz::require(timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &made) == 0, "a timer can be made");
+    return made;
+  }();
+  constexpr itimerspec kLimit{.it_value = {.tv_sec = 60}};
+  timer_settime(timer, 0, &kLimit, nullptr);
+}
+
+}  // namespace
+
 // libFuzzer's entry. $GANGWAY_FUZZ_TARGET names the target.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
   using gangway::fuzz::Target;
@@ -67,6 +88,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     }
     throw std::invalid_argument{"GANGWAY_FUZZ_TARGET names no target; use scripts/fuzz"};
   }();
+  restart_cpu_limit();
   kTarget.run({reinterpret_cast<const char*>(bytes), size});
   return 0;
 }
