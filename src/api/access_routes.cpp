@@ -3,7 +3,7 @@
 #include "api/openapi.h"
 #include "api/route.h"
 #include "cli/native/answers.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 
 namespace gangway::api {
 namespace {

@@ -8,7 +8,7 @@
 #include "cli/common/policy_edit.h"
 #include "cli/native/account_settings.h"
 #include "cli/native/answers.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "config/values.h"
 #include "model/policy_syntax.h"
 

@@ -7,7 +7,7 @@
 #include "cli/native/account_settings.h"
 #include "cli/native/answers.h"
 #include "cli/native/job_json.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "model/names.h"
 
 namespace gangway::api {

@@ -5,7 +5,6 @@
 #include "api/route.h"
 #include "base/text.h"
 #include "base/unit_syntax.h"
-#include "cli/native/job_words.h"
 #include "cli/native/resubmission.h"
 #include "dialect/slurm/dependency_syntax.h"
 #include "dialect/slurm/signal_names.h"

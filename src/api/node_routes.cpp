@@ -4,7 +4,7 @@
 #include "base/host_list.h"
 #include "cli/native/answers.h"
 #include "cli/native/clusters.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "cli/native/node_groups.h"
 
 namespace gangway::api {

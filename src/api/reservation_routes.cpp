@@ -7,7 +7,7 @@
 #include "api/route.h"
 #include "base/host_list.h"
 #include "cli/common/policy_edit.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "model/policy_syntax.h"
 
 namespace gangway::api {

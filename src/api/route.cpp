@@ -6,7 +6,8 @@
 
 #include "base/text.h"
 #include "base/unit_syntax.h"
-#include "cli/native/job_words.h"
+#include "cli/common/options.h"
+#include "cli/native/job_choice.h"
 #include "config/values.h"
 #include "model/policy_syntax.h"
 

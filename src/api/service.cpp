@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "cli/common/terminal.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "dashboard/assets.h"
 #include "model/policy_syntax.h"
 #include "net/certificates.h"

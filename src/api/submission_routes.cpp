@@ -6,7 +6,7 @@
 #include "api/job_maker.h"
 #include "api/route.h"
 #include "base/text.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 
 namespace gangway::api {
 namespace {

@@ -13,7 +13,6 @@
 #include "cli/host/commands.h"
 #include "cli/import/import.h"
 #include "cli/lint/lint.h"
-#include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
 #include "cli/native/up_shape.h"
 #include "cli/simulate/simulate.h"

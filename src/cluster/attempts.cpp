@@ -152,7 +152,7 @@ Outcome outcome_after(const Job& job, const Step& main_step, StopCause cause, bo
 // A job that ended before its time limit ends as it would have if the news had not been slow.
 void revise_time_out(const Job& job, const Step& main_step, StopCause cause, Outcome& outcome) {
   if (cause != StopCause::None && !excess_of(job, cause)) return;
-  Outcome own = outcome_after(job, main_step, cause, was_told_to_leave(job));
+  Outcome own = outcome_after(job, main_step, cause, job.run->was_told_to_leave());
   blame_memory(job, own);
   outcome.requeue =
       outcome.requeue || (!outcome.cancelled_by_uid && (own.requeue || is_due_a_retry(job, own)));

@@ -29,11 +29,7 @@ void displace(ClusterState& state, const Job& by, const sched::Victim& victim) {
   if (!suspends && warning.signal != 0) signal_job(state, record.job, warning.signal, warning.target);
 }
 
-bool was_told_to_leave(const Job& job) {
-  return job.run->displacement && job.run->displacement->action != WhenPreempted::Suspend;
-}
-
-bool is_in_grace(const Job& job) { return job.state == State::Running && was_told_to_leave(job); }
+bool is_in_grace(const Job& job) { return job.state == State::Running && job.run->was_told_to_leave(); }
 
 Outcome displaced_outcome(const Job& job) {
   const Displacement& displacement = *job.run->displacement;

@@ -10,8 +10,6 @@ namespace gangway::cluster {
 // Warns the job and starts its grace period, or suspends it.
 void displace(ClusterState& state, const Job& by, const sched::Victim& victim);
 
-// Displaced, and not by being suspended.
-bool was_told_to_leave(const Job& job);
 // Whether it has had its warning and is still to be stopped.
 bool is_in_grace(const Job& job);
 // How such a job ends, at the end of its grace period or by exiting within it.

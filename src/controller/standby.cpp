@@ -9,7 +9,7 @@
 
 #include "base/spoken.h"
 #include "base/text.h"
-#include "config/block_style.h"
+#include "config/with_listen.h"
 #include "controller/callers.h"
 #include "controller/log.h"
 #include "controller/worker.h"
@@ -31,9 +31,7 @@ constexpr std::size_t kMostCallers = 64;
 
 // Each controller has an address of its own.
 std::vector<std::string> lines_in_common(const std::string& yaml) {
-  std::vector<std::string> lines = split_list(config::in_block_style(yaml), '\n');
-  std::erase_if(lines, [](const std::string& line) { return line.starts_with("listen:"); });
-  return lines;
+  return split_list(config::with_listen(yaml, ""), '\n');
 }
 
 // This host's agent learns of controllers from a leader, and may have met none that knew of this one.

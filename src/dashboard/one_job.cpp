@@ -3,6 +3,7 @@
 #include "base/host_list.h"
 #include "cli/common/job_list.h"
 #include "cli/common/step_usage.h"
+#include "cli/native/job_choice.h"
 #include "cli/native/job_words.h"
 #include "dashboard/answers.h"
 #include "dialect/slurm/file_pattern.h"

@@ -7,6 +7,7 @@
 #include "base/base_name.h"
 #include "base/environment_block.h"
 #include "base/text.h"
+#include "keeper/fnv.h"
 #include "os/files.h"
 
 namespace gangway::keeper {
@@ -14,9 +15,7 @@ namespace {
 
 // A copy of a cluster's directory has its spool's id, and a container may have its path.
 std::string name_for(const std::string& spool, const std::string& spool_id) {
-  std::uint64_t sum = 0;
-  for (const char byte : spool + spool_id) sum = (sum ^ static_cast<unsigned char>(byte)) * 0x100'0000'01b3;
-  return fmt::format("gangway-{}-{:016x}", base_name(spool), sum);
+  return fmt::format("gangway-{}-{:016x}", base_name(spool), fnv(spool + spool_id, 0));
 }
 
 std::string tmp_dir_name(const CloseJob& key) {

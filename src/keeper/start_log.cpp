@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "keeper/fnv.h"
 #include "os/files.h"
 #include "wire/node_schemas.h"
 
@@ -31,21 +32,15 @@ constexpr std::size_t kMostBytesPerStep = StartLog::kLongestStartError + 200;
 
 struct Header {
   std::uint64_t length = 0;
+  // It has only to notice a write that a power cut tore.
   std::uint64_t checksum = 0;
 };
-
-// FNV-1a. It has only to notice a write that a power cut tore.
-std::uint64_t checksum(std::string_view bytes) {
-  std::uint64_t sum = 0xcbf2'9ce4'8422'2325;
-  for (const char byte : bytes) sum = (sum ^ static_cast<unsigned char>(byte)) * 0x100'0000'01b3;
-  return sum;
-}
 
 std::string sealed(const StartLog::Record& record) {
   std::string bytes(sizeof(Header), '\0');
   wire::encode_to(bytes, record);
   const std::string_view body = std::string_view{bytes}.substr(sizeof(Header));
-  const Header header{body.size(), checksum(body)};
+  const Header header{body.size(), fnv(body)};
   std::memcpy(bytes.data(), &header, sizeof header);
   return bytes;
 }
@@ -57,7 +52,7 @@ std::vector<StartLog::Record> records_in(std::string_view bytes) {
     Header header;
     std::memcpy(&header, bytes.data(), sizeof header);
     const std::string_view body = bytes.substr(sizeof header, header.length);
-    if (checksum(body) != header.checksum) break;
+    if (fnv(body) != header.checksum) break;
     Result<StartLog::Record> record = wire::decode<StartLog::Record>(body);
     if (!record || (!records.empty() && record->generation != records.front().generation)) break;
     records.push_back(std::move(*record));

@@ -121,6 +121,11 @@ struct Attempt {
   std::string cluster;
   // Those that are over, if it was ever suspended or has changed its size.
   std::vector<Stretch> stretches;
+
+  // Displaced, and not by being suspended.
+  [[nodiscard]] bool was_told_to_leave() const {
+    return displacement && displacement->action != WhenPreempted::Suspend;
+  }
 };
 
 // What it was stopped for using too much of, where its state does not tell.

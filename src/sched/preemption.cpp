@@ -69,9 +69,7 @@ const Ledger* reclaiming_account(const Candidate& candidate, const Holding& hold
 
 std::optional<Rival> as_rival(Situation& state, const Candidate& candidate, const Holding& holding) {
   const Job& job = *holding.job;
-  const std::optional<Displacement>& earlier = job.run->displacement;
-  if (job.state == State::Completing || (earlier && earlier->action != WhenPreempted::Suspend))
-    return Rival{&holding, Cause::Leaving};
+  if (job.state == State::Completing || job.run->was_told_to_leave()) return Rival{&holding, Cause::Leaving};
 
   Rival rival{&holding, Cause::Level, holding.payer->when_preempted};
   if (rival.action == WhenPreempted::Never) return std::nullopt;
@@ -88,7 +86,7 @@ std::optional<Rival> as_rival(Situation& state, const Candidate& candidate, cons
     if (!grounds.by_guarantee || reclaiming_account(candidate, holding) == nullptr) return std::nullopt;
     rival.cause = Cause::Guarantee;
   }
-  if (earlier) return Rival{&holding, rival.cause, WhenPreempted::Suspend};
+  if (job.run->displacement) return Rival{&holding, rival.cause, WhenPreempted::Suspend};
   const Preemption& rules = state.policy->preemption;
   if (job.state != State::Running || job.displacements >= rules.most_times) return std::nullopt;
   const Duration ran = run_time(job, state.now);

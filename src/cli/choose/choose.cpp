@@ -13,7 +13,6 @@
 #include "cli/common/command.h"
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
-#include "cli/native/job_words.h"
 
 namespace gangway::cli {
 namespace {

@@ -56,6 +56,11 @@ void append_description(std::string& out, const OptionName& option) {
 
 }  // namespace
 
+Error at(std::string_view place, Error error) {
+  error.place = error.place.empty() ? std::string{place} : fmt::format("{}: {}", place, error.place);
+  return error;
+}
+
 CommandLine scan_options(int argc, char** argv, std::span<const OptionName* const> table, Operands operands) {
   std::string letters = operands == Operands::EndOptions ? "+" : "";
   std::vector<option> names;

@@ -29,6 +29,15 @@ struct Option : OptionName {
   Result<> (*apply)(Settings&, std::string_view value) = nullptr;
 };
 
+template <class Settings, bool Settings::* Flag>
+Result<> set_flag(Settings& settings, std::string_view /*value*/) {
+  settings.*Flag = true;
+  return {};
+}
+
+// The error with `place` in front, such as the option whose value was refused.
+Error at(std::string_view place, Error error);
+
 enum class Operands : std::uint8_t {
   // Options may follow them.
   Anywhere,

@@ -9,7 +9,7 @@
 #include "cli/common/terminal.h"
 #include "cli/host/checkup.h"
 #include "cli/host/commands.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "cli/native/up_directory.h"
 #include "client/client.h"
 #include "os/files.h"

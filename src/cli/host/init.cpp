@@ -15,8 +15,8 @@
 #include "cli/host/services.h"
 #include "cli/native/http_options.h"
 #include "cli/native/up_directory.h"
-#include "config/block_style.h"
 #include "config/config.h"
+#include "config/with_listen.h"
 #include "model/policy_syntax.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -70,15 +70,6 @@ listen: "{}"
                      has_systemd ? "\nroll:\n  command: systemctl reboot\n" : "");
 }
 
-std::string with_listen(std::string_view leaders_config, const std::string& listen) {
-  const std::string block = config::in_block_style(std::string{leaders_config});
-  std::string text;
-  for (const std::string_view line : split(trim(block), '\n')) {
-    if (!line.starts_with("listen:")) text += fmt::format("{}\n", line);
-  }
-  return fmt::format("{}\nlisten: \"{}\"\n", text, listen);
-}
-
 Result<> write_config(const os::ClusterDirectory& directory, const HostOptions& options,
                       const std::string& leaders_config = {}) {
   const Result<os::Endpoint> listen =
@@ -89,7 +80,7 @@ Result<> write_config(const os::ClusterDirectory& directory, const HostOptions& 
     if (!listen) return fail(listen.error());
     const Result<std::string> text = leaders_config.empty()
                                          ? first_config(options, listen->text(), is_run_by_systemd(directory))
-                                         : with_listen(leaders_config, listen->text());
+                                         : config::with_listen(leaders_config, listen->text());
     if (!text) return fail(text.error());
     // A wrong address must not get into the file.
     return os::listen_tcp(*listen).and_then(

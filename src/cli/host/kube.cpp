@@ -8,7 +8,6 @@
 #include "cli/common/terminal.h"
 #include "cli/host/commands.h"
 #include "cli/native/http_options.h"
-#include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
 #include "kube/run.h"
 #include "net/certificates.h"

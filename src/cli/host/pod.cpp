@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cli/common/terminal.h"
 #include "cli/host/commands.h"
-#include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
 #include "kube/batch/agent_pod.h"
 #include "os/files.h"

@@ -7,9 +7,11 @@
 
 #include "base/text.h"
 #include "cli/common/command.h"
+#include "cli/common/options.h"
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
-#include "cli/native/job_words.h"
+#include "cli/native/job_choice.h"
+#include "client/client.h"
 #include "directory/name_service.h"
 #include "hook/lines.h"
 #include "hook/runner.h"

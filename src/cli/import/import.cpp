@@ -12,7 +12,6 @@
 #include "cli/common/terminal.h"
 #include "cli/import/ask.h"
 #include "cli/import/report.h"
-#include "cli/native/job_words.h"
 #include "cli/native/up_directory.h"
 #include "config/config.h"
 #include "importer/past.h"

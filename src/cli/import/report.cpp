@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/common/json.h"
 #include "cli/common/terminal.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 
 namespace gangway::cli {
 namespace {

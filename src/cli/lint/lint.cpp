@@ -13,7 +13,6 @@
 #include "cli/common/options.h"
 #include "cli/common/terminal.h"
 #include "cli/lint/review.h"
-#include "cli/native/job_words.h"
 #include "os/files.h"
 
 namespace gangway::cli {

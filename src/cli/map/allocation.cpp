@@ -1,7 +1,6 @@
 #include "cli/map/allocation.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,6 +22,7 @@
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/host_name.h"
+#include "os/soft_limit.h"
 
 namespace gangway::cli::map {
 namespace {
@@ -85,12 +85,6 @@ JobSpec job_for(const Need& need) {
   return spec;
 }
 
-std::uint64_t soft_limit(int resource) {
-  rlimit limit{};
-  ::getrlimit(resource, &limit);
-  return limit.rlim_cur;
-}
-
 // It holds nothing, so that tasks can run steps of their own.
 StepSpec step_for(const Need& need, const Job& job, bool is_own) {
   StepSpec step{.name = name_for(need), .overlap = true, .program = program_for(need)};
@@ -101,7 +95,7 @@ StepSpec step_for(const Need& need, const Job& job, bool is_own) {
   program.work_dir.assign(1, '/');
   program.record.set("mpi", "none");
   program.record.set("cpu-bind", "none");
-  static_cast<void>(slurm::record_limits(program.record, soft_limit));
+  static_cast<void>(slurm::record_limits(program.record, os::soft_limit));
   if (job.program->dialect == Dialect::Pbs) {
     program.dialect = Dialect::Pbs;
     program.record.set(pbs::kDirectoryKey, "");

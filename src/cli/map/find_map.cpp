@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "cli/native/job_words.h"
+#include "cli/native/job_choice.h"
 #include "dialect/pbs/values.h"
 #include "model/retry.h"
 

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "base/unit_syntax.h"
-#include "cli/native/job_words.h"
 
 namespace gangway::cli::map {
 namespace {

@@ -5,11 +5,13 @@
 #include <array>
 
 #include "base/text.h"
+#include "cli/common/json.h"
 #include "cli/common/terminal.h"
 #include "cli/map/commands.h"
 #include "cli/map/find_map.h"
 #include "cli/map/run.h"
 #include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 
 namespace gangway::cli::map {
 namespace {

@@ -4,13 +4,13 @@
 #include <array>
 
 #include "base/text.h"
+#include "cli/common/options.h"
 #include "cli/common/policy_edit.h"
 #include "cli/common/terminal.h"
 #include "cli/native/account_listing.h"
 #include "cli/native/account_settings.h"
 #include "cli/native/answers.h"
 #include "cli/native/commands.h"
-#include "cli/native/job_words.h"
 #include "model/policy_syntax.h"
 
 namespace gangway::cli {

@@ -11,7 +11,7 @@
 #include "cli/common/terminal.h"
 #include "cli/native/account_settings.h"
 #include "cli/native/answers.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "model/policy_syntax.h"
 
 namespace gangway::cli {

@@ -7,7 +7,7 @@
 
 #include "base/spoken.h"
 #include "base/text.h"
-#include "cli/native/job_words.h"
+#include "cli/common/options.h"
 #include "dialect/slurm/display.h"
 #include "model/policy_syntax.h"
 

@@ -3,9 +3,11 @@
 #include <array>
 
 #include "base/text.h"
+#include "cli/common/options.h"
 #include "cli/common/terminal.h"
 #include "cli/native/commands.h"
-#include "cli/native/job_words.h"
+#include "cli/native/job_choice.h"
+#include "client/client.h"
 #include "dialect/slurm/signal_names.h"
 
 namespace gangway::cli {

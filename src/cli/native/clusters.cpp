@@ -4,10 +4,11 @@
 
 #include <array>
 
+#include "cli/common/options.h"
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
 #include "cli/native/commands.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "model/member_clusters.h"
 
 namespace gangway::cli {

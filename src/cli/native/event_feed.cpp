@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/native/job_json.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 
 namespace gangway::cli {
 

@@ -4,10 +4,13 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "cli/common/options.h"
 #include "cli/common/terminal.h"
 #include "cli/native/commands.h"
 #include "cli/native/event_feed.h"
+#include "cli/native/job_choice.h"
 #include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 
 namespace gangway::cli {
 namespace {

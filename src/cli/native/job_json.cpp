@@ -1,8 +1,9 @@
 #include "cli/native/job_json.h"
 
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "dialect/slurm/file_pattern.h"
 #include "dialect/slurm/job_values.h"
+#include "model/job_filter.h"
 
 namespace gangway::cli {
 namespace {

@@ -12,9 +12,11 @@
 #include <thread>
 
 #include "base/text.h"
+#include "cli/common/options.h"
 #include "cli/common/terminal.h"
 #include "cli/native/answers.h"
 #include "cli/native/commands.h"
+#include "cli/native/job_choice.h"
 #include "cli/native/job_words.h"
 #include "cli/native/wait.h"
 #include "dialect/pbs/job_files.h"

@@ -18,7 +18,7 @@
 #include "cli/common/terminal.h"
 #include "cli/native/answers.h"
 #include "cli/native/commands.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "cli/native/node_credentials.h"
 #include "cli/native/node_groups.h"
 #include "cli/native/up_directory.h"

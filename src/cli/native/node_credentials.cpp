@@ -11,7 +11,7 @@
 #include "cli/common/json.h"
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
-#include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "client/client.h"
 #include "os/descriptor.h"
 

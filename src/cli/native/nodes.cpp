@@ -5,12 +5,14 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "cli/common/options.h"
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
 #include "cli/native/answers.h"
 #include "cli/native/census.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "dialect/slurm/node_values.h"
 
 namespace gangway::cli {

@@ -9,7 +9,8 @@
 #include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/common/terminal.h"
-#include "cli/native/job_words.h"
+#include "cli/native/job_choice.h"
+#include "cli/native/json_values.h"
 #include "model/period.h"
 #include "model/policy_syntax.h"
 

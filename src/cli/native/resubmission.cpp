@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/native/job_words.h"
+#include "cli/native/job_choice.h"
 #include "model/retry.h"
 
 namespace gangway::cli {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/unit_syntax.h"
-#include "cli/native/job_words.h"
+#include "cli/native/job_choice.h"
 #include "dialect/slurm/dependency_syntax.h"
 #include "dialect/slurm/directives.h"
 #include "dialect/slurm/memory_syntax.h"

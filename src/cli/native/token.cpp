@@ -7,11 +7,13 @@
 #include "base/spoken.h"
 #include "base/text.h"
 #include "base/unit_syntax.h"
+#include "cli/common/options.h"
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
 #include "cli/native/answers.h"
 #include "cli/native/commands.h"
 #include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "model/policy_syntax.h"
 #include "os/clock.h"
 

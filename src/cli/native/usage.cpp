@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/common/terminal.h"
 #include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "cli/native/report_request.h"
 #include "model/period.h"
 #include "model/policy_syntax.h"

@@ -7,8 +7,10 @@
 #include <array>
 
 #include "base/unit_syntax.h"
+#include "cli/common/options.h"
 #include "cli/common/terminal.h"
 #include "cli/native/commands.h"
+#include "cli/native/job_choice.h"
 #include "cli/native/job_words.h"
 #include "os/clock.h"
 

@@ -4,12 +4,15 @@
 
 #include "base/spoken.h"
 #include "base/text.h"
+#include "cli/common/options.h"
 #include "cli/common/table.h"
 #include "cli/common/terminal.h"
 #include "cli/native/advice_command.h"
 #include "cli/native/answers.h"
 #include "cli/native/commands.h"
+#include "cli/native/job_choice.h"
 #include "cli/native/job_words.h"
+#include "cli/native/json_values.h"
 #include "dialect/slurm/job_values.h"
 
 namespace gangway::cli {

@@ -8,6 +8,7 @@
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/policy_values.h"
 #include "model/member_clusters.h"
+#include "model/names.h"
 
 namespace gangway::cli {
 namespace {
@@ -34,7 +35,7 @@ std::string stream_text(Row row) {
 }
 
 std::string with_step(std::string id, Row row) {
-  return row.step != nullptr ? id + '.' + step_text(row.step->key.step) : std::move(id);
+  return row.step != nullptr ? id + '.' + step_id_text(row.step->key.step) : std::move(id);
 }
 
 // Granted; nothing for a job that has not started.

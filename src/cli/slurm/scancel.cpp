@@ -15,6 +15,7 @@
 #include "dialect/slurm/display.h"
 #include "dialect/slurm/job_values.h"
 #include "model/member_clusters.h"
+#include "model/names.h"
 
 namespace gangway::cli {
 namespace {
@@ -44,7 +45,7 @@ bool confirm(const Target& target) {
   while (true) {
     print(printable(fmt::format("Cancel {}_id={}{} name={} partition={} [y/n]? ",
                                 target.step ? "step" : "job", slurm::job_id_text(target.job),
-                                target.step ? '.' + slurm::step_text(*target.step) : "", target.job.name,
+                                target.step ? '.' + step_id_text(*target.step) : "", target.job.name,
                                 slurm::partition_text(target.job))));
     flush_output();
     const int first = std::getchar();

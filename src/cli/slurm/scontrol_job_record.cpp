@@ -10,6 +10,7 @@
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/policy_values.h"
 #include "dialect/slurm/shown_exit.h"
+#include "model/names.h"
 
 namespace gangway::cli::scontrol {
 namespace {
@@ -240,7 +241,7 @@ Record step_record(const Job& job, const Step& step) {
                          .billing = false};
   Record record{
       fmt::format("StepId={}.{} UserId={} StartTime={} TimeLimit={}", slurm::job_id_text(job),
-                  slurm::step_text(step.key.step), job.user->uid.value_or(0), timestamp_text(step.start),
+                  step_id_text(step.key.step), job.user->uid.value_or(0), timestamp_text(step.start),
                   duration_text(step.spec->time_limit.value_or(kUnlimited))),
       fmt::format("State={} Partition={} NodeList={}",
                   slurm::state_text(job.state == State::Suspended ? job.state : step.state),

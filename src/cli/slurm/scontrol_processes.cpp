@@ -15,6 +15,7 @@
 #include "cli/slurm/scontrol_commands.h"
 #include "dialect/slurm/display.h"
 #include "dialect/slurm/job_environment.h"
+#include "model/names.h"
 #include "os/files.h"
 #include "os/paths.h"
 #include "os/process_files.h"
@@ -100,7 +101,7 @@ void list_pids(Session& session, Words words) {
   print_line(fmt::format(kRow, "PID", "JOBID", "STEPID", "LOCALID", "GLOBALID"));
   bool any = false;
   for (const auto& [pid, task] : job_processes(session, node)) {
-    if (ref && (task.job != number(ref->id) || (ref->step && task.step != slurm::step_text(*ref->step))))
+    if (ref && (task.job != number(ref->id) || (ref->step && task.step != step_id_text(*ref->step))))
       continue;
     const bool is_task = pid == task.pid;
     print_line(printable(fmt::format(kRow, pid, task.job, task.step, is_task ? task.local_rank : "-",

@@ -6,6 +6,7 @@
 #include "dialect/slurm/job_values.h"
 #include "dialect/slurm/shown_exit.h"
 #include "model/member_clusters.h"
+#include "model/names.h"
 #include "os/environment.h"
 
 namespace gangway::cli {
@@ -354,7 +355,8 @@ constexpr auto kStepFields = std::to_array<QueueField>({
     {{"Partition", 'P', "PARTITION"}, partition, by_plain_text<partition>},
     {{"ResvPort", 0, "RESERVED_PORTS"}, always<"(null)">},
     {{"StartTime", 'S', "START_TIME"}, time_text<start>, by_time<start>},
-    {{"StepID", 'i', "STEPID"}, [](Row r) { return job_id_text(r.job) + '.' + step_text(r.step->key.step); }},
+    {{"StepID", 'i', "STEPID"},
+     [](Row r) { return job_id_text(r.job) + '.' + step_id_text(r.step->key.step); }},
     {{"StepName", 'j', "NAME"}, name, by_plain_text<name>},
     {{"StepState", 0, "STATE"}, [](Row r) { return std::string{state_text(r.step->state)}; }},
     {{"TimeLimit", 'l', "TIME_LIMIT"}, length_text<limit>, by_length<limit>},

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <grp.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,6 +26,7 @@
 #include "os/environment.h"
 #include "os/files.h"
 #include "os/host_name.h"
+#include "os/soft_limit.h"
 
 namespace gangway::cli {
 namespace {
@@ -305,12 +305,6 @@ std::uint32_t file_mask() {
   return mask;
 }
 
-std::uint64_t soft_limit(int resource) {
-  rlimit limit{};
-  ::getrlimit(resource, &limit);
-  return limit.rlim_cur;
-}
-
 Result<> read_lists(JobSpec& spec, const Submission& submission) {
   auto pools = slurm::parse_licenses(submission.licenses);
   if (!pools) return fail(pools.error());
@@ -429,7 +423,7 @@ Checked<Program> program_of(const Submission& submission, std::span<char*> comma
   }
   record_threads(program.record, submission);
   if (submission.command == Salloc) return program;
-  if (auto recorded = slurm::record_limits(program.record, soft_limit); !recorded) {
+  if (auto recorded = slurm::record_limits(program.record, os::soft_limit); !recorded) {
     return refuse(recorded.error().text());
   }
   return program;

@@ -265,8 +265,6 @@ std::string indices_text(const IndexSet& indices, std::uint32_t throttle) {
   return throttle > 0 ? fmt::format("{}%{}", text, throttle) : text;
 }
 
-std::string step_text(StepId step) { return step_id_text(step); }
-
 std::string tres_text(const Tres& tres, Units units) { return join(tres_entries(tres, units), ","); }
 
 std::string sorted_tres_text(const Tres& tres, Units units) {

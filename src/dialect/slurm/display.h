@@ -64,8 +64,6 @@ std::string dependency_text(const Dependencies& dependencies);
 
 // "0-3,8%2" or "0-100:5", cut to $SLURM_BITSTR_LEN characters and then ending in "...".
 std::string indices_text(const IndexSet& indices, std::uint32_t throttle = 0);
-// "0" or "batch".
-std::string step_text(StepId step);
 
 // Trackable resources.
 struct Tres {

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "dialect/slurm/file_pattern.h"
 #include "dialect/slurm/gpu_binding.h"
+#include "dialect/slurm/job_values.h"
 #include "model/retry.h"
 
 namespace gangway::slurm {
@@ -98,11 +99,6 @@ std::string with_commas(const std::vector<IndexSet::Index>& ids) {
 
 std::int64_t unix_seconds(Instant time) {
   return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-}
-
-const Group& first_group(const Job& job) {
-  static const Group kNothingAsked;
-  return job.request->groups.empty() ? kNothingAsked : job.request->groups.front();
 }
 
 bool counts_tasks(const Group& group) {
