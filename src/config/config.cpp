@@ -5,10 +5,10 @@
 #include <array>
 #include <cerrno>
 
-#include "config/local_zone.h"
 #include "config/sections.h"
 #include "model/policy_check.h"
 #include "os/files.h"
+#include "os/local_zone.h"
 #include "os/paths.h"
 
 namespace gangway::config {
@@ -90,7 +90,7 @@ int line_of(const PolicyFault& fault, const Value& document) {
 }
 
 Result<Policy> read_policy(const std::shared_ptr<const Value>& document, Policy policy) {
-  policy.zone = local_zone();
+  policy.zone = os::local_zone();
   Reading reading{.zone = policy.zone, .hosts_left = kMaxHostListNames};
   if (auto read = read_keys<Policy>(*document, kPolicyKeys, policy, reading); !read)
     return fail(read.error());

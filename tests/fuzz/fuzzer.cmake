@@ -14,7 +14,7 @@ take(base environment_block fmt_instances host_list index_set result rows spelli
 take(model access dependency job job_filter member_clusters period policy_check policy_syntax program quota request
      reservation resources)
 take(sched constraint)
-take(os descriptor endpoint files paths)
+take(os descriptor endpoint files local_zone paths)
 take(wire agent_messages answers calls frame keeper_messages opening pmi_messages stream_messages)
 take(dialect/slurm binding_syntax dependency_syntax directives display export_syntax file_pattern foreign_directives
      look_alikes memory_syntax multi_prog policy_values resource_syntax signal_names time_syntax)

@@ -1,2 +1,2 @@
-gangway_test(report_test report config)
+gangway_test(report_test report)
 target_compile_definitions(report_test PRIVATE POSTGRES_SERVER="${PROJECT_SOURCE_DIR}/tests/store/postgres-server")

@@ -1,8 +1,8 @@
 #include <ctime>
 #include <random>
 
-#include "config/local_zone.h"
 #include "model/efficiency.h"
+#include "os/local_zone.h"
 #include "report/attempt_walk.h"
 #include "report/audit_search.h"
 #include "report/usage_tally.h"
@@ -23,7 +23,7 @@ constexpr Instant kLater = day_of(2025, 1, 1);
 
 TimeZone enter_zone(const char* name) {
   ::setenv("TZ", name, 1);
-  return config::local_zone();
+  return os::local_zone();
 }
 
 // By the C library, which shares nothing with the code under test.

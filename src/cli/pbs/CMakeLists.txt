@@ -1,1 +1,1 @@
-gangway_library(cli_pbs cli_slurm config dialect_pbs)
+gangway_library(cli_pbs cli_slurm dialect_pbs)

@@ -10,10 +10,10 @@
 
 #include "base/text.h"
 #include "cli/pbs/reservation_request.h"
-#include "config/local_zone.h"
 #include "dialect/pbs/values.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/local_zone.h"
 
 namespace gangway::pbs {
 namespace {
@@ -40,7 +40,7 @@ Checked<TimeZone> zone_named(const std::string& name) {
   const std::optional<std::string> own = os::variable("TZ");
   // NOLINTBEGIN(concurrency-mt-unsafe)
   ::setenv("TZ", name.c_str(), 1);
-  TimeZone zone = config::local_zone();
+  TimeZone zone = os::local_zone();
   own ? ::setenv("TZ", own->c_str(), 1) : ::unsetenv("TZ");
   // NOLINTEND(concurrency-mt-unsafe)
   ::tzset();

@@ -2,9 +2,9 @@
 
 #include "base/time_zone.h"
 
-namespace gangway::config {
+namespace gangway::os {
 
 // This machine's, or $TZ's: from 2020 until ten years from now.
 TimeZone local_zone();
 
-}  // namespace gangway::config
+}  // namespace gangway::os

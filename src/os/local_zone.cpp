@@ -1,8 +1,8 @@
-#include "config/local_zone.h"
+#include "os/local_zone.h"
 
 #include <ctime>
 
-namespace gangway::config {
+namespace gangway::os {
 namespace {
 
 constexpr std::time_t kWeek = std::time_t{7} * 24 * 3600;
@@ -40,4 +40,4 @@ TimeZone local_zone() {
   return zone;
 }
 
-}  // namespace gangway::config
+}  // namespace gangway::os
