@@ -1,4 +1,4 @@
-# Precompiled library headers save about a quarter of each file's time. Quick builds go without, so
+# Precompiled headers save about a third of each file's time. Quick builds go without, so
 # that ccache can share objects between clones that build at the same moment, and a missing include shows.
 if(CMAKE_BUILD_TYPE STREQUAL "Quick")
   set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
@@ -17,3 +17,6 @@ function(gangway_precompile name)
 endfunction()
 
 gangway_precompile(source_headers)
+# For the layers above the dialects, nearly all of whose files include these.
+gangway_precompile(model_headers <base/text.h> <model/policy.h> <wire/calls.h> <wire/codec.h>)
+target_include_directories(model_headers PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -17,6 +17,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sec
                     $<$<BOOL:${GANGWAY_WERROR}>:-Werror>)
 # g++ 12 reports overlaps and uninitialised reads inside std::string and std::optional that are not there.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# Few files need this many KiB, so g++ seldom stops to collect its garbage.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
 add_link_options(-Wl,--gc-sections)
 
 find_program(CCACHE ccache)
