@@ -357,7 +357,7 @@ void Commands::acknowledge(const Peer& peer, std::string action, std::string fra
 
 // Refusals wait too: "it has already ended" must not be said of an end that a crash could undo.
 void Commands::answer(const Peer& peer, std::string frame) {
-  context_.cluster.hold(Hold::Prompt, [peer, frame = std::move(frame)] { peer->finish(frame); });
+  context_.cluster.hold(Hold::Reply, [peer, frame = std::move(frame)] { peer->finish(frame); });
 }
 
 void Commands::record(const Caller& caller, std::string action) {

@@ -30,10 +30,18 @@ bool CommitGate::may_linger() const {
          std::ranges::all_of(open_.held, [](const Held& held) { return held.why == Hold::Leisurely; });
 }
 
+void CommitGate::release(const std::vector<Held>& all) {
+  for (const bool replies : {false, true}) {
+    for (const Held& held : all) {
+      if ((held.why == Hold::Reply) == replies) held.action();
+    }
+  }
+}
+
 bool CommitGate::begin() {
   assert(!is_committing_);
   if (!has_writes()) {
-    for (const Held& held : std::exchange(open_.held, {})) held.action();
+    release(std::exchange(open_.held, {}));
     return false;
   }
   closed_ = std::exchange(open_, {});
@@ -47,7 +55,7 @@ void CommitGate::committed() {
   is_committing_ = false;
   failure_.reset();
   const Group stored = std::exchange(closed_, {});
-  for (const Held& held : stored.held) held.action();
+  release(stored.held);
 }
 
 Duration CommitGate::failed(Error cause) {

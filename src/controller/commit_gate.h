@@ -12,8 +12,10 @@ namespace gangway::controller {
 
 // Why an action waits for a commit.
 enum class Hold : std::uint8_t {
-  // A reply, a launch or an event.
+  // A launch, an event or an answer.
   Prompt,
+  // The answer to a change. It follows the rest, since its caller would take a core from the job that starts.
+  Reply,
   // Nobody waits for it, so its commit may gather more.
   Leisurely,
   // A read that should see all earlier writes, but goes on without them if they cannot be stored.
@@ -29,7 +31,7 @@ class CommitGate {
   void add(Changes changes);
   void add(store::Text text) { open_.writes.texts.push_back(std::move(text)); }
   void add(store::CallRecord call) { open_.writes.calls.push_back(std::move(call)); }
-  // Actions run in order, but for reads during a failure.
+  // Actions run in order, but for replies, and for reads during a failure.
   void hold(Hold why, Action action);
 
   [[nodiscard]] bool is_committing() const { return is_committing_; }
@@ -58,6 +60,7 @@ class CommitGate {
     std::vector<Held> held;
   };
 
+  static void release(const std::vector<Held>& all);
   [[nodiscard]] bool has_writes() const;
 
   Group open_;

@@ -102,7 +102,7 @@ void DurableCluster::add(Changes changes) {
 void DurableCluster::hold(Hold why, CommitGate::Action action) {
   // An edge's server knows no epochs, so only a commit shows that this controller may still act on it. The
   // empty text makes one, and stores nothing.
-  if (edge_ != nullptr && why == Hold::Prompt) gate_.add(store::Text{});
+  if (edge_ != nullptr && (why == Hold::Prompt || why == Hold::Reply)) gate_.add(store::Text{});
   gate_.hold(why, std::move(action));
   settle_soon();
 }

@@ -22,6 +22,12 @@ tl::unexpected<Error> no_such_job(const JobRef& ref) {
               fmt::format("there is no job {:.200} in the queue or the history", to_string(ref)));
 }
 
+// Its start was stored before its nodes were asked whether they are fit. Their answers can share the commit
+// of the step, which is what srun replies with.
+bool awaits_only_step(const Job& job) {
+  return job.kind == JobKind::SingleStep && job.state == State::Running && job.next_step == 0;
+}
+
 Result<Job> stored_job(store::Reader& reader, JobId id) {
   Result<std::optional<Job>> found = reader.job(id);
   if (!found) return fail(found.error());
@@ -177,7 +183,10 @@ void Queries::answer(const Peer& peer, wire::WatchJob call) {
     const bool is_over = has_ended(stands.first);
     // An allocation's client hears of its start only when that can no longer be called off.
     if (awaits_start && !is_over && view->job.run->is_preparing) return false;
-    if (std::exchange(told, stands) != stands) {
+    if (std::exchange(told, stands) == stands) return is_over;
+    if (awaits_start && awaits_only_step(view->job)) {
+      peer->send(answer_frame(std::move(*view), true));
+    } else {
       context_.cluster.hold(Hold::Prompt, [peer, is_over, frame = answer_frame(std::move(*view), !is_over)] {
         is_over ? peer->finish(frame) : peer->send(frame);
       });

@@ -98,6 +98,7 @@ class Keeper {
   struct Admitted {
     wire::KeeperLaunch launch;
     Mark mark{};
+    Enclosure* enclosure = nullptr;
   };
 
   // What an earlier keeper started has no parent to tell how it ends.
@@ -277,15 +278,16 @@ class Keeper {
     enclosures_.close(job);
   }
 
-  // One sync covers all that came in this turn.
+  // One sync covers all that came in this turn, whose cgroups are made while the disk works.
   void start_admitted() {
     if (admitted_.empty()) return;
     sync_.cancel();
+    log_.begin_sync();
+    for (Admitted& one : admitted_) one.enclosure = enclosures_.enter(one.launch);
     const Result<> synced = log_.sync();
-    for (auto& [launch, mark] : std::exchange(admitted_, {})) {
+    for (auto& [launch, mark, enclosure] : std::exchange(admitted_, {})) {
       if (!synced) launch.refusal = synced.error().text();
       const StepKey key = launch.key;
-      Enclosure* enclosure = enclosures_.enter(launch);
       StepStreams* streams = launch.has_client ? &open_streams(launch) : nullptr;
       const bool is_held = logins_.are_in_way_of({key.job, key.attempt});
       if (is_held) held_.insert(key);

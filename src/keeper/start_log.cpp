@@ -185,6 +185,10 @@ Result<> StartLog::write() {
   return {};
 }
 
+void StartLog::begin_sync() {
+  if (write()) ::sync_file_range(files_[active_].get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 Result<> StartLog::sync() {
   if (auto written = write(); !written) return written;
   // After a failed sync nothing can be assumed of that file.

@@ -55,6 +55,8 @@ class StartLog {
   Result<> write();
   // And a power cut.
   Result<> sync();
+  // Sets the disk to work, so that the next `sync` has less to wait for. That one tells of any failure.
+  void begin_sync();
 
  private:
   StartLog() = default;

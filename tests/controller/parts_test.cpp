@@ -47,6 +47,15 @@ TEST_F(CommitGateTest, WhatComesDuringACommitSharesTheNext) {
   EXPECT_EQ(gate.number(), 2);
 }
 
+TEST_F(CommitGateTest, RepliesFollowTheLaunchesOfTheirCommit) {
+  write();
+  hold(Hold::Reply, "reply");
+  hold(Hold::Prompt, "launch");
+  ASSERT_TRUE(gate.begin());
+  gate.committed();
+  EXPECT_THAT(released, ElementsAre("launch", "reply"));
+}
+
 TEST_F(CommitGateTest, WithNothingToWriteThereIsNoCommit) {
   gate.add(Changes{});
   hold(Hold::Prompt, "reply");

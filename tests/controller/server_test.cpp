@@ -89,7 +89,9 @@ class Socket {
 class Agent : public Socket {
  public:
   Agent(const os::ClusterDirectory& directory, wire::Greeting greeting) : Socket{directory.agent_socket()} {
-    greeting.report.spec = {.name = "n1", .capacity = {.cpus = Quantity::of(4), .memory = 1_GiB}};
+    greeting.report.spec = {.name = "n1",
+                            .capacity = {.cpus = Quantity::of(4), .memory = 1_GiB},
+                            .checks_health = greeting.report.spec.checks_health};
     say(std::move(greeting));
   }
 
@@ -274,6 +276,21 @@ TEST_F(ServerTest, AnAllocationEndsWithItsClientButNotWithTheController) {
     EXPECT_EQ(must(client.receive<JobView>()).job.state, State::Running);
   }
   EXPECT_EQ(ending_of(id), State::Cancelled);
+}
+
+TEST_F(ServerTest, SrunHearsOfFitNodesBeforeThatIsStored) {
+  join({.spec = {.checks_health = true}, .spool_id = "spool"});
+  const JobId id = submit(job("", JobKind::SingleStep));
+  const StepKey prolog = agent->expect_order<LaunchStep>().step.key;
+  Client watch = connect();
+  must(watch.send(wire::WatchJob{.job = id, .attach = true}));
+  store->stalls = true;
+  agent->say(StepExited{.key = prolog});
+  EXPECT_EQ(must(watch.receive<JobView>()).job.state, State::Running);
+  EXPECT_TRUE(agent->is_quiet());
+
+  store->stalls = false;
+  EXPECT_EQ(agent->expect_order<ForgetStep>().key, prolog);
 }
 
 TEST_F(ServerTest, AnAllocationWhoseClientNeverAttachesIsCancelled) {
