@@ -87,8 +87,13 @@ Result<Names> parse_names(std::string_view text) { return all_names(parse_words(
 
 // The characters refused are those that a job's constraint is written with.
 Result<Names> parse_labels(std::string_view text) {
-  if (text.find_first_of("&|()[]*!\t\n") == std::string_view::npos) return parse_words(text);
-  return fail(Fault::Invalid, fmt::format("'{:.80}' is not a label", text), "leave out & | ( ) [ ] * and !");
+  if (text.find_first_of("&|()[]*!\t\n") != std::string_view::npos)
+    return refuse(text, "is not a label", "leave out & | ( ) [ ] * and !");
+  Names labels = parse_words(text);
+  for (const std::string& label : labels) {
+    if (auto typed = check_list_item(label); !typed) return fail(typed.error());
+  }
+  return labels;
 }
 
 Result<Duration> parse_limit(std::string_view text) {

@@ -81,6 +81,21 @@ Result<bool> parse_switch(std::string_view text) {
   return refuse(text, "is neither true nor false", "write true or false");
 }
 
+Result<> check_list_item(std::string_view item) {
+  const auto begins_with_any = [&](std::initializer_list<std::string_view> signs) {
+    return std::ranges::any_of(signs, [&](std::string_view sign) { return item.starts_with(sign); });
+  };
+  if (begins_with_any({"-", "\u2013", "\u2014", "\u2022"}))
+    return refuse(item, "begins with a dash or a bullet",
+                  "in YAML, line up the items and begin each with '- '");
+  if (begins_with_any({"\u2018", "\u2019", "\u201C", "\u201D", "\u201E"}))
+    return refuse(item, "begins with a curly quote", "write straight quotes, or none");
+  if (item.find("\u00A0") != std::string_view::npos || item.find("\u200B") != std::string_view::npos)
+    return refuse(item, "has a no-break space, or one of no width", "type it again");
+  if (contains(item, ';')) return refuse(item, "has a semicolon", "put commas between the items");
+  return {};
+}
+
 Result<AccessList> parse_access_list(std::string_view text) {
   AccessList list;
   for (const std::string_view item : split(text, ',')) {
@@ -98,6 +113,7 @@ Result<AccessList> parse_access_list(std::string_view text) {
   for (const std::string& entry : list) {
     if (entry == "@" || (entry != "*" && entry.find_first_of("*:=\t\n") != std::string::npos))
       return refuse(entry, "is not a user", "write a user's name, @ with a group's name, or * for everyone");
+    if (auto typed = check_list_item(entry); !typed) return fail(typed.error());
   }
   return list;
 }

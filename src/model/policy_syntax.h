@@ -14,6 +14,8 @@ namespace gangway {
 
 // A word that is safe in lists, constraints and file names.
 Result<std::string> parse_name(std::string_view text);
+// Refuses what only a slip in typing or pasting a list puts into one of its items.
+Result<> check_list_item(std::string_view item);
 // The name of an account or a priority class, whose case does not count: it is given in lower case.
 Result<std::string> parse_caseless_name(std::string_view text);
 Result<std::vector<std::string>> parse_caseless_names(std::string_view text);

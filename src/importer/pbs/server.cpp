@@ -145,7 +145,7 @@ void carry_people(Setting& list, AccessList& people, std::string_view mark, std:
   std::set<std::string> listed{people.begin(), people.end()};
   for (std::string entry : trimmed_list(list.value)) {
     entry = entry.substr(0, entry.find('@')).substr(entry.starts_with('+') ? 1 : 0);
-    if (entry.empty() || entry.starts_with('-') || parse_access_list(entry) != Names{entry}) {
+    if (entry.empty() || parse_access_list(entry) != Names{entry}) {
       list.unsupported("a list only admits, by name; those entries are carried over");
     } else if (const auto [name, is_new] = listed.insert(entry == "*" ? entry : std::string{mark} + entry);
                is_new) {
