@@ -6,6 +6,10 @@ namespace gangway {
 
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+constexpr bool is_marked_as_utf16(std::string_view text) {
+  return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+}
+
 constexpr bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
 }  // namespace gangway

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 #include "base/text.h"
 #include "base/unit_syntax.h"
@@ -51,7 +52,7 @@ class SacctReader {
     if (text.empty() || text == "Unknown" || text == "None") return Instant{};
     if (const auto seconds = parse_number<std::uint32_t>(text))
       return Instant{std::chrono::seconds{*seconds}};
-    for (const char* format : {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"}) {
+    for (const char* format : {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M"}) {
       std::tm fields{.tm_isdst = -1};
       const char* end = ::strptime(text.c_str(), format, &fields);
       const int day = fields.tm_mday;
@@ -136,6 +137,11 @@ class SacctReader {
       workload_.skip("never ran or had not ended");
       return {};
     }
+    // sacct lists a job in every period that it overlaps, and exports are joined.
+    if (id_ && !runs_.emplace(table_.cell(id_), *start).second) {
+      workload_.skip("repeated an earlier line's run");
+      return {};
+    }
     const auto tasks = static_cast<std::uint32_t>(total.cpus.whole());
     // Whether it fitted on one node is all that survives a replay on other hardware.
     Group group{.tasks = {.min = tasks},
@@ -188,6 +194,7 @@ class SacctReader {
   Column nodes_ = table_.column({"NNodes", "AllocNodes", "ReqNodes"});
   Column resources_ = table_.column({"AllocTRES", "ReqTRES"});
   Workload workload_;
+  std::set<std::pair<std::string, Instant>> runs_;
   std::vector<std::tuple<Instant, int, Resources>> changes_;
 };
 

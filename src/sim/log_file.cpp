@@ -57,12 +57,16 @@ Result<LogFile> LogFile::read(const std::string& path) {
 
 LogFile::LogFile(std::string name, std::string text) : name_{std::move(name)}, text_{std::move(text)} {
   if (text_.starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
+  // Excel's hint at the separator, which the headings show anyway.
+  if (const std::string_view first = peek(); first.starts_with("sep=") && first.size() <= 5) next();
 }
 
 std::optional<std::string_view> LogFile::next_whole() {
   std::string_view rest = std::string_view{text_}.substr(offset_);
   if (rest.empty()) return std::nullopt;
-  const std::string_view line = take_line(rest);
+  std::string_view line = take_line(rest);
+  // Files that were joined end to end have one each.
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   offset_ = text_.size() - rest.size();
   ++line_;
   return line;

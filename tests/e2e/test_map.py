@@ -185,7 +185,14 @@ def test_functions_and_scripts_without_a_first_line_are_commands(site):
 
 @pytest.mark.parametrize(
     "saved",
-    [b"a\nb c\n", b"\xef\xbb\xbfa\r\nb c\r\n", b"a\nb c", b"a\rb c\r", b"\na\r\n\r\n \nb c\n\n"],
+    [
+        b"a\nb c\n",
+        b"\xef\xbb\xbfa\r\nb c\r\n",
+        b"\xef\xbb\xbfa\n\xef\xbb\xbfb c\n",
+        b"a\nb c",
+        b"a\rb c\r",
+        b"\na\r\n\r\n \nb c\n\n",
+    ],
 )
 def test_files_as_people_save_them(site, saved):
     (site.work / "list").write_bytes(saved)
@@ -211,6 +218,7 @@ def test_a_table_as_a_spreadsheet_saves_it(site, separator, quoting):
         ("-C,", 'name,size\n"a,b",1\n', 0, "input:2: '\"a,b\",1' has quotes"),
         ("-C,", "name,size\na,1\nb\n", 0, "input:3: 'b' has 1 column, and the header has 2"),
         ("-C,", "name;size\na;1\n", 0, "{name} is passed on as it is, since the header's columns are 'name;size'"),
+        ("--csv", "name;size\na;1\n", 0, "input:1: 'name;size' has 1 column; if another sign parts them"),
         ("--csv", 'name,size\n"a,1\nb,2\n', 255, "input:2: a quote is not closed"),
     ],
 )

@@ -192,6 +192,14 @@ TEST(Readers, AnSacctExportGivesJobsAndTheLeastMachine) {
   EXPECT_THAT(starts_under(workload, "default"), testing::ElementsAre(0, 3600));
 }
 
+TEST(Readers, AJobInTwoJoinedExportsCountsOnce) {
+  const std::string month = "\xEF\xBB\xBFJobID|Submit|Start|End|NCPUS\n7|100|100|160|4\n";
+  const Workload workload = read(month + month + "7|100|200|260|4\n").value();
+  EXPECT_EQ(workload.jobs.size(), 2);
+  EXPECT_EQ(workload.skipped.at("repeated an earlier line's run"), 1);
+  EXPECT_EQ(workload.nodes.at(0).capacity.cpus, Quantity::of(4));
+}
+
 TEST(Readers, AnSacctExportMayHaveBeenThroughASpreadsheet) {
   for (const char* text : {
            "User|JobName|Submit|Start|End|ReqTRES\n|a|\"b|100|100|160|cpu=4,mem=8G\n",
@@ -199,6 +207,7 @@ TEST(Readers, AnSacctExportMayHaveBeenThroughASpreadsheet) {
 ""|"100"|"100"|"160"|"cpu=4,mem=8G"
 )",
            "User,JobName,Submit,Start,End,ReqTRES\r\n,\"a,\"\"b\",100,100,160,\"cpu=4,mem=8G\"\r\n,,,,,\r\n",
+           "sep=;\r\nSubmit;Start;End;ReqTRES\r\n100;2030-01-31 08:00;2030-01-31 08:01;cpu=4,mem=8G\r\n",
            "User;Submit;Start;End;ReqTRES\n;100;100;160;cpu=4,mem=8G\n",
            "\nUser\tSubmit\tStart\tEnd\tReqTRES\tQOS\n\t100\t100\t160\tcpu=4,mem=8G\t\n",
        }) {

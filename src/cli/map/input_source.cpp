@@ -22,6 +22,13 @@ constexpr std::size_t kBlockBytes = std::size_t{16} << 10U;
 constexpr std::size_t kLongestInput = (std::size_t{128} << 10U) - 1;
 constexpr std::string_view kBlanks = " \t";
 
+// As --colsep takes it. Spreadsheets in many countries save "CSV" with semicolons.
+std::string_view likelier_separator(std::string_view line, std::size_t columns) {
+  const auto gives_more = [&](char sign) { return cells_of(line, sign).value_or(Words{}).size() > columns; };
+  if (gives_more(';')) return ";";
+  return gives_more('\t') ? R"(\t)" : "";
+}
+
 }  // namespace
 
 Result<Source> Source::of_file(const std::string& path, const InputFormat& format) {
@@ -128,9 +135,7 @@ Result<> Source::read() {
 }
 
 Result<> Source::check_beginning() {
-  if (lines_ != 0) return {};
-  if (unread_.starts_with(kByteOrderMark)) unread_.erase(0, kByteOrderMark.size());
-  if (!unread_.starts_with("\xFF\xFE") && !unread_.starts_with("\xFE\xFF")) return {};
+  if (lines_ != 0 || !is_marked_as_utf16(unread_)) return {};
   return refuse_line("it is saved as UTF-16",
                      "save it as UTF-8, or convert it with iconv -f UTF-16 -t UTF-8");
 }
@@ -162,6 +167,9 @@ Result<> Source::add_line(std::string_view line) {
     return refuse_line(fmt::format("it is longer than the {} bytes that an argument can be", kLongestInput),
                        "put such input in files, and list their names");
   }
+  // Files that were joined end to end have one each.
+  if ((lines_ == 0 || !format_.separator) && line.starts_with(kByteOrderMark))
+    line.remove_prefix(kByteOrderMark.size());
   ++lines_;
   std::optional<Words> columns = format_.is_csv ? take_csv_row(line) : columns_of(line);
   if (!columns) return {};
@@ -196,6 +204,10 @@ void Source::warn_of_slips(std::string_view line, const Words& columns) {
       std::ranges::any_of(columns, [](const auto& text) { return text.starts_with('"'); })) {
     warn(
         "has quotes, which are passed on and hide no separator; add --csv to read it as a spreadsheet would");
+  } else if (const auto other = format_.is_csv && lines_ == 1 ? likelier_separator(line, columns.size()) : "";
+             !other.empty()) {
+    warn(fmt::format("has {}; if another sign parts them, add --colsep '{}'",
+                     counted(std::ssize(columns), "column"), other));
   } else if (format_.has_header && columns.size() != headings_) {
     warn(fmt::format("has {}, and the header has {}", counted(std::ssize(columns), "column"), headings_));
   } else if (!is_table && !format_.separator && format_.trimmed_ends.empty() &&

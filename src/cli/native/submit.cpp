@@ -7,6 +7,7 @@
 #include "base/host_list.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cli/common/mail_warning.h"
 #include "cli/common/own_environment.h"
 #include "cli/common/terminal.h"
@@ -55,7 +56,7 @@ Result<std::optional<std::string>> read_script(const std::string& word) {
                       : "check its name, or put -- before a command that only the nodes have");
     }
     if (head.empty()) return fail(at(word, {.problem = "the script is empty"}));
-    const bool is_marked = head.starts_with("\xEF\xBB") || head.starts_with("\xFF\xFE");
+    const bool is_marked = head.starts_with(kByteOrderMark) || is_marked_as_utf16(head);
     const std::string_view cause = is_marked ? "a byte order mark" : "something else";
     return fail(Error{.place = word + ":1",
                       .problem = fmt::format("a script starts with #!, and this starts with {}", cause),

@@ -73,10 +73,10 @@ Checked<> check_text(Script& script) {
   if (script.text.starts_with(kByteOrderMark)) script.text.erase(0, kByteOrderMark.size());
   const std::string_view text = script.text;
   if (contains(text, '\0')) {
-    const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
     return refuse(Status::Failed, "file must be an ascii script",
-                  script.file + (is_utf16 ? " is in UTF-16; save it as UTF-8"
-                                          : " has a zero byte; to run a program, write qsub -- PROGRAM"));
+                  script.file + (is_marked_as_utf16(text)
+                                     ? " is in UTF-16; save it as UTF-8"
+                                     : " has a zero byte; to run a program, write qsub -- PROGRAM"));
   }
   if (text.find("\r\n") != std::string_view::npos)
     return refuse(Status::Failed, "script contains cr, lf",

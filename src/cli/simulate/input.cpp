@@ -1,5 +1,7 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/simulate/settings.h"
 #include "client/client.h"
 #include "os/files.h"
@@ -52,9 +54,12 @@ Result<SimulateInput> read_input(const SimulateSettings& settings) {
   if (!input) return input;
   sim::Workload& workload = input->workload;
   if (workload.jobs.empty()) {
-    return fail({.place = settings.log,
-                 .problem = "there is no job that ran and has ended",
-                 .fix = "give a log with some"});
+    std::string problem = "there is no job to replay";
+    std::vector<std::string> causes;
+    for (const auto& [why, records] : workload.skipped) causes.push_back(fmt::format("{} {}", records, why));
+    if (!causes.empty()) problem += ", since " + join(causes, " and ");
+    return fail(
+        {.place = settings.log, .problem = problem, .fix = "give a log with jobs that ran and have ended"});
   }
   if (settings.has_no_nodes) {
     workload.nodes.clear();

@@ -48,7 +48,7 @@ os::Descriptor open_script(std::string& path) {
 }
 
 std::string what_precedes_interpreter(std::string_view text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return "is in UTF-16; save it as UTF-8";
+  if (is_marked_as_utf16(text)) return "is in UTF-16; save it as UTF-8";
   if (text.starts_with(kByteOrderMark)) {
     return "begins with a UTF-8 byte order mark; save it without one, so that #! comes first";
   }
