@@ -120,7 +120,7 @@ Result<> serve(Options options) {
 }  // namespace
 
 int run(const Options& options) {
-  spdlog::set_default_logger(spdlog::stderr_logger_st("agent"));
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("agent"));
   spdlog::error("{}", serve(options).error().text());
   return 1;
 }
