@@ -171,7 +171,7 @@ TEST(Config, AFaultIsNamedWithItsLineAndTheFix) {
       {"nodes:\n- names: n1\n  labels:\n  - x\n    - ib\n", "g.yaml:4: labels: '-' begins with a dash"},
       {"operators:\n  -root\n  -ada\n", "g.yaml:2: operators: '-root' begins with a dash"},
       {"operators: \u201Croot\u201D\n", "g.yaml:1: operators: '\u201Croot\u201D' begins with a curly quote"},
-      {"operators: [ada,\u00A0bob]\n", "g.yaml:1: operators: '\u00A0bob' has a no-break space"},
+      {"operators: [ada, \u200Bbob]\n", "g.yaml:1: operators: '\u200Bbob' has a no-break space, or"},
       {"operators: [ada; bob]\n", "g.yaml:1: operators: 'ada;' has a semicolon"},
       {"backfill: no\n---\nbackfill: yes\n", "g.yaml:3: a second YAML document starts here"},
       {"backfill: no\n  kill_grace: 1s\n", "g.yaml:2: 'kill_grace: 1s' is not valid YAML"},
