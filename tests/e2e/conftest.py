@@ -28,8 +28,10 @@ BIN = BUILD / "bin"
 IS_SANITIZED = (BUILD / "sanitizer_options.cpp").exists()
 STEERING_VARIABLE = re.compile(r"(GANGWAY|SLURMD?|SBATCH|SRUN|SALLOC|SQUEUE|SINFO|SACCT|SCANCEL|SCONTROL|PBS)_")
 
-# A shell's `&` ignores SIGINT, and every command that the tests start would inherit that.
+# A shell's `&` ignores SIGINT and nohup SIGHUP, and every command that the tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def eventually(condition, what="the condition holds", seconds=30):
