@@ -42,8 +42,14 @@ class Site:
     def __init__(self, cluster):
         self.cluster, self.folder = cluster, cluster.work
         self.puppet = cluster.work / "puppet"
-        self.puppet.write_text(PUPPET)
-        self.puppet.chmod(0o755)
+        self.write_puppet(PUPPET)
+
+    def write_puppet(self, text, mode=0o755):
+        """Not in place, which fails while the controller is starting the last one."""
+        draft = self.puppet.with_suffix(".new")
+        draft.write_text(text)
+        draft.chmod(mode)
+        draft.replace(self.puppet)
 
     def use(self, program, **keys):
         hook = json.dumps({"program": str(program), "timeout": "60s"} | keys) if program else "{}"
@@ -270,15 +276,14 @@ def test_a_flood_on_standard_error_is_cut_short(site, cluster):
     ],
 )
 def test_a_program_that_cannot_start_is_told_why(site, cluster, spoil, mode, advice):
-    site.puppet.write_text(spoil(PUPPET))
-    site.puppet.chmod(mode)
+    site.write_puppet(spoil(PUPPET), mode)
     site.use(site.puppet)
     eventually(lambda: advice in site.check())
 
 
 def test_one_that_never_reads_or_prints_for_ever_costs_only_its_timeout(site, cluster):
     for body in ("exec sleep 600", "exec cat /dev/zero", "cat >/dev/null"):
-        site.puppet.write_text(f"#!/bin/sh\n{body}\n")
+        site.write_puppet(f"#!/bin/sh\n{body}\n")
         site.use(site.puppet, timeout="1s")
         assert "the site's submit hook has failed" in cluster.run("sbatch", *HELD).stderr
     assert "answer each line as it comes" in site.check()

@@ -56,6 +56,7 @@ Result<SimulateInput> read_input(const SimulateSettings& settings) {
   if (workload.jobs.empty()) {
     std::string problem = "there is no job to replay";
     std::vector<std::string> causes;
+    causes.reserve(workload.skipped.size());
     for (const auto& [why, records] : workload.skipped) causes.push_back(fmt::format("{} {}", records, why));
     if (!causes.empty()) problem += ", since " + join(causes, " and ");
     return fail(
