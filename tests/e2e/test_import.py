@@ -380,6 +380,11 @@ def reservation(name, flags="", users="Users=root", start="2099-01-05T08:00:00",
     )
 
 
+def test_a_reservation_may_start_past_what_nanoseconds_can_count(idle):
+    site = slurm(idle, BASE, reservations=reservation("far", start="2300-01-05T08:00:00"))
+    assert site.entry("far")["start"] == "2300-01-05 08:00"
+
+
 def test_slurms_reservations_are_carried_over_or_named(idle):
     listed = [
         reservation("course", "WEEKLY,SPEC_NODES", "Users=(null) Groups=students Accounts=(null)"),
