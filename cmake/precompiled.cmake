@@ -1,4 +1,4 @@
-# Precompiled headers save about a third of each file's time. Quick builds go without, so
+# Precompiled headers spare each file their parsing. Quick builds go without, so
 # that ccache can share objects between clones that build at the same moment, and a missing include shows.
 if(CMAKE_BUILD_TYPE STREQUAL "Quick")
   set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
