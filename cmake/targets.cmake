@@ -4,11 +4,7 @@ function(gangway_library name)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${ARGN})
-  if(TARGET dialect_pbs AND NOT name STREQUAL "dialect_pbs")
-    target_precompile_headers(${name} REUSE_FROM model_headers)
-  else()
-    target_precompile_headers(${name} REUSE_FROM source_headers)
-  endif()
+  target_precompile_headers(${name} REUSE_FROM ${layer_headers})
 endfunction()
 
 # gangway_compile_whole(NAME): an optimised build compiles the library as one unit. The core's time is spread over

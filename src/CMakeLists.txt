@@ -15,8 +15,13 @@ set(layers
     "cli/map cli/pbs dashboard"
     "api cli/choose cli/compatibility cli/host cli/import cli/lint"
     "apps")
+set(layer_headers source_headers)
 foreach(layer IN LISTS layers)
   separate_arguments(layer)
+  # From here on, the model's headers are precompiled too.
+  if(net IN_LIST layer)
+    set(layer_headers model_headers)
+  endif()
   foreach(folder IN LISTS layer)
     add_subdirectory(${folder})
   endforeach()

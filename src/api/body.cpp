@@ -71,7 +71,7 @@ Result<std::string> Value::flat() const {
 }
 
 Result<Value> parse_body(std::string_view bytes) {
-  if (bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
+  bytes = without_byte_order_mark(bytes);
   if (trim(bytes).empty()) return Value{Value::Kind::Object};
   json::monotonic_resource memory;
   json::parse_options options;

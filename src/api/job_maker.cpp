@@ -58,7 +58,7 @@ Result<> apply_option(const Value& member, submit::Settings& settings) {
   if (!value) return fail_at(member.key, value.error());
   if (member.kind == Kind::List && member.parts.empty()) return {};
   if (const Result<Instant> time = member.key == "begin" ? parse_time(*value) : fail(Error{}))
-    *value = fmt::format("uts{}", std::chrono::floor<std::chrono::seconds>(*time).time_since_epoch().count());
+    *value = fmt::format("uts{}", unix_seconds(*time));
   Result<> applied = submit::apply({{found->second.row, *value}}, settings);
   if (!applied) applied.error().place = member.key;
   return applied;
@@ -88,7 +88,7 @@ Result<std::vector<std::string>> words_in(const Value* list) {
 }
 
 bool is_for_pbs(std::string_view script) {
-  if (script.starts_with(kByteOrderMark)) script.remove_prefix(kByteOrderMark.size());
+  script = without_byte_order_mark(script);
   if (script.find("#PBS") == std::string_view::npos) return false;
   const auto slurms = slurm::read_directives(script);
   const auto own = pbs::read_directives(script, "#PBS");

@@ -16,7 +16,7 @@ std::string_view take_line(std::string_view& text) {
 }
 
 std::vector<std::string_view> lines_of(std::string_view text) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   std::vector<std::string_view> lines;
   while (!text.empty()) lines.push_back(take_line(text));
   return lines;

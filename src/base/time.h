@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 
 namespace gangway {
 
@@ -14,6 +15,11 @@ inline constexpr Instant kNever = Instant::max();
 // `start + length`, where an unlimited length ends never.
 constexpr Instant after(Instant start, Duration length) {
   return length >= kNever - start ? kNever : start + length;
+}
+
+// For time_t. system_clock::to_time_t goes through nanoseconds, which overflow after the year 2262.
+constexpr std::int64_t unix_seconds(Instant time) {
+  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
 }
 
 }  // namespace gangway

@@ -184,8 +184,7 @@ Pairs entry(const PriorityClass& own) {
 }
 
 Pairs entry(const Reservation& reservation) {
-  const std::time_t start =
-      std::chrono::floor<std::chrono::seconds>(reservation.start).time_since_epoch().count();
+  const std::time_t start = unix_seconds(reservation.start);
   std::tm parts{};
   std::string text(32, '\0');
   text.resize(std::strftime(text.data(), text.size(), start % 60 == 0 ? "%F %R" : "%F %T",

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/look_alikes.h"
 #include "base/spelling.h"
 #include "base/spoken.h"
 #include "base/text.h"
@@ -82,16 +83,16 @@ Result<bool> parse_switch(std::string_view text) {
 }
 
 Result<> check_list_item(std::string_view item) {
-  const auto begins_with_any = [&](std::initializer_list<std::string_view> signs) {
-    return std::ranges::any_of(signs, [&](std::string_view sign) { return item.starts_with(sign); });
-  };
-  if (begins_with_any({"-", "\u2013", "\u2014", "\u2022"}))
+  if (item.starts_with('-') || item.starts_with("\u2022"))
     return refuse(item, "begins with a dash or a bullet",
                   "in YAML, line up the items and begin each with '- '");
-  if (begins_with_any({"\u2018", "\u2019", "\u201C", "\u201D", "\u201E"}))
-    return refuse(item, "begins with a curly quote", "write straight quotes, or none");
-  if (item.find("\u00A0") != std::string_view::npos || item.find("\u200B") != std::string_view::npos)
-    return refuse(item, "has a no-break space, or one of no width", "type it again");
+  for (const LookAlike& odd : kLookAlikes) {
+    // A name may have an apostrophe or a dash within it, and a Japanese group's a wide space.
+    const bool is_slip_within = odd.is_blank() && !(item.starts_with('@') && odd.character == "\u3000");
+    if (const std::size_t place = item.find(odd.character);
+        place == 0 || (is_slip_within && place != std::string_view::npos))
+      return refuse(item, fmt::format("has {}", odd.name), fmt::format("put {} in its place", odd.meant));
+  }
   if (contains(item, ';')) return refuse(item, "has a semicolon", "put commas between the items");
   return {};
 }

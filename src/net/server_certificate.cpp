@@ -50,7 +50,7 @@ Result<> ServerCertificate::refuse(const std::string& why) const {
 
 bool covers(std::string_view certificate, const std::vector<std::string>& hosts, Instant until) {
   const openssl::Certificate read = openssl::certificate_in(certificate);
-  std::time_t seconds = std::chrono::floor<std::chrono::seconds>(until).time_since_epoch().count();
+  std::time_t seconds = unix_seconds(until);
   return read && X509_cmp_time(X509_get0_notAfter(read.get()), &seconds) > 0 &&
          std::ranges::all_of(hosts, [&](const std::string& host) {
            return X509_check_ip_asc(read.get(), host.c_str(), 0) == 1 ||

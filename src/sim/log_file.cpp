@@ -66,7 +66,7 @@ std::optional<std::string_view> LogFile::next_whole() {
   if (rest.empty()) return std::nullopt;
   std::string_view line = take_line(rest);
   // Files that were joined end to end have one each.
-  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  line = without_byte_order_mark(line);
   offset_ = text_.size() - rest.size();
   ++line_;
   return line;

@@ -28,8 +28,7 @@ Result<CredentialFile> CredentialFile::load(const std::string& path) {
   if (::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
       (status.st_mode & (S_IRWXG | S_IRWXO)) != 0)
     return refuse(path, "it is open to other users, and so to jobs", "chmod 600 " + shell_quoted(path));
-  std::string_view text = *read;
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const std::string_view text = without_byte_order_mark(*read);
   CredentialFile file;
   int line_number = 0;
   for (const std::string_view line : split(text, '\n')) {

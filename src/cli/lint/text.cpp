@@ -7,6 +7,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cli/lint/review.h"
 #include "dialect/slurm/look_alikes.h"
 
@@ -137,9 +138,9 @@ bool check_text(Review& review) {
                "save a job script there, as UTF-8");
     return false;
   }
-  if (constexpr std::string_view kMark = "\uFEFF"; text.starts_with(kMark)) {
+  if (text.starts_with(kByteOrderMark)) {
     review.add(1, "first_line", "a byte order mark comes before #!", "save the script as UTF-8 without one");
-    text.erase(0, kMark.size());
+    text.erase(0, kByteOrderMark.size());
   }
   check_line_ends(review);
   check_lines(review);
@@ -153,7 +154,7 @@ bool check_text(Review& review) {
 void check_words(Review& review, std::span<const slurm::DirectiveWord> words) {
   std::string_view previous;
   for (const auto& [word, line] : words) {
-    if (const slurm::LookAlike* odd = slurm::look_alike_in(word)) {
+    if (const LookAlike* odd = slurm::look_alike_in(word)) {
       review.add(line, "look_alike", fmt::format("'{:.60}' has {}", word, odd->name),
                  fmt::format("put {} in its place", odd->meant));
     }

@@ -168,8 +168,7 @@ Result<> Source::add_line(std::string_view line) {
                        "put such input in files, and list their names");
   }
   // Files that were joined end to end have one each.
-  if ((lines_ == 0 || !format_.separator) && line.starts_with(kByteOrderMark))
-    line.remove_prefix(kByteOrderMark.size());
+  if (lines_ == 0 || !format_.separator) line = without_byte_order_mark(line);
   ++lines_;
   std::optional<Words> columns = format_.is_csv ? take_csv_row(line) : columns_of(line);
   if (!columns) return {};

@@ -144,8 +144,7 @@ Checked<BlockPrinter> BlockPrinter::make(const Invocation& invocation, Kind kind
 void BlockPrinter::begin(std::string_view server, Instant now) const {
   if (format_ != Format::Json) return;
   cli::print(fmt::format("{{\n    \"timestamp\":{},\n    \"pbs_version\":\"{}\",\n    \"pbs_server\":{}",
-                         now.time_since_epoch() / std::chrono::seconds{1}, kPbsVersion,
-                         cli::Json(server).text()));
+                         unix_seconds(now), kPbsVersion, cli::Json(server).text()));
 }
 
 void BlockPrinter::print(std::string_view name, const Attributes& attributes) {

@@ -178,7 +178,7 @@ void show_host_list(Session& session, const Name& given) {
     session.complain("Can not open " + *given);
     return advise("scontrol", list.error().text());
   }
-  if (list->starts_with(kByteOrderMark)) list->erase(0, kByteOrderMark.size());
+  *list = without_byte_order_mark(*list);
   auto names = expand(session, *list);
   if (!names) return;
   if (Sorted) std::ranges::stable_sort(*names, host_name_less);

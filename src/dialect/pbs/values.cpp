@@ -22,7 +22,7 @@ constexpr std::uint64_t kLargestSize = std::uint64_t{1} << 62U;
 bool is_digits(std::string_view text) { return text.find_first_not_of(kDigits) == std::string_view::npos; }
 
 std::tm local_time(Instant time) {
-  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+  const std::time_t seconds = unix_seconds(time);
   std::tm fields{};
   ::localtime_r(&seconds, &fields);
   return fields;

@@ -172,9 +172,7 @@ std::string cpu_time_text(Duration length) {
   return fmt::format("{:02}:{:02}.{:03}", total / 60'000, total / 1000 % 60, total % 1000);
 }
 
-std::int64_t epoch_seconds(Instant time) {
-  return time == kNever ? 0 : floor<seconds>(time.time_since_epoch()).count();
-}
+std::int64_t epoch_seconds(Instant time) { return time == kNever ? 0 : unix_seconds(time); }
 
 std::string timestamp_text(Instant time, std::string_view unknown) {
   const std::int64_t second = epoch_seconds(time);

@@ -97,10 +97,6 @@ std::string with_commas(const std::vector<IndexSet::Index>& ids) {
   return text;
 }
 
-std::int64_t unix_seconds(Instant time) {
-  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-}
-
 bool counts_tasks(const Group& group) {
   return group.tasks.min != 0 || group.tasks_per_node != 0 || group.tasks_per_gpu != 0;
 }

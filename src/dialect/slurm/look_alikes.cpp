@@ -2,39 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "base/text.h"
 
 namespace gangway::slurm {
-namespace {
-
-constexpr auto kLookAlikes = std::to_array<LookAlike>({
-    {"\u2010", "a typographic hyphen", "-"},
-    {"\u2011", "a no-break hyphen", "-"},
-    {"\u2013", "an en dash", "- or --"},
-    {"\u2014", "an em dash", "--"},
-    {"\u2212", "a minus sign", "-"},
-    {"\u2018", "a curly quote", "'"},
-    {"\u2019", "a curly quote", "'"},
-    {"\u201C", "a curly quote", "\""},
-    {"\u201D", "a curly quote", "\""},
-    {"\u00A0", "a no-break space", "a space"},
-    {"\u202F", "a no-break space", "a space"},
-    {"\u3000", "a wide space", "a space"},
-    {"\u200B", "a space of no width", "nothing"},
-    {"\uFEFF", "a byte order mark", "nothing"},
-    {"\uFF1D", "a wide equals sign", "="},
-});
-
-}  // namespace
 
 const LookAlike* look_alike_in(std::string_view word) {
   for (const LookAlike& odd : kLookAlikes) {
     const std::size_t place = word.find(odd.character);
     // In a name or a comment, only quotes and spaces are likely to be slips.
-    if (place != std::string_view::npos && (!odd.meant.starts_with('-') || place < word.find('=')))
-      return &odd;
+    if (place != std::string_view::npos && (!odd.is_dash() || place < word.find('='))) return &odd;
   }
   return nullptr;
 }

@@ -1,18 +1,14 @@
 #pragma once
 
-// What a word processor or a web page puts in the place of a directive's dashes, quotes and spaces.
+// Finds look-alikes of dashes, quotes and spaces in a script's directives.
 
 #include <optional>
 #include <string>
 #include <string_view>
 
-namespace gangway::slurm {
+#include "base/look_alikes.h"
 
-struct LookAlike {
-  std::string_view character;
-  std::string_view name;
-  std::string_view meant;
-};
+namespace gangway::slurm {
 
 // Null if the word has none that is likely to be a slip.
 const LookAlike* look_alike_in(std::string_view word);

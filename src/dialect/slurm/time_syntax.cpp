@@ -261,7 +261,7 @@ Result<Instant> parse_instant(std::string_view text, Instant now, Lean lean) {
   if (text.starts_with("uts")) {
     if (const auto count = parse_number<std::uint32_t>(text.substr(3))) return Instant{seconds{*count}};
   }
-  InstantReader reader{text, std::chrono::floor<seconds>(now).time_since_epoch().count()};
+  InstantReader reader{text, unix_seconds(now)};
   if (const auto time = reader.read(lean)) return Instant{seconds{*time}};
   return fail(Fault::Invalid, fmt::format("Invalid time specification (pos={}): {}", reader.position(), text),
               "write a time such as 16:00, 2030-01-31T08:00, tomorrow or now+2hours");

@@ -6,7 +6,7 @@
 namespace gangway::kube {
 
 std::string timestamp_text(Instant moment) {
-  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(moment).time_since_epoch().count();
+  const std::time_t seconds = unix_seconds(moment);
   std::tm parts{};
   ::gmtime_r(&seconds, &parts);
   std::array<char, 32> text{};
