@@ -24,6 +24,12 @@ char separator_in(std::string_view headings) {
   return first == std::string_view::npos || contains(headings, '|') ? '|' : headings[first];
 }
 
+std::vector<std::string> filled_cells(std::string_view line, char separator) {
+  std::vector<std::string> cells = cells_of(line, separator).value_or(std::vector<std::string>{});
+  std::erase(cells, "");
+  return cells;
+}
+
 }  // namespace
 
 Result<LogFile> LogFile::read(const std::string& path) {
@@ -82,6 +88,28 @@ std::optional<std::string_view> LogFile::next() {
 std::string_view LogFile::peek() const {
   const std::size_t start = std::min(text_.find_first_not_of(kBlanks, offset_), text_.size());
   return std::string_view{text_}.substr(start, text_.find_first_of("\r\n", start) - start);
+}
+
+void LogFile::skip_title_above(std::string_view heading) {
+  constexpr std::size_t kMostTitleLines = 10;
+  std::string_view rest = std::string_view{text_}.substr(offset_);
+  std::vector<std::string_view> above;
+  while (!rest.empty() && above.size() <= kMostTitleLines) {
+    const std::string_view line = take_line(rest);
+    const char separator = separator_in(line);
+    const auto is_heading = [&](const std::string& cell) { return equal_ignoring_case(cell, heading); };
+    // A command names its columns too, after an option.
+    if (line.find(" -") != std::string_view::npos ||
+        std::ranges::none_of(filled_cells(line, separator), is_heading)) {
+      above.push_back(line);
+      continue;
+    }
+    // More than a label and its value may be a row, which must not be dropped.
+    const auto is_title = [&](std::string_view one) { return filled_cells(one, separator).size() <= 2; };
+    if (!std::ranges::all_of(above, is_title)) return;
+    for (std::size_t left = above.size(); left > 0; --left) next_whole();
+    return;
+  }
 }
 
 tl::unexpected<Error> LogFile::damage(std::string problem, std::string fix) const {

@@ -22,6 +22,8 @@ class LogFile {
   std::optional<std::string_view> next_whole();
   // The line that `next` would give.
   [[nodiscard]] std::string_view peek() const;
+  // Goes on to the line that has this heading, if only a title or the command that made the file is above it.
+  void skip_title_above(std::string_view heading);
   [[nodiscard]] const std::string& name() const { return name_; }
   // About the line last given.
   [[nodiscard]] tl::unexpected<Error> damage(std::string problem,

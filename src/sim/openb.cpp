@@ -79,6 +79,7 @@ Result<Workload> read_openb_pods(LogFile& file, bool all) {
 }
 
 Result<std::vector<NodeSpec>> read_openb_nodes(LogFile& file) {
+  file.skip_title_above("cpu_milli");
   if (file.peek().empty()) return file.damage("it is empty", "name the trace's list of nodes");
   LogTable table{file};
   const auto columns = columns_of<3>(table, file, {"cpu_milli", "memory_mib", "gpu"});

@@ -12,8 +12,8 @@ namespace gangway::sim {
 
 enum class LogFormat : std::uint8_t { Swf, Sacct, Openb };
 
-// By its first line.
-LogFormat format_of(const LogFile& file);
+// By its first line, or by the headings under a title, which is passed over.
+LogFormat format_of(LogFile& file);
 
 // The Standard Workload Format of the Parallel Workloads Archive.
 Result<Workload> read_swf(LogFile& file);

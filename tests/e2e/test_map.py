@@ -227,6 +227,13 @@ def test_a_table_that_may_be_misread_is_named(site, option, table, status, compl
     assert (done.returncode, complaint in done.stderr) == (status, True), done.stderr
 
 
+def test_the_first_row_that_lacks_a_numbered_column_is_named(site):
+    done = run_map(site, "--dry-run", "-C,", "echo", "{2}", input="a,1\nb;2\nc\n")
+    assert (done.returncode, done.stdout) == (0, "echo 1\necho\necho\n")
+    (warning,) = done.stderr.splitlines()
+    assert "'b;2' has 1 column, so the command's column 2 is left empty" in warning
+
+
 @pytest.mark.parametrize(
     ("saved", "complaint"),
     [

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdlib>
 
 #include "base/base_name.h"
 #include "base/environment_block.h"
@@ -188,6 +189,16 @@ Result<> CommandTemplate::check() const {
 
 bool CommandTemplate::has_placeholder() const {
   return std::ranges::any_of(words_, [](const Word& word) { return word.parts.size() > 1; });
+}
+
+std::size_t CommandTemplate::columns_used() const {
+  std::int64_t most = 0;
+  for (const Word& word : words_) {
+    for (const Part& part : word.parts) {
+      if (part.placeholder) most = std::max(most, std::abs(part.placeholder->column));
+    }
+  }
+  return static_cast<std::size_t>(most);
 }
 
 Words CommandTemplate::values_for(const Placeholder& placeholder, const Filling& filling) {

@@ -37,6 +37,8 @@ class CommandTemplate {
   // Whether each placeholder can be filled where it stands.
   [[nodiscard]] Result<> check() const;
   [[nodiscard]] bool has_placeholder() const;
+  // How many values a task needs to fill every placeholder.
+  [[nodiscard]] std::size_t columns_used() const;
   // The first text that looks like {NAME} and is no placeholder; empty if there is none.
   [[nodiscard]] std::string unknown_column() const;
 

@@ -1,8 +1,13 @@
 #include "cli/map/inputs.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "base/spoken.h"
+#include "base/text.h"
+#include "cli/common/terminal.h"
 #include "cli/map/input_source.h"
 
 namespace gangway::cli::map {
@@ -98,6 +103,11 @@ Result<> Inputs::hold_all(std::vector<Source>& sources, bool links_all) {
 int Inputs::descriptor() const { return only_ && only_->rows.empty() ? only_->stream_descriptor() : -1; }
 
 void Inputs::give(Words row, const Take& take) {
+  if (rows_per_task_ == 1 && row.size() < expected_columns_) {
+    print_error(fmt::format(
+        "gangway map: '{:.80}' has {}, so the command's column {} is left empty; check the row, and --colsep",
+        join(row, " "), counted(std::ssize(row), "column"), std::exchange(expected_columns_, 0)));
+  }
   if (rows_per_task_ <= 1) return take(rows_per_task_ == 0 ? Words{} : std::move(row));
   append(gathered_, row);
   if (++gathered_rows_ < rows_per_task_) return;

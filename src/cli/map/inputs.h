@@ -27,6 +27,8 @@ class Inputs {
   [[nodiscard]] bool has_ended() const { return has_ended_; }
   // Of a pipe or a terminal, on which `read` may block. Otherwise negative.
   [[nodiscard]] int descriptor() const;
+  // There is one warning, of the first row that has fewer.
+  void expect_columns(std::size_t count) { expected_columns_ = count; }
   // Gives some more tasks, or none yet. After a failure it has ended.
   Result<> read(const Take& take);
 
@@ -41,6 +43,7 @@ class Inputs {
   std::vector<std::vector<Words>> held_;
   std::vector<std::size_t> places_;
   Words column_names_;
+  std::size_t expected_columns_ = 0;
   std::uint32_t rows_per_task_ = 1;
   Words gathered_;
   std::uint32_t gathered_rows_ = 0;

@@ -237,6 +237,7 @@ Result<std::vector<Record>> read_dump(Ledger& ledger, sim::LogFile& file) {
 
 Result<ParsableTable> ParsableTable::open(Ledger& ledger, sim::LogFile& file, std::string_view needed,
                                           std::string_view command) {
+  file.skip_title_above(needed.substr(0, needed.find(' ')));
   ParsableTable table{ledger, file};
   for (const std::string_view heading : split(needed, ' ')) {
     if (table.table_.column({heading})) continue;
