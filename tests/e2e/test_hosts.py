@@ -402,7 +402,7 @@ def test_a_step_loses_nothing_when_any_agent_or_the_controller_is_killed(network
 
 
 def test_an_allocation_outlasts_its_hosts_agent_but_not_its_client(network):
-    # If salloc dies before it has connected again, only this timeout tells.
+    # If salloc dies before it has connected again, the controller waits for this timeout, and at least 30 to 40 s.
     login = network.cluster(config="node_timeout: 15s\n").login
     salloc = login.start(
         "salloc", "sh", "-c", f"echo $$ >held; {UNTIL_GO}; srun echo still mine; exec sleep 60", user=ALICE
@@ -413,7 +413,7 @@ def test_an_allocation_outlasts_its_hosts_agent_but_not_its_client(network):
     (login.work / "go").touch()
     assert salloc.stdout.readline() == "still mine\n"
     salloc.kill()
-    assert login.finish("1").startswith("CANCELLED")
+    assert login.finish("1", seconds=90).startswith("CANCELLED")
     if is_alive(command):
         os.kill(command, signal.SIGKILL)
     salloc.communicate()

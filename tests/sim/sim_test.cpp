@@ -208,8 +208,7 @@ TEST(Readers, AnSacctExportMayHaveBeenThroughASpreadsheet) {
 )",
            "User,JobName,Submit,Start,End,ReqTRES\r\n,\"a,\"\"b\",100,100,160,\"cpu=4,mem=8G\"\r\n,,,,,\r\n",
            "sep=;\r\nSubmit;Start;End;ReqTRES\r\n100;2030-01-31 08:00;2030-01-31 08:01;cpu=4,mem=8G\r\n",
-           "Jobs of "
-           "2030,,,\nExported,Monday,,\n,,,\nSubmit,Start,End,ReqTRES\n100,100,160,\"cpu=4,mem=8G\"\n",
+           "Jobs,,,\nOf,May,,\n,,,\nSubmit,Start,End,ReqTRES\n100,100,160,\"cpu=4,mem=8G\"\n",
            "$ sacct -P -o Start,Submit,End,ReqTRES\nStart|Submit|End|ReqTRES\n100|100|160|cpu=4,mem=8G\n",
            "User;Submit;Start;End;ReqTRES\n;100;100;160;cpu=4,mem=8G\n",
            "\nUser\tSubmit\tStart\tEnd\tReqTRES\tQOS\n\t100\t100\t160\tcpu=4,mem=8G\t\n",
