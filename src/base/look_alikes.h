@@ -13,7 +13,6 @@ struct LookAlike {
   std::string_view meant;
 
   constexpr bool is_dash() const { return meant.starts_with('-'); }
-  constexpr bool is_blank() const { return meant == "a space" || meant == "nothing"; }
 };
 
 inline constexpr auto kLookAlikes = std::to_array<LookAlike>({
@@ -29,6 +28,9 @@ inline constexpr auto kLookAlikes = std::to_array<LookAlike>({
     {"\u201E", "a curly quote", "\""},
     {"\u00A0", "a no-break space", "a space"},
     {"\u202F", "a no-break space", "a space"},
+    {"\u2002", "an en space", "a space"},
+    {"\u2003", "an em space", "a space"},
+    {"\u2009", "a thin space", "a space"},
     {"\u3000", "a wide space", "a space"},
     {"\u200B", "a space of no width", "nothing"},
     {"\uFEFF", "a byte order mark", "nothing"},

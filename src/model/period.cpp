@@ -52,7 +52,7 @@ std::pair<sys_days, sys_days> days_around(Period period, sys_days day) {
 }
 
 std::string formatted(const char* format, Instant wall) {
-  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(wall).time_since_epoch().count();
+  const std::time_t seconds = unix_seconds(wall);
   std::tm parts{};
   ::gmtime_r(&seconds, &parts);
   std::array<char, 64> text{};

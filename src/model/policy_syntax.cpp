@@ -83,17 +83,23 @@ Result<bool> parse_switch(std::string_view text) {
 }
 
 Result<> check_list_item(std::string_view item) {
-  if (item.starts_with('-') || item.starts_with("\u2022"))
+  const auto has = [&](std::string_view sign) { return item.find(sign) != std::string_view::npos; };
+  const auto is_first_dash = [&](const LookAlike& odd) {
+    return odd.is_dash() && item.starts_with(odd.character);
+  };
+  if (item.starts_with('-') || item.starts_with("\u2022") || std::ranges::any_of(kLookAlikes, is_first_dash))
     return refuse(item, "begins with a dash or a bullet",
                   "in YAML, line up the items and begin each with '- '");
   for (const LookAlike& odd : kLookAlikes) {
     // A name may have an apostrophe or a dash within it, and a Japanese group's a wide space.
-    const bool is_slip_within = odd.is_blank() && !(item.starts_with('@') && odd.character == "\u3000");
-    if (const std::size_t place = item.find(odd.character);
-        place == 0 || (is_slip_within && place != std::string_view::npos))
+    const bool may_be_within =
+        odd.is_dash() || odd.meant == "'" || (item.starts_with('@') && odd.character == "\u3000");
+    if (may_be_within ? item.starts_with(odd.character) : has(odd.character))
       return refuse(item, fmt::format("has {}", odd.name), fmt::format("put {} in its place", odd.meant));
   }
-  if (contains(item, ';')) return refuse(item, "has a semicolon", "put commas between the items");
+  if (has(";")) return refuse(item, "has a semicolon", "put commas between the items");
+  if (has("\uFF0C") || has("\u3001"))
+    return refuse(item, "has a wide comma", "put plain commas between the items");
   return {};
 }
 

@@ -24,10 +24,13 @@ char separator_in(std::string_view headings) {
   return first == std::string_view::npos || contains(headings, '|') ? '|' : headings[first];
 }
 
-std::vector<std::string> filled_cells(std::string_view line, char separator) {
-  std::vector<std::string> cells = cells_of(line, separator).value_or(std::vector<std::string>{});
-  std::erase(cells, "");
-  return cells;
+bool has_heading(std::string_view line, std::string_view heading) {
+  // A command names its columns too, after an option.
+  if (line.find(" -") != std::string_view::npos) return false;
+  const auto cells = cells_of(line, separator_in(line));
+  return cells && !line.starts_with("; ") && std::ranges::any_of(*cells, [&](const std::string& cell) {
+           return equal_ignoring_case(cell, heading);
+         });
 }
 
 }  // namespace
@@ -93,22 +96,14 @@ std::string_view LogFile::peek() const {
 void LogFile::skip_title_above(std::string_view heading) {
   constexpr std::size_t kMostTitleLines = 10;
   std::string_view rest = std::string_view{text_}.substr(offset_);
-  std::vector<std::string_view> above;
-  while (!rest.empty() && above.size() <= kMostTitleLines) {
-    const std::string_view line = take_line(rest);
-    const char separator = separator_in(line);
-    const auto is_heading = [&](const std::string& cell) { return equal_ignoring_case(cell, heading); };
-    // A command names its columns too, after an option.
-    if (line.find(" -") != std::string_view::npos ||
-        std::ranges::none_of(filled_cells(line, separator), is_heading)) {
-      above.push_back(line);
-      continue;
-    }
-    // More than a label and its value may be a row, which must not be dropped.
-    const auto is_title = [&](std::string_view one) { return filled_cells(one, separator).size() <= 2; };
-    if (!std::ranges::all_of(above, is_title)) return;
-    for (std::size_t left = above.size(); left > 0; --left) next_whole();
-    return;
+  std::size_t above = 0;
+  while (!has_heading(take_line(rest), heading)) {
+    if (rest.empty() || ++above > kMostTitleLines) return;
+  }
+  for (; above > 0; --above) {
+    const std::string_view line = next_whole().value_or("");
+    if (line.find_first_not_of(",;|\t ") != std::string_view::npos)
+      title_.push_back({fmt::format("{}:{}", name_, line_), std::string{line}});
   }
 }
 

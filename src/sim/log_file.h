@@ -13,6 +13,11 @@ namespace gangway::sim {
 // A text file, plain or gzipped, line by line.
 class LogFile {
  public:
+  struct Line {
+    std::string place;
+    std::string text;
+  };
+
   static Result<LogFile> read(const std::string& path);
   LogFile(std::string name, std::string text);
 
@@ -22,8 +27,11 @@ class LogFile {
   std::optional<std::string_view> next_whole();
   // The line that `next` would give.
   [[nodiscard]] std::string_view peek() const;
-  // Goes on to the line that has this heading, if only a title or the command that made the file is above it.
+  // Goes on to the line that has this heading, if that is one of the first. Above it may be a title, or the
+  // command that made the file.
   void skip_title_above(std::string_view heading);
+  // What that passed over. It may have been a row, so the user must be told.
+  [[nodiscard]] const std::vector<Line>& title() const { return title_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   // About the line last given.
   [[nodiscard]] tl::unexpected<Error> damage(std::string problem,
@@ -34,6 +42,7 @@ class LogFile {
   std::string text_;
   std::size_t offset_ = 0;
   std::uint64_t line_ = 0;
+  std::vector<Line> title_;
 };
 
 // Rows under a line of headings.

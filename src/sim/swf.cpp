@@ -55,10 +55,8 @@ Result<Fields> fields_of(std::string_view line, const LogFile& file) {
 }  // namespace
 
 LogFormat format_of(LogFile& file) {
-  if (!file.peek().starts_with(';')) {
-    file.skip_title_above("Submit");
-    file.skip_title_above("cpu_milli");
-  }
+  file.skip_title_above("Submit");
+  file.skip_title_above("cpu_milli");
   const std::string first = lower_case(file.peek());
   if (first.starts_with(';')) return LogFormat::Swf;
   if (first.find("cpu_milli") != std::string::npos) return LogFormat::Openb;

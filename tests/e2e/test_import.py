@@ -178,6 +178,12 @@ def test_a_table_saved_by_a_spreadsheet_gives_the_same_result(idle, separator):
     assert slurm(idle, BASE, qos=saved.getvalue()).plain == slurm(idle, BASE, qos=plain).plain
 
 
+def test_a_line_above_a_tables_headings_is_reported(idle):
+    site = slurm(idle, BASE, qos="high|100\nName|Priority\nurgent|5\n")
+    assert "- name: urgent" in site.plain
+    assert "high|100" in site.yaml and "it stands above the headings" in site.yaml
+
+
 def test_a_blank_line_ends_a_line_that_a_backslash_would_continue(idle):
     site = slurm(idle, BASE + "PartitionName=a Nodes=n1 \\\n\nPartitionName=b Nodes=n2\n")
     assert (site.entry("a")["nodes"], site.entry("b")["nodes"]) == ("n1", "n2")

@@ -221,7 +221,16 @@ TEST(Readers, AnSacctExportMayHaveBeenThroughASpreadsheet) {
   }
   EXPECT_THAT(read("Submit,Start,End,NCPUS\n1,1,\"2,1\n").error().text(),
               HasSubstr("log:2: a quote is not closed"));
-  EXPECT_FALSE(read("1|1|2|1\nSubmit|Start|End|NCPUS\n1|1|2|1\n")) << "a row above the headings is no title";
+}
+
+TEST(Readers, WhatStandsAboveTheHeadingsIsKeptToBeNamed) {
+  for (const std::string above :
+       {";Jobs of May;;", "May, June, July", "$ sacct -o End,Submit,Start,NCPUS", "1;1;2;1"}) {
+    LogFile file{"log", ";;;\n" + above + "\nSubmit;Start;End;NCPUS\n1;1;2;1\n"};
+    ASSERT_EQ(format_of(file), LogFormat::Sacct) << above;
+    EXPECT_THAT(file.title(), testing::ElementsAre(testing::FieldsAre("log:2", above)));
+    EXPECT_EQ(read_sacct(file).value().jobs.size(), 1) << above;
+  }
 }
 
 TEST(Packing, FractionsThatAddUpFillEveryGpu) {

@@ -81,8 +81,8 @@ Result<int> run_map(int argc, char** argv) {
                     "check the first line, and --colsep",
                     unknown, join(inputs->column_names(), "', '")));
   }
-  // With a header, rows are compared with that.
-  if (inputs->column_names().empty()) inputs->expect_columns(command.columns_used());
+  // Rows that are shorter than a header have their warning.
+  if (inputs->column_names().size() < command.columns_used()) inputs->expect_columns(command.columns_used());
   if (settings->dry_run && !resumes) return print_commands(command, *inputs);
 
   Record record;

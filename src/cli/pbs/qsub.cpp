@@ -70,7 +70,7 @@ struct Script {
 };
 
 Checked<> check_text(Script& script) {
-  if (script.text.starts_with(kByteOrderMark)) script.text.erase(0, kByteOrderMark.size());
+  script.text = without_byte_order_mark(script.text);
   const std::string_view text = script.text;
   if (contains(text, '\0')) {
     return refuse(Status::Failed, "file must be an ascii script",

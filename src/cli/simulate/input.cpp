@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/common/terminal.h"
 #include "cli/simulate/settings.h"
 #include "client/client.h"
 #include "os/files.h"
@@ -31,10 +32,18 @@ Result<SimulateInput> read_history() {
   return input;
 }
 
+void warn_of_title(const sim::LogFile& file) {
+  for (const sim::LogFile::Line& line : file.title())
+    print_error(
+        fmt::format("gangway simulate: {}: '{:.80}' is passed over, since it stands above the headings",
+                    line.place, line.text));
+}
+
 Result<SimulateInput> read_log(const SimulateSettings& settings, std::string& node_list) {
   auto file = sim::LogFile::read(settings.log);
   if (!file) return fail(file.error());
   const sim::LogFormat format = sim::format_of(*file);
+  warn_of_title(*file);
   if (format == sim::LogFormat::Openb && node_list.empty()) {
     const std::string beside = os::parent_directory(settings.log) + "/openb_node_list_gpu_node.csv";
     if (::access(beside.c_str(), F_OK) == 0) node_list = beside;
@@ -72,8 +81,11 @@ Result<SimulateInput> read_input(const SimulateSettings& settings) {
     if (settings.gpus > 0) each.devices = {{std::string{kGpu}, {}, Quantity::of(settings.gpus)}};
     workload.nodes = sim::like_nodes(std::max(settings.nodes, 1U), each);
   } else if (!node_list.empty()) {
-    auto nodes =
-        sim::LogFile::read(node_list).and_then([](sim::LogFile file) { return sim::read_openb_nodes(file); });
+    auto nodes = sim::LogFile::read(node_list).and_then([](sim::LogFile file) {
+      auto read = sim::read_openb_nodes(file);
+      warn_of_title(file);
+      return read;
+    });
     if (!nodes) return fail(nodes.error());
     workload.nodes = std::move(*nodes);
   }

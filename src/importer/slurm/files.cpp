@@ -238,6 +238,8 @@ Result<std::vector<Record>> read_dump(Ledger& ledger, sim::LogFile& file) {
 Result<ParsableTable> ParsableTable::open(Ledger& ledger, sim::LogFile& file, std::string_view needed,
                                           std::string_view command) {
   file.skip_title_above(needed.substr(0, needed.find(' ')));
+  for (const sim::LogFile::Line& line : file.title())
+    ledger.unreadable(line.place, line.text, "it stands above the headings");
   ParsableTable table{ledger, file};
   for (const std::string_view heading : split(needed, ' ')) {
     if (table.table_.column({heading})) continue;
