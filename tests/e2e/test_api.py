@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import re
+import select
 import signal
 import socket
 import ssl
@@ -633,6 +634,9 @@ def test_clients_that_stall_hold_up_nobody(api, site):
         for opening in 4 * openings:
             stalled = stack.enter_context(socket.create_connection((api.url.hostname, api.url.port)))
             stalled.sendall(opening.encode())
+        other = stack.enter_context(socket.create_connection((api.url.hostname, api.url.port)))
+        other.sendall(f"GET /api/v1/nodes {head}\r\n".encode())
+        assert select.select([other], [], [], 30)[0], "another client gets no answer"
         assert api.finish(submit(api, site, command=["true"])) == "completed"
         # Each of the four listings would be 600 MB.
         status = Path(f"/proc/{server_pid(site)}/status").read_text()

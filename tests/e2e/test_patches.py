@@ -22,6 +22,8 @@ def test_each_guard_names_a_test_that_exists():
         [test] = re.findall(r"^Caught by: (.*)", patch.read_text(), re.MULTILINE)
         if found := re.match(r"(.*)::(\w+)", test):
             files, opening = [ROOT / found[1]], f"def {found[2]}("
+        elif found := re.match(r"(\S+\.js) (.*)", test):
+            files, opening = [ROOT / found[1]], f'"{found[2]}'
         else:
             folder, suite, name = re.match(r"(\w+)_test (?:\w+/)?(\w+)\.(\w+)", test).groups()
             files, opening = ROOT.glob(f"tests/{folder}/*.cpp"), f"({suite}, {name})"
