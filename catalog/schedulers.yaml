@@ -499,7 +499,7 @@ schedulers:
     homepage: "README.md"
     facts:
       short_tasks: {value: true, source: "bench/cli-bench#latency", note: "Benchmarked from submission to start, and with tiny jobs, on one machine."}
-      submit_rate: {value: 467, kind: demonstrated, source: "bench/cli-bench#jobs", note: "Tiny separate jobs submitted and run per second, on one machine with two cores. Jobs are accepted faster than that, and arrays and maps run faster; see docs/performance.md."}
+      submit_rate: {value: 561, kind: demonstrated, source: "bench/cli-bench#jobs", note: "Tiny separate jobs submitted and run per second, on one machine with two cores. Jobs are accepted faster than that, and arrays and maps run faster; see docs/performance.md."}
       windows_compute: {value: false, source: "docs/choosing.md#what-gangway-lacks", note: "Linux only."}
       windows_controller: {value: false, source: "docs/choosing.md#what-gangway-lacks", note: "Linux only."}
       arch_x86_64: {value: true, source: "tests/e2e/test_execution.py#test_a_job_runs_as_its_submitter_with_none_of_roots_groups", note: "The tests run on Debian 12 for x86-64."}
